@@ -1,0 +1,22 @@
+/* The subcommands. Each takes its own name as argv[0], handles --help, and returns the exit status. */
+#ifndef TT_CLI_COMMANDS_H
+#define TT_CLI_COMMANDS_H
+
+enum { CLI_OK = 0, CLI_FAILED = 1, CLI_WRONG_CALL = 2 };
+
+/* X(name, summary); cmd_NAME is its function. */
+#define CLI_COMMANDS(X)
+
+#define CLI_DECLARE(name, summary) int cmd_##name(int argc, char **argv);
+CLI_COMMANDS(CLI_DECLARE)
+#undef CLI_DECLARE
+
+/* Print "ticktrail: ..." on standard error. The last two return their exit status. */
+void cli_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
+int cli_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
+int cli_wrong_call(const char *command, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Reports what getopt_long() returned '?' or ':' for. Start its option string with ":". */
+int cli_bad_option(const char *command, int result, char *const *argv);
+
+#endif

@@ -1,0 +1,48 @@
+#include "cli/commands.h"
+
+#include <getopt.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+static void say(const char *format, va_list arguments)
+{
+    char text[8192];
+    vsnprintf(text, sizeof text, format, arguments);
+    fprintf(stderr, "ticktrail: %s\n", text);
+}
+
+void cli_note(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    say(format, arguments);
+    va_end(arguments);
+}
+
+int cli_fail(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    say(format, arguments);
+    va_end(arguments);
+    return CLI_FAILED;
+}
+
+int cli_wrong_call(const char *command, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    say(format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "Try: ticktrail %s%s--help\n", command, *command ? " " : "");
+    return CLI_WRONG_CALL;
+}
+
+int cli_bad_option(const char *command, int result, char *const *argv)
+{
+    if (result == ':')
+        return cli_wrong_call(command, "%s needs a value", argv[optind - 1]);
+    if (optopt > ' ' && argv[optind - 1][1] != '-')
+        return cli_wrong_call(command, "unknown option -%c", optopt);
+    return cli_wrong_call(command, "unknown option %s", argv[optind - 1]);
+}

@@ -1,0 +1,215 @@
+/* Recording events. Link with -lticktrail; there is no set-up or shut-down call.
+ *
+ * Every call works from any thread and from signal handlers, and keeps errno. With -DTICKTRAIL_DISABLE the calls
+ * compile to nothing (their arguments are still evaluated) and the library is not needed.
+ */
+#ifndef TICKTRAIL_TRACE_H
+#define TICKTRAIL_TRACE_H
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* An interned text. 0 is "no name". */
+typedef uint32_t tt_name_t;
+
+/* As `unit`: the event concerns a VP, but no unit of it that the caller knows. As `vp`, 0 means none. */
+#define TT_NO_UNIT UINT64_MAX
+
+/* Every event type: X(constant, number, text in the output, least detail that records it, whether arg 0 is a value).
+ * The numbers are part of the ABI. A program records the types up to TT_VALUE; ticktrail itself writes the rest. */
+#define TT_EVENT_TYPES(X)                                                                                              \
+    X(TT_TIMESTAMP_START, 1, "timestamp_start", WORK, 0)                                                               \
+    X(TT_TIMESTAMP_END, 2, "timestamp_end", WORK, 0)                                                                   \
+    X(TT_WORK_START, 3, "work_start", WORK, 0)                                                                         \
+    X(TT_WORK_END, 4, "work_end", WORK, 0)                                                                             \
+    X(TT_HW_RESPONDER_INVOCATION_START, 5, "hw_responder_invocation_start", FULL, 0)                                   \
+    X(TT_APP_RESPONDER_INVOCATION_START, 6, "app_responder_invocation_start", FULL, 0)                                 \
+    X(TT_APP_RESPONDER_START, 7, "app_responder_start", FULL, 0)                                                       \
+    X(TT_APP_RESPONDER_END, 8, "app_responder_end", FULL, 0)                                                           \
+    X(TT_ASSIGNER_INVOCATION_START, 9, "assigner_invocation_start", FULL, 0)                                           \
+    X(TT_NEXT_ASSIGNER_START, 10, "next_assigner_start", FULL, 0)                                                      \
+    X(TT_ASSIGNER_START, 11, "assigner_start", FULL, 0)                                                                \
+    X(TT_ASSIGNER_END, 12, "assigner_end", FULL, 1)                                                                    \
+    X(TT_STEAL, 13, "steal", WORK, 1)                                                                                  \
+    X(TT_VP_CREATE, 14, "vp_create", WORK, 0)                                                                          \
+    X(TT_VP_EXIT, 15, "vp_exit", WORK, 0)                                                                              \
+    X(TT_BLOCK, 16, "block", WORK, 0)                                                                                  \
+    X(TT_UNBLOCK, 17, "unblock", WORK, 0)                                                                              \
+    X(TT_DEPEND, 18, "depend", WORK, 0)                                                                                \
+    X(TT_IDLE_START, 19, "idle_start", WORK, 0)                                                                        \
+    X(TT_IDLE_END, 20, "idle_end", WORK, 1)                                                                            \
+    X(TT_BEGIN, 21, "begin", SPANS, 1)                                                                                 \
+    X(TT_END, 22, "end", SPANS, 1)                                                                                     \
+    X(TT_MARK, 23, "mark", SPANS, 1)                                                                                   \
+    X(TT_VALUE, 24, "value", SPANS, 1)                                                                                 \
+    X(TT_STALL, 32, "stall", NONE, 1)                                                                                  \
+    X(TT_LOST, 33, "lost", NONE, 1)                                                                                    \
+    X(TT_HOST_STEAL, 34, "host_steal", NONE, 1)                                                                        \
+    X(TT_RUN_START, 35, "run_start", NONE, 0)                                                                          \
+    X(TT_RUN_END, 36, "run_end", NONE, 1)                                                                              \
+    X(TT_RUN_INFO, 37, "run_info", NONE, 0)
+
+typedef enum tt_event_type {
+#define TT_EVENT_CONSTANT_(constant, number, text, detail, has_arg) constant = (number),
+    TT_EVENT_TYPES(TT_EVENT_CONSTANT_)
+#undef TT_EVENT_CONSTANT_
+} tt_event_type_t;
+
+#define TT_MAX_COUNTERS 4
+
+/* One thread's counters. Zero it before the first tt_counters_read(); later calls measure from what it holds. */
+typedef struct tt_counters {
+    uint64_t timestamp_ns;             /* CLOCK_MONOTONIC */
+    uint64_t elapsed_ns;               /* since the last call with this struct; 0 on the first */
+    uint32_t count;                    /* counters in use in this run */
+    uint32_t measured;                 /* bit i: value[i] is a measurement */
+    uint32_t delta_measured;           /* bit i: delta[i] is one, which needs both calls on one thread */
+    uint32_t tid;                      /* the thread that was read */
+    const char *name[TT_MAX_COUNTERS]; /* as in the output's columns */
+    uint64_t value[TT_MAX_COUNTERS];
+    uint64_t delta[TT_MAX_COUNTERS];
+    uint64_t reserved[8];
+} tt_counters_t;
+
+#define TT_INLINE_ static inline __attribute__((always_inline, unused))
+
+TT_INLINE_ void tt_skip_span_(tt_name_t name, uint64_t arg)
+{
+    (void)name, (void)arg;
+}
+
+TT_INLINE_ void tt_skip_event_(tt_event_type_t type, uint64_t vp, uint64_t unit, tt_name_t name, const void *site,
+                               uint64_t arg)
+{
+    (void)type, (void)vp, (void)unit, (void)name, (void)site, (void)arg;
+}
+
+#ifndef TICKTRAIL_DISABLE
+
+#pragma GCC visibility push(default)
+
+/* Copies and interns text, up to 4,096 bytes of it. Call once and keep the result, which stays valid in a forked
+ * child. Returns 0 for NULL or "", when the process is untraced, and when the run's 16 MiB of names are used up. */
+tt_name_t tt_name(const char *text);
+
+/* A span. tt_end() closes the latest open tt_begin() of its name in the current VP, or else in the thread. `arg` is
+ * yours; give the size of the span's work, and `ticktrail variance` compares spans of equal size. */
+void tt_begin(tt_name_t name, uint64_t arg);
+void tt_end(tt_name_t name, uint64_t arg);
+
+/* An instant. */
+void tt_mark(tt_name_t name, uint64_t arg);
+
+/* A gauge, such as a queue's depth. */
+void tt_value(tt_name_t name, uint64_t value);
+
+/* A VP id, from 1, that this run has not used. */
+uint64_t tt_vp_new(void);
+
+/* Any event up to TT_VALUE; other types are ignored. `site` is a return address, a function's address or NULL.
+ * TT_WORK_START makes `vp` the thread's current VP, and TT_WORK_END restores the one before. The four user types
+ * take the current VP when `vp` is 0. Record a cause before another core can act on it. */
+void tt_event(tt_event_type_t type, uint64_t vp, uint64_t unit, tt_name_t name, const void *site, uint64_t arg);
+
+/* Sets `key` in run.json's "annotations". Returns 0, EINVAL for an empty key or value, or ENOSPC after 64 keys. */
+int tt_annotate(const char *key, const char *value);
+
+/* For schedulers whose VPs the kernel can preempt. When TICKTRAIL_COUNTERS is `auto` and found no instruction count,
+ * adds a `task-clock` column, read at most once in 100 us on a thread. Call it before the first event. Returns
+ * whether the run has CPU time. */
+int tt_record_cpu_time(void);
+
+/* Reads the calling thread's counters, and their change since the last call with `counters`. Returns 0, or EINVAL. */
+int tt_counters_read(tt_counters_t *counters);
+
+/* Private to this header. Bit N of the word: type N needs a call into the library. */
+extern const uint64_t *tt_gate_;
+
+#pragma GCC visibility pop
+
+TT_INLINE_ uint64_t tt_gate_word_(void)
+{
+    return __atomic_load_n(__atomic_load_n(&tt_gate_, __ATOMIC_RELAXED), __ATOMIC_RELAXED);
+}
+
+/* Whether tt_event() would do anything for `type` at the current detail, which can change at any time. */
+TT_INLINE_ int tt_wanted(tt_event_type_t type)
+{
+    return (tt_gate_word_() >> (type & 31) & 1) != 0;
+}
+
+/* Follows each call, because a tail call would hide its site. */
+TT_INLINE_ void tt_keep_frame_(void)
+{
+    __asm__ __volatile__("");
+}
+
+/* Macros, so that a call costs one test while tracing is off and its site is the caller's line. Each argument is
+ * evaluated once, and the functions' addresses can still be taken. */
+#define TT_SPAN_(type, call, ...)                                                                                      \
+    (tt_wanted(type) ? ((call)(__VA_ARGS__), tt_keep_frame_()) : tt_skip_span_(__VA_ARGS__))
+#define tt_begin(...) TT_SPAN_(TT_BEGIN, tt_begin, __VA_ARGS__)
+#define tt_end(...) TT_SPAN_(TT_END, tt_end, __VA_ARGS__)
+#define tt_mark(...) TT_SPAN_(TT_MARK, tt_mark, __VA_ARGS__)
+#define tt_value(...) TT_SPAN_(TT_VALUE, tt_value, __VA_ARGS__)
+
+TT_INLINE_ void tt_event_if_wanted_(tt_event_type_t type, uint64_t vp, uint64_t unit, tt_name_t name, const void *site,
+                                    uint64_t arg)
+{
+    if (tt_wanted(type))
+        tt_event(type, vp, unit, name, site, arg);
+}
+#define tt_event(...) tt_event_if_wanted_(__VA_ARGS__)
+
+#else /* TICKTRAIL_DISABLE */
+
+#define tt_begin tt_skip_span_
+#define tt_end tt_skip_span_
+#define tt_mark tt_skip_span_
+#define tt_value tt_skip_span_
+#define tt_event tt_skip_event_
+
+TT_INLINE_ tt_name_t tt_name(const char *text)
+{
+    (void)text;
+    return 0;
+}
+
+TT_INLINE_ uint64_t tt_vp_new(void)
+{
+    return 0;
+}
+
+TT_INLINE_ int tt_wanted(tt_event_type_t type)
+{
+    (void)type;
+    return 0;
+}
+
+TT_INLINE_ int tt_annotate(const char *key, const char *value)
+{
+    (void)key, (void)value;
+    return 0;
+}
+
+TT_INLINE_ int tt_record_cpu_time(void)
+{
+    return 0;
+}
+
+TT_INLINE_ int tt_counters_read(tt_counters_t *counters)
+{
+    (void)counters;
+    return 0;
+}
+
+#endif /* TICKTRAIL_DISABLE */
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,37 @@
+/* The counters that each event carries. Everything but tt_counters_setup() is safe in a signal handler. */
+#ifndef TT_COUNTERS_H
+#define TT_COUNTERS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <ticktrail/trace.h>
+
+#define TT_MAX_COUNTER_REQUESTS 8
+
+/* What run.json says of one counter. The texts last as long as the process. */
+typedef struct {
+    const char *name;
+    const char *method; /* NULL: it was asked for and cannot be had */
+    const char *note;   /* why not, or a caveat; may be NULL */
+} tt_counter_info_t;
+
+typedef struct {
+    uint32_t columns; /* the first entries, in the order of tt_counters_sample()'s values */
+    uint32_t entries; /* with the refused ones after them */
+    tt_counter_info_t info[TT_MAX_COUNTER_REQUESTS];
+} tt_counter_set_t;
+
+/* Reads TICKTRAIL_COUNTERS and TICKTRAIL_COUNTER_METHOD and tries the counters. Once, as the library loads. */
+const tt_counter_set_t *tt_counters_setup(void);
+
+/* Adds sampled CPU time to an empty `auto` set, as tt_record_cpu_time() describes. False if the set stays as it is. */
+bool tt_counters_add_cpu_time(void);
+
+/* Reads this thread's running totals for an event of `type`, opening its counters if need be. Returns a mask: bit i
+ * says that values[i] is a measurement. The caller saves errno. */
+uint32_t tt_counters_sample(tt_event_type_t type, uint64_t values[TT_MAX_COUNTERS]);
+
+/* In a forked child, before its first sample: what is open counts the parent's threads. */
+void tt_counters_after_fork(void);
+
+#endif
