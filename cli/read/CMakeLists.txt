@@ -1,0 +1,1 @@
+target_sources(tt-cli-base PRIVATE arguments.c)

@@ -1,0 +1,50 @@
+/* What every command that reads events takes: its inputs, --from and --to. */
+#ifndef TT_CLI_READ_ARGUMENTS_H
+#define TT_CLI_READ_ARGUMENTS_H
+
+#include "cli/read/input.h"
+
+#include <getopt.h>
+
+/* On the input's time axis. The reader does not filter by it, since what straddles an edge needs both its ends. */
+typedef struct {
+    uint64_t from, to;
+} window_t;
+
+#define WINDOW_ALL ((window_t){0, UINT64_MAX})
+
+enum { OPTION_FROM = 0x1000, OPTION_TO };
+
+/* For getopt_long()'s table. */
+// clang-format off
+#define WINDOW_OPTIONS {"from", required_argument, NULL, OPTION_FROM}, {"to", required_argument, NULL, OPTION_TO}
+// clang-format on
+
+#define WINDOW_HELP                                                                                                    \
+    "  --from TIME          leave out what came before, such as 250ms or 1.5s after the start\n"                       \
+    "  --to TIME            leave out what came after\n"
+
+#define INPUT_HELP                                                                                                     \
+    "INPUT is a run's folder, one of its event files, a folder of runs, or - for standard input.\n"                    \
+    "Several runs are read as one job, on one time axis.\n"
+
+/* Takes OPTION_FROM or OPTION_TO. Returns CLI_OK, or CLI_WRONG_CALL after a message. */
+int window_option(const char *command, int option, const char *value, window_t *window);
+
+/* Opens the arguments from `optind` on; with none, standard input if it is a pipe or a file. Returns an exit status. */
+int input_open_arguments(const char *command, int argc, char **argv, input_t **input);
+
+static inline bool window_holds(window_t window, uint64_t ts)
+{
+    return ts >= window.from && ts <= window.to;
+}
+
+/* How much of start..end lies within. */
+static inline uint64_t window_overlap(window_t window, uint64_t start, uint64_t end)
+{
+    start = start > window.from ? start : window.from;
+    end = end < window.to ? end : window.to;
+    return end > start ? end - start : 0;
+}
+
+#endif
