@@ -1,0 +1,144 @@
+/* Sockets are used through syscall(), because libc's wrappers are cancellation points. */
+#include "runtime/trace/link.h"
+
+#include "runtime/trace/run.h"
+#include "runtime/trace/say.h"
+#include "runtime/trace/settings.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* A full backlog, or too many descriptors in flight, clears in moments. At exit there is no later chance. */
+#define EXIT_TRIES 250
+#define EXIT_PAUSE_NS 2000000
+
+static const tt_descriptor_t *segment_file;
+static tt_descriptor_t connection = TT_NO_DESCRIPTOR;
+static bool refused;
+static _Atomic bool busy; /* guards the above; whoever finds it set leaves the job to its holder */
+
+typedef enum { SETTLED, TRY_AGAIN } outcome_t;
+
+static bool send_hello(int segment)
+{
+    tt_hello_t hello = {TT_SEGMENT_MAGIC, TT_SEGMENT_VERSION, 1};
+    struct iovec data = {&hello, sizeof hello};
+    struct msghdr message = {.msg_iov = &data, .msg_iovlen = 1};
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof segment)] = {0};
+    if (segment >= 0) {
+        message.msg_control = control;
+        message.msg_controllen = sizeof control;
+        struct cmsghdr *const rights = CMSG_FIRSTHDR(&message);
+        *rights =
+            (struct cmsghdr){.cmsg_len = CMSG_LEN(sizeof segment), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+        memcpy(CMSG_DATA(rights), &segment, sizeof segment);
+    }
+    return syscall(SYS_sendmsg, connection.fd, &message, MSG_NOSIGNAL) == sizeof hello;
+}
+
+static void say_once(const char *problem, const char *cause)
+{
+    static bool said;
+    if (!said)
+        tt_say(problem, cause, ". Events stay in the rings, and are lost once those are full.", NULL);
+    said = true;
+}
+
+static outcome_t dial(void)
+{
+    const int segment = tt_descriptor_is_ours(segment_file) ? segment_file->fd : -1;
+    if (!tt_descriptor_adopt(&connection, socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0))) {
+        say_once("cannot open a socket to the collector: ", strerrordesc_np(errno));
+        return SETTLED;
+    }
+    outcome_t outcome = SETTLED;
+    for (size_t i = 0; outcome == SETTLED && i < tt_settings.places.count; i++) {
+        const struct sockaddr_un *const place = &tt_settings.places.address[i];
+        if (syscall(SYS_connect, connection.fd, place, sizeof *place) == 0 && send_hello(segment))
+            return SETTLED;
+        if (errno == EAGAIN || errno == ETOOMANYREFS || errno == EPIPE)
+            outcome = TRY_AGAIN;
+    }
+    tt_descriptor_close(&connection);
+    return outcome;
+}
+
+static void accept_refusal(const char *reason)
+{
+    refused = true;
+    tt_header_t *const header = tt_this_run->header;
+    atomic_store(&header->gate, tt_gate(TT_DETAIL_OFF, tt_gate_generation(atomic_load(&header->gate))));
+    atomic_store(&tt_this_run->gave_up_at, 1 + (uint64_t)atomic_load(&header->progress));
+    tt_say("the collector refused this run: ", reason, ". Running untraced.", NULL);
+}
+
+/* A collector that is merely slow still has our segment, or will find it in its backlog. */
+static outcome_t reconnect_if_cut(void)
+{
+    if (tt_descriptor_is_ours(&connection)) {
+        char reason[256] = "";
+        const long length = syscall(SYS_recvfrom, connection.fd, reason, sizeof reason - 1, 0, NULL, NULL);
+        if (length < 0 && errno == EAGAIN)
+            return SETTLED;
+        reason[strcspn(reason, "\n")] = '\0';
+        if (length > 0)
+            accept_refusal(reason);
+    }
+    tt_descriptor_close(&connection);
+    return refused ? SETTLED : dial();
+}
+
+static outcome_t check(void)
+{
+    if (atomic_exchange(&busy, true))
+        return TRY_AGAIN;
+    const outcome_t outcome = reconnect_if_cut();
+    atomic_store(&busy, false);
+    return outcome;
+}
+
+void tt_link_check(uint64_t now)
+{
+    _Atomic uint64_t *const lease = &tt_this_run->header->lease;
+    uint64_t until = atomic_load_explicit(lease, memory_order_relaxed);
+    if (now > until && atomic_compare_exchange_strong(lease, &until, now + tt_clock_moment(tt_settings.clock)))
+        check();
+}
+
+void tt_link_open(const tt_descriptor_t *segment)
+{
+    segment_file = segment;
+    tt_link_check(tt_clock_read(tt_settings.clock));
+}
+
+void tt_link_check_at_exit(void)
+{
+    for (int tries = 1; check() == TRY_AGAIN; tries++) {
+        if (tries == EXIT_TRIES) {
+            tt_say("the collector accepts no connections, so this run's last events are lost.", NULL);
+            return;
+        }
+        syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = EXIT_PAUSE_NS}, NULL);
+    }
+}
+
+void tt_link_wake(void)
+{
+    if (atomic_exchange(&busy, true))
+        return;
+    const bool sent = tt_descriptor_is_ours(&connection) &&
+                      (syscall(SYS_sendto, connection.fd, "w", 1, MSG_NOSIGNAL, NULL, 0) == 1 || errno == EAGAIN);
+    if (!sent)
+        reconnect_if_cut();
+    atomic_store(&busy, false);
+}
+
+void tt_link_forget(void)
+{
+    tt_descriptor_close(&connection);
+    refused = false;
+    atomic_store(&busy, false);
+}

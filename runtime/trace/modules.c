@@ -1,0 +1,190 @@
+#include "runtime/trace/modules.h"
+
+#include "runtime/trace/names.h"
+#include "runtime/trace/run.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#define MAX_BUILD_ID 64u
+#define MAX_PATH 1024u
+
+typedef struct {
+    tt_range_t range;
+    uint64_t fingerprint;   /* tells it from a later module at the same address; 0 if it is never unloaded */
+    _Atomic tt_name_t blob; /* set last */
+} module_t;
+
+static module_t modules[TT_MAX_MODULES];
+static _Atomic uint32_t claimed;
+static char first_folder[MAX_PATH];
+
+static uint32_t module_count(void)
+{
+    const uint32_t count = atomic_load(&claimed);
+    return count < TT_MAX_MODULES ? count : TT_MAX_MODULES;
+}
+
+static size_t round_up(size_t value, size_t step)
+{
+    return (value + step - 1) & ~(step - 1);
+}
+
+const void *tt_find_note(const struct dl_phdr_info *module, const char *owner, uint32_t type, uint32_t *length)
+{
+    for (const ElfW(Phdr) *segment = module->dlpi_phdr; segment < module->dlpi_phdr + module->dlpi_phnum; segment++) {
+        const char *const notes = (const char *)(module->dlpi_addr + segment->p_vaddr);
+        const size_t step = segment->p_align == 8 ? 8 : 4;
+        for (size_t at = 0; segment->p_type == PT_NOTE && at + sizeof(ElfW(Nhdr)) <= segment->p_memsz;) {
+            const ElfW(Nhdr) *const note = (const ElfW(Nhdr) *)(notes + at);
+            const size_t payload = round_up(at + sizeof *note + note->n_namesz, step);
+            at = round_up(payload + note->n_descsz, step);
+            if (at <= segment->p_memsz && note->n_type == type && note->n_namesz == strlen(owner) + 1 &&
+                memcmp(note + 1, owner, note->n_namesz) == 0) {
+                *length = note->n_descsz;
+                return notes + payload;
+            }
+        }
+    }
+    return NULL;
+}
+
+static const void *find_build_id(const struct dl_phdr_info *module, uint32_t *length)
+{
+    const void *const id = tt_find_note(module, "GNU", NT_GNU_BUILD_ID, length);
+    if (id && *length <= MAX_BUILD_ID)
+        return id;
+    *length = 0;
+    return "";
+}
+
+static uint64_t fingerprint_of(const struct dl_phdr_info *module)
+{
+    uint32_t length = 0;
+    const void *const id = find_build_id(module, &length);
+    const uint64_t name = tt_hash_bytes(module->dlpi_name, strlen(module->dlpi_name));
+    return (tt_hash_bytes(id, length) ^ name ^ module->dlpi_addr) | 1;
+}
+
+static size_t append(char *blob, size_t used, const char *text)
+{
+    const size_t length = strnlen(text, MAX_PATH - 1);
+    memcpy(blob + used, text, length);
+    return used + length;
+}
+
+static tt_name_t intern_module(const struct dl_phdr_info *module, const char *path)
+{
+    char blob[sizeof(tt_module_head_t) + MAX_BUILD_ID + 2 * MAX_PATH];
+    uint32_t id_length = 0;
+    const void *const id = find_build_id(module, &id_length);
+    const tt_module_head_t head = {module->dlpi_addr, id_length};
+    memcpy(blob, &head, sizeof head);
+    memcpy(blob + sizeof head, id, id_length);
+    size_t used = sizeof head + id_length;
+    if (*path != '/' && strchr(path, '/'))
+        used = append(blob, append(blob, used, first_folder), "/");
+    return tt_intern(blob, append(blob, used, path));
+}
+
+static tt_range_t loaded_range(const struct dl_phdr_info *module)
+{
+    uint64_t low = UINT64_MAX, high = 0;
+    for (const ElfW(Phdr) *segment = module->dlpi_phdr; segment < module->dlpi_phdr + module->dlpi_phnum; segment++) {
+        if (segment->p_type != PT_LOAD)
+            continue;
+        low = segment->p_vaddr < low ? segment->p_vaddr : low;
+        high = segment->p_vaddr + segment->p_memsz > high ? segment->p_vaddr + segment->p_memsz : high;
+    }
+    return (tt_range_t){module->dlpi_addr + low, high > low ? high - low : 0, 0};
+}
+
+static const module_t *add(const struct dl_phdr_info *module, const char *path, uint64_t fingerprint)
+{
+    const tt_name_t blob = module_count() < TT_MAX_MODULES ? intern_module(module, path) : 0;
+    const uint32_t index = blob ? atomic_fetch_add(&claimed, 1) : TT_MAX_MODULES;
+    if (index >= TT_MAX_MODULES)
+        return NULL;
+    module_t *const added = &modules[index];
+    added->range = loaded_range(module);
+    added->range.to_site = tt_site(TT_SITE_MODULE, (uint64_t)index << TT_SITE_OFFSET_BITS) - module->dlpi_addr;
+    added->fingerprint = fingerprint;
+    atomic_store(&tt_this_run->modules[index], blob);
+    atomic_store(&added->blob, blob);
+    tt_run_revise();
+    return added;
+}
+
+/* The program comes first. Whatever precedes the dynamic linker was loaded at the start too, and stays. */
+static int add_loaded(struct dl_phdr_info *module, size_t size, void *state)
+{
+    (void)size;
+    bool *const past_linker = state;
+    if (module_count() == 0) {
+        static char path[MAX_PATH];
+        const char *const fallback = (const char *)getauxval(AT_EXECFN);
+        add(module, readlink("/proc/self/exe", path, sizeof path - 1) > 0 || !fallback ? path : fallback, 0);
+        return 0;
+    }
+    *past_linker |= module->dlpi_addr == getauxval(AT_BASE) || getauxval(AT_BASE) == 0;
+    add(module, module->dlpi_name, *past_linker ? fingerprint_of(module) : 0);
+    return 0;
+}
+
+void tt_modules_scan(void)
+{
+    if (!getcwd(first_folder, sizeof first_folder))
+        memcpy(first_folder, ".", sizeof ".");
+    bool past_linker = false;
+    dl_iterate_phdr(add_loaded, &past_linker);
+}
+
+void tt_modules_republish(void)
+{
+    for (uint32_t i = 0; i < module_count(); i++)
+        atomic_store(&tt_this_run->modules[i], atomic_load(&modules[i].blob));
+}
+
+static const module_t *find(const void *address, uint64_t fingerprint)
+{
+    for (const module_t *module = modules, *end = modules + module_count(); module < end; module++)
+        if (atomic_load(&module->blob) && module->fingerprint == fingerprint && tt_range_holds(&module->range, address))
+            return module;
+    return NULL;
+}
+
+/* Asks the dynamic linker each time, since another library may have taken the place of the one we knew. */
+static const module_t *find_unloadable(const void *address)
+{
+    struct dl_find_object found;
+    if (_dl_find_object((void *)address, &found) != 0)
+        return NULL;
+    const ElfW(Ehdr) *const elf = found.dlfo_map_start;
+    if (memcmp(elf->e_ident, ELFMAG, SELFMAG) != 0 || elf->e_phoff + elf->e_phnum * sizeof(ElfW(Phdr)) > 4096)
+        return NULL;
+    const struct dl_phdr_info module = {.dlpi_addr = found.dlfo_link_map->l_addr,
+                                        .dlpi_name = found.dlfo_link_map->l_name,
+                                        .dlpi_phdr = (const ElfW(Phdr) *)((const char *)elf + elf->e_phoff),
+                                        .dlpi_phnum = elf->e_phnum};
+    const uint64_t fingerprint = fingerprint_of(&module);
+    const module_t *const known = find(address, fingerprint);
+    return known ? known : add(&module, module.dlpi_name, fingerprint);
+}
+
+uint64_t tt_site_of(const void *address, const tt_range_t **cache)
+{
+    const tt_range_t *const cached = *cache;
+    if (cached && tt_range_holds(cached, address))
+        return (uintptr_t)address + cached->to_site;
+    if (!address)
+        return 0;
+    const module_t *module = find(address, 0);
+    if (module)
+        *cache = &module->range;
+    else
+        module = find_unloadable(address);
+    return module ? (uintptr_t)address + module->range.to_site : tt_site(TT_SITE_ADDRESS, (uintptr_t)address);
+}

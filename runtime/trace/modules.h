@@ -1,0 +1,31 @@
+/* Turns code addresses into sites that outlive the process: a module and an offset. Lock-free and signal-safe. */
+#ifndef TT_TRACE_MODULES_H
+#define TT_TRACE_MODULES_H
+
+#include <link.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+    uint64_t start, length;
+    uint64_t to_site; /* add it to an address inside */
+} tt_range_t;
+
+static inline bool tt_range_holds(const tt_range_t *range, const void *address)
+{
+    return (uintptr_t)address - range->start < range->length;
+}
+
+/* Lists what is loaded now. Not signal-safe. */
+void tt_modules_scan(void);
+
+/* Lists the known modules again, in a forked child's segment. */
+void tt_modules_republish(void);
+
+/* The site of an address; 0 for NULL. If its module can never be unloaded, *cache is pointed at that. */
+uint64_t tt_site_of(const void *address, const tt_range_t **cache);
+
+/* The payload of a module's first ELF note with that owner and type, or NULL. */
+const void *tt_find_note(const struct dl_phdr_info *module, const char *owner, uint32_t type, uint32_t *length);
+
+#endif

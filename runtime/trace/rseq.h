@@ -1,0 +1,61 @@
+/* Appending to a CPU's ring inside a restartable sequence: the kernel abandons the sequence if the thread is
+ * preempted, moved or signalled before the final store. Each architecture's file defines:
+ *
+ * tt_rseq_append(area, cpu, head_word, head, slot, who, ids, payload)
+ *     The usual event: stamps and stores a narrow record without counters. `who` is its tid and kind.
+ * tt_rseq_append_record(area, cpu, head_word, head, slot, record, record_bytes)
+ *     Any record. If its `ticks` is 0, stamps it.
+ *
+ * Both require that the thread is on `cpu` and that *head_word is still `head`. They return the record's ticks, or 0
+ * when nothing was committed.
+ */
+#ifndef TT_TRACE_RSEQ_H
+#define TT_TRACE_RSEQ_H
+
+#include "shm/record.h"
+
+#include <stdatomic.h>
+#include <sys/rseq.h>
+
+#if defined(__has_feature)
+#if __has_feature(thread_sanitizer)
+#define __SANITIZE_THREAD__ 1
+#endif
+#endif
+
+typedef uint64_t tt_pair_t __attribute__((vector_size(16)));
+
+_Static_assert(offsetof(struct rseq, cpu_id) == 4 && offsetof(struct rseq, rseq_cs) == 8, "used by the assembly");
+
+/* The sequence runs from label 1 to label 2, and the kernel restarts it at 4. Label 3 describes that. */
+#define TT_RSEQ_DESCRIPTOR                                                                                             \
+    ".pushsection .data.rel.ro.ticktrail_rseq, \"aw\"\n"                                                               \
+    ".balign 32\n"                                                                                                     \
+    "3: .long 0, 0\n"                                                                                                  \
+    ".quad 1f, 2f - 1f, 4f\n"                                                                                          \
+    ".popsection\n"
+
+#if defined(__x86_64__)
+#include "runtime/trace/rseq_x86_64.h"
+#else
+#include "runtime/trace/rseq_arm64.h"
+#endif
+
+/* A number above every CPU's when the thread is not registered. */
+static inline uint32_t tt_rseq_cpu(const struct rseq *area)
+{
+    return __atomic_load_n(&area->cpu_id, __ATOMIC_RELAXED);
+}
+
+/* The calling thread's area, or NULL. TSan cannot see that sequences exclude each other, so it gets none. */
+static inline struct rseq *tt_rseq_area(void)
+{
+#ifdef __SANITIZE_THREAD__
+    return NULL;
+#else
+    struct rseq *const area = (struct rseq *)((char *)__builtin_thread_pointer() + __rseq_offset);
+    return __rseq_size > 0 && (int32_t)tt_rseq_cpu(area) >= 0 ? area : NULL;
+#endif
+}
+
+#endif

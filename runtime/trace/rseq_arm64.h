@@ -1,0 +1,74 @@
+#define TT_RSEQ_ENTER                                                                                                  \
+    TT_RSEQ_DESCRIPTOR                                                                                                 \
+    "adrp x15, 3b\n"                                                                                                   \
+    "add x15, x15, :lo12:3b\n"                                                                                         \
+    "str x15, [%[area], 8]\n"                                                                                          \
+    "1: ldr w15, [%[area], 4]\n"                                                                                       \
+    "cmp w15, %w[cpu]\n"                                                                                               \
+    "b.ne 4f\n"                                                                                                        \
+    "ldr x15, [%[head_word]]\n"                                                                                        \
+    "cmp x15, %[head]\n"                                                                                               \
+    "b.ne 4f\n"
+
+#define TT_RSEQ_STAMP                                                                                                  \
+    "isb\n"                                                                                                            \
+    "mrs %[ticks], cntvct_el0\n"
+
+/* Release: the collector must see the record before the head. The word before label 4 is the signature that glibc
+ * registered. */
+#define TT_RSEQ_COMMIT(size)                                                                                           \
+    "str %[ticks], [%[slot]]\n"                                                                                        \
+    "add x15, %[head], " size "\n"                                                                                     \
+    "stlr x15, [%[head_word]]\n"                                                                                       \
+    "2: b 9f\n"                                                                                                        \
+    ".inst 0xd428bc00\n"                                                                                               \
+    "4: mov %[ticks], 0\n"                                                                                             \
+    "9:\n"
+
+static inline __attribute__((always_inline)) uint64_t tt_rseq_append(struct rseq *area, uint32_t cpu,
+                                                                     _Atomic uint64_t *head_word, uint64_t head,
+                                                                     void *slot, uint64_t who, tt_pair_t ids,
+                                                                     tt_pair_t payload)
+{
+    uint64_t ticks;
+    // clang-format off
+    __asm__ __volatile__(TT_RSEQ_ENTER
+                         "str %[who], [%[slot], 8]\n"
+                         "stp %q[ids], %q[payload], [%[slot], 16]\n"
+                         TT_RSEQ_STAMP
+                         TT_RSEQ_COMMIT("64")
+                         : [ticks] "=&r"(ticks)
+                         : [area] "r"(area), [cpu] "r"(cpu), [head_word] "r"(head_word), [head] "r"(head),
+                           [slot] "r"(slot), [who] "r"(who), [ids] "w"(ids), [payload] "w"(payload)
+                         : "x15", "cc", "memory");
+    // clang-format on
+    return ticks;
+}
+
+static inline uint64_t tt_rseq_append_record(struct rseq *area, uint32_t cpu, _Atomic uint64_t *head_word,
+                                             uint64_t head, void *slot, const tt_record_t *record,
+                                             uint64_t record_bytes)
+{
+    uint64_t ticks;
+    // clang-format off
+    __asm__ __volatile__(TT_RSEQ_ENTER
+                         "ldp q0, q1, [%[record]]\n"
+                         "stp q0, q1, [%[slot]]\n"
+                         "ldp q0, q1, [%[record], 32]\n"
+                         "stp q0, q1, [%[slot], 32]\n"
+                         "cmp %[bytes], 64\n"
+                         "b.eq 5f\n"
+                         "ldr q0, [%[record], 64]\n"
+                         "str q0, [%[slot], 64]\n"
+                         "5: ldr %[ticks], [%[record]]\n"
+                         "cbnz %[ticks], 6f\n"
+                         TT_RSEQ_STAMP
+                         "6:\n"
+                         TT_RSEQ_COMMIT("%[bytes]")
+                         : [ticks] "=&r"(ticks)
+                         : [area] "r"(area), [cpu] "r"(cpu), [head_word] "r"(head_word), [head] "r"(head),
+                           [slot] "r"(slot), [record] "r"(record), [bytes] "r"(record_bytes)
+                         : "x15", "v0", "v1", "cc", "memory");
+    // clang-format on
+    return ticks;
+}

@@ -1,0 +1,77 @@
+#define TT_RSEQ_ENTER                                                                                                  \
+    TT_RSEQ_DESCRIPTOR                                                                                                 \
+    "leaq 3b(%%rip), %%rax\n"                                                                                          \
+    "movq %%rax, 8(%[area])\n"                                                                                         \
+    "1: cmpl %[cpu], 4(%[area])\n"                                                                                     \
+    "jne 4f\n"                                                                                                         \
+    "cmpq %[head], %[head_word]\n"                                                                                     \
+    "jne 4f\n"
+
+#define TT_RSEQ_STAMP                                                                                                  \
+    "rdtsc\n"                                                                                                          \
+    "shlq $32, %%rdx\n"                                                                                                \
+    "orq %%rdx, %%rax\n"
+
+/* Stores keep their order here, so the collector sees the record before the head. The bytes before label 4 are the
+ * signature that glibc registered, inside an undefined instruction. */
+#define TT_RSEQ_COMMIT(size)                                                                                           \
+    "movq %%rax, (%[slot])\n"                                                                                          \
+    "leaq " size ", %%rdx\n"                                                                                           \
+    "movq %%rdx, %[head_word]\n"                                                                                       \
+    "2:\n"                                                                                                             \
+    ".pushsection .text.ticktrail_rseq, \"ax\"\n"                                                                      \
+    ".byte 0x0f, 0xb9, 0x3d\n"                                                                                         \
+    ".long 0x53053053\n"                                                                                               \
+    "4: xorl %%eax, %%eax\n"                                                                                           \
+    "jmp 2b\n"                                                                                                         \
+    ".popsection\n"
+
+static inline __attribute__((always_inline)) uint64_t tt_rseq_append(struct rseq *area, uint32_t cpu,
+                                                                     _Atomic uint64_t *head_word, uint64_t head,
+                                                                     void *slot, uint64_t who, tt_pair_t ids,
+                                                                     tt_pair_t payload)
+{
+    uint64_t ticks;
+    // clang-format off
+    __asm__ __volatile__(TT_RSEQ_ENTER
+                         "movq %[who], 8(%[slot])\n"
+                         "movups %[ids], 16(%[slot])\n"
+                         "movups %[payload], 32(%[slot])\n"
+                         TT_RSEQ_STAMP
+                         TT_RSEQ_COMMIT("64(%[head])")
+                         : "=&a"(ticks), [head_word] "+m"(*(uint64_t *)head_word)
+                         : [area] "r"(area), [cpu] "r"(cpu), [head] "r"(head), [slot] "r"(slot), [who] "r"(who),
+                           [ids] "x"(ids), [payload] "x"(payload)
+                         : "rdx", "cc", "memory");
+    // clang-format on
+    return ticks;
+}
+
+static inline uint64_t tt_rseq_append_record(struct rseq *area, uint32_t cpu, _Atomic uint64_t *head_word,
+                                             uint64_t head, void *slot, const tt_record_t *record,
+                                             uint64_t record_bytes)
+{
+    uint64_t ticks;
+    // clang-format off
+    __asm__ __volatile__(TT_RSEQ_ENTER
+                         ".irp at, 0, 16, 32, 48\n"
+                         "movups \\at(%[record]), %%xmm0\n"
+                         "movups %%xmm0, \\at(%[slot])\n"
+                         ".endr\n"
+                         "cmpq $64, %[bytes]\n"
+                         "je 5f\n"
+                         "movups 64(%[record]), %%xmm0\n"
+                         "movups %%xmm0, 64(%[slot])\n"
+                         "5: movq (%[record]), %%rax\n"
+                         "testq %%rax, %%rax\n"
+                         "jnz 6f\n"
+                         TT_RSEQ_STAMP
+                         "6:\n"
+                         TT_RSEQ_COMMIT("(%[head], %[bytes])")
+                         : "=&a"(ticks), [head_word] "+m"(*(uint64_t *)head_word)
+                         : [area] "r"(area), [cpu] "r"(cpu), [head] "r"(head), [slot] "r"(slot), [record] "r"(record),
+                           [bytes] "r"(record_bytes)
+                         : "rdx", "xmm0", "cc", "memory");
+    // clang-format on
+    return ticks;
+}

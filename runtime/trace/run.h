@@ -1,0 +1,45 @@
+/* This process's run: its segment, from the library's loading or a fork to the exit. */
+#ifndef TT_TRACE_RUN_H
+#define TT_TRACE_RUN_H
+
+#include "shm/segment.h"
+
+/* On a page that a fork wipes, so that a child finds no run however it was made. */
+typedef struct {
+    uint32_t fast_cpus; /* CPUs whose events need nothing but tt_rseq_append(): all or none */
+    uint32_t ring_shift;
+    uint64_t ring_mask;
+    uint64_t half_ring;
+    tt_header_t *header;
+    tt_ring_t *rings;
+    char *slots;
+
+    _Atomic bool live;
+    tt_shape_t shape;
+    _Atomic tt_name_t *modules;
+    char *names;
+    _Atomic uint64_t gave_up_at; /* 1 + the header's progress when block mode last timed out */
+} tt_run_t;
+
+/* Never NULL. */
+extern tt_run_t *tt_this_run __attribute__((visibility("hidden")));
+
+bool tt_run_start(void);
+
+/* Whether there is a run to record into, starting one if need be. May change errno. */
+static inline bool tt_run_ready(void)
+{
+    return atomic_load_explicit(&tt_this_run->live, memory_order_acquire) || tt_run_start();
+}
+
+/* The gate that trace.h's macros should read. */
+const uint64_t *tt_run_gate(void);
+
+/* Tells the collector that run.json has changed. */
+void tt_run_revise(void);
+
+int tt_run_annotate(const char *key, const char *value);
+
+void tt_run_exit(void);
+
+#endif

@@ -1,0 +1,66 @@
+/* What each thread keeps. A signal handler may interrupt any use of it and record events of its own. */
+#ifndef TT_TRACE_THREAD_H
+#define TT_TRACE_THREAD_H
+
+#include "runtime/trace/modules.h"
+#include "runtime/trace/rseq.h"
+
+#include <stdbool.h>
+
+/* Units that nest deeper than this borrow room from a pool. */
+#define TT_OWN_DEPTH 4u
+
+typedef struct {
+    tt_pair_t current; /* VP and unit */
+    uint64_t gate;     /* the run's gate when the next four were set */
+    struct rseq *rseq;
+    const tt_range_t *sites; /* the module of the last site */
+    uint32_t recorded;       /* bit N: type N is recorded */
+    uint32_t tid;
+
+    uint32_t depth;
+    uint32_t claims; /* rings that it holds or is after */
+    tt_pair_t outer[TT_OWN_DEPTH];
+    tt_pair_t *borrowed;
+    _Atomic uint64_t ids;
+    bool starting;
+} tt_thread_state_t;
+
+/* Initial-exec, because the other models may allocate on first use. */
+extern _Thread_local tt_thread_state_t tt_self __attribute__((tls_model("initial-exec"), visibility("hidden")));
+
+/* Brings the thread up to date with the run's gate. */
+void tt_thread_sync(uint64_t gate);
+void tt_thread_after_fork(uint64_t gate);
+
+void tt_thread_enter_deep(tt_pair_t unit);
+void tt_thread_leave_deep(void);
+
+uint64_t tt_thread_new_vp(void);
+
+static inline bool tt_thread_enter_is_deep(void)
+{
+    return tt_self.depth >= TT_OWN_DEPTH;
+}
+
+static inline bool tt_thread_leave_is_deep(void)
+{
+    return tt_self.depth - 1 >= TT_OWN_DEPTH;
+}
+
+static inline void tt_thread_enter_shallow(tt_pair_t unit)
+{
+    const uint32_t depth = tt_self.depth++;
+    atomic_signal_fence(memory_order_seq_cst); /* a handler's unit must not take this slot */
+    tt_self.outer[depth] = tt_self.current;
+    tt_self.current = unit;
+}
+
+static inline void tt_thread_leave_shallow(void)
+{
+    tt_self.current = tt_self.outer[tt_self.depth - 1];
+    atomic_signal_fence(memory_order_seq_cst);
+    tt_self.depth--;
+}
+
+#endif
