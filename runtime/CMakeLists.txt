@@ -1,1 +1,2 @@
+add_subdirectory(counters)
 add_subdirectory(trace)

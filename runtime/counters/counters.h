@@ -21,15 +21,30 @@ typedef struct {
     tt_counter_info_t info[TT_MAX_COUNTER_REQUESTS];
 } tt_counter_set_t;
 
-/* Reads TICKTRAIL_COUNTERS and TICKTRAIL_COUNTER_METHOD and tries the counters. Once, as the library loads. */
-const tt_counter_set_t *tt_counters_setup(void);
+/* What the counters need from the library around them. Both must be safe in a signal handler. */
+typedef struct {
+    void (*counter_failed)(uint32_t column, const char *note); /* on some thread; once for each column */
+    bool (*in_signal_handler)(void);
+} tt_counter_host_t;
 
-/* Adds sampled CPU time to an empty `auto` set, as tt_record_cpu_time() describes. False if the set stays as it is. */
-bool tt_counters_add_cpu_time(void);
+/* Reads TICKTRAIL_COUNTERS and TICKTRAIL_COUNTER_METHOD and tries the counters. Once, as the library loads. */
+const tt_counter_set_t *tt_counters_setup(const tt_counter_host_t *host);
+
+/* What the set would be with sampled CPU time, as tt_record_cpu_time() describes. False if it should stay as it is. */
+bool tt_counters_offer_cpu_time(tt_counter_set_t *longer);
+
+/* Takes up that offer. */
+void tt_counters_add_cpu_time(void);
+
+/* Whether the set has `task-clock`, sampled or not. */
+bool tt_counters_have_cpu_time(void);
 
 /* Reads this thread's running totals for an event of `type`, opening its counters if need be. Returns a mask: bit i
  * says that values[i] is a measurement. The caller saves errno. */
 uint32_t tt_counters_sample(tt_event_type_t type, uint64_t values[TT_MAX_COUNTERS]);
+
+/* Does the work of tt_counters_read(). Without `in_run`, a fork may have gone unseen, so it gives times alone. */
+void tt_counters_update(tt_counters_t *counters, bool in_run);
 
 /* In a forked child, before its first sample: what is open counts the parent's threads. */
 void tt_counters_after_fork(void);

@@ -1,46 +1,106 @@
 #include "runtime/trace/measure.h"
 
+#include "runtime/counters/counters.h"
+#include "runtime/trace/grain.h"
+#include "runtime/trace/names.h"
+#include "runtime/trace/run.h"
+#include "runtime/trace/settings.h"
 #include "runtime/trace/thread.h"
-#include "shm/clock.h"
+#include "runtime/trace/unwind.h"
 
 #include <errno.h>
 
-uint32_t tt_measure_setup(void)
+_Static_assert(TT_MAX_COUNTER_REQUESTS == TT_MAX_COUNTER_ENTRIES, "run.json has room for every request");
+
+#define NARROW_COUNTERS ((TT_RECORD_NARROW - offsetof(tt_record_t, counters)) / sizeof(uint64_t))
+
+static const tt_counter_set_t *counter_set;
+
+static void publish_note(uint32_t column, const char *note)
 {
-    return TT_RECORD_NARROW;
+    __atomic_store_n(&tt_this_run->header->counters[column].note, tt_intern_text(note), __ATOMIC_RELEASE);
+    tt_run_revise();
 }
 
-void tt_measure_describe(void) {}
+uint32_t tt_measure_setup(void)
+{
+    counter_set = tt_counters_setup(&(tt_counter_host_t){publish_note, tt_unwind_in_signal_handler});
+    return counter_set->columns > NARROW_COUNTERS ? TT_RECORD_WIDE : TT_RECORD_NARROW;
+}
 
-void tt_measure_after_fork(void) {}
+static void publish_entries(const tt_counter_set_t *set, uint32_t first)
+{
+    for (uint32_t i = first; i < TT_MAX_COUNTER_ENTRIES; i++) {
+        const tt_counter_info_t info = i < set->entries ? set->info[i] : (tt_counter_info_t){0};
+        tt_this_run->header->counters[i] =
+            (tt_counter_entry_t){tt_intern_text(info.name), tt_intern_text(info.method), tt_intern_text(info.note)};
+    }
+}
+
+void tt_measure_describe(void)
+{
+    publish_entries(counter_set, 0);
+    atomic_store(&tt_this_run->header->counter_columns, counter_set->columns);
+}
+
+void tt_measure_after_fork(void)
+{
+    tt_counters_after_fork();
+}
 
 bool tt_measure_is_plain(void)
 {
-    return true;
+    return counter_set->columns == 0 && tt_settings.grain == TT_GRAIN_CALL_SITE;
 }
 
-uint64_t tt_measure_site(tt_event_type_t type, tt_name_t name, const void *address)
+uint64_t tt_measure_site(tt_name_t name, const void *address)
 {
-    (void)type, (void)name;
-    return tt_site_of(address, &tt_self.sites);
+    uint64_t site = 0;
+    if (address && tt_settings.grain == TT_GRAIN_CALL_PATH)
+        site = tt_grain_call_path(address);
+    else if (address && tt_settings.grain == TT_GRAIN_FUNCTION)
+        site = tt_grain_function(name);
+    return site ? site : tt_site_of(address, &tt_self.sites);
 }
 
 void tt_measure_event(tt_record_t *record)
 {
-    (void)record;
+    record->kind |= tt_counters_sample(tt_kind_type(record->kind), record->counters) << TT_KIND_MEASURED_SHIFT;
+}
+
+/* The entry goes first, since the collector may fix the heading at any moment, with or without the new column. */
+static void add_cpu_time(void)
+{
+    tt_counter_set_t longer;
+    uint32_t columns = counter_set->columns;
+    if (!tt_counters_offer_cpu_time(&longer))
+        return;
+    publish_entries(&longer, columns);
+    if (atomic_compare_exchange_strong(&tt_this_run->header->counter_columns, &columns, longer.columns)) {
+        tt_counters_add_cpu_time();
+        __atomic_store_n(&tt_this_run->fast_cpus, 0, __ATOMIC_RELEASE);
+    } else {
+        publish_entries(counter_set, counter_set->columns);
+    }
+    tt_run_revise();
 }
 
 int tt_measure_cpu_time(void)
 {
-    return 0;
+    static atomic_flag adding = ATOMIC_FLAG_INIT;
+    if (!tt_run_ready())
+        return 0;
+    if (!atomic_flag_test_and_set(&adding)) {
+        add_cpu_time();
+        atomic_flag_clear(&adding);
+    }
+    return tt_counters_have_cpu_time();
 }
 
 int tt_measure_read(tt_counters_t *counters)
 {
     if (!counters)
         return EINVAL;
-    const uint64_t now = tt_posix_ns(CLOCK_MONOTONIC);
-    counters->elapsed_ns = counters->timestamp_ns ? now - counters->timestamp_ns : 0;
-    counters->timestamp_ns = now;
+    tt_counters_update(counters, tt_run_ready());
     return 0;
 }

@@ -18,7 +18,7 @@ void tt_measure_after_fork(void);
 bool tt_measure_is_plain(void);
 
 /* The site of an event recorded on this stack with the return address `address`, which may be NULL. */
-uint64_t tt_measure_site(tt_event_type_t type, tt_name_t name, const void *address);
+uint64_t tt_measure_site(tt_name_t name, const void *address);
 
 /* Fills in the record's counters. */
 void tt_measure_event(tt_record_t *record);

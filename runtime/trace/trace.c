@@ -58,7 +58,7 @@ static void record(tt_event_type_t type, uint64_t vp, uint64_t unit, tt_name_t n
                                .vp = ids[0],
                                .unit = ids[1],
                                .arg = arg,
-                               .site = tt_measure_site(type, name, site)});
+                               .site = tt_measure_site(name, site)});
     if (type == TT_WORK_START)
         tt_thread_enter_is_deep() ? tt_thread_enter_deep(ids) : tt_thread_enter_shallow(ids);
 }

@@ -1,0 +1,212 @@
+#include "runtime/counters/counters.h"
+
+#include "runtime/counters/plan.h"
+#include "runtime/counters/threads.h"
+#include "runtime/trace/say.h"
+#include "shm/clock.h"
+#include "shm/parse.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define CPU_TIME_INTERVAL_NS 100000
+
+static tt_counter_host_t host;
+static tt_plan_t plan;
+static tt_counter_set_t set;
+static bool is_default;           /* TICKTRAIL_COUNTERS is `auto` */
+static bool is_unasked;           /* and so is the method: nobody expects a counter, so none is worth a message */
+static _Atomic bool has_cpu_time; /* in the column after the plan's */
+static _Atomic uint32_t failed_columns;
+
+static struct {
+    uint32_t count;
+    char names[TT_MAX_COUNTER_REQUESTS][TT_COUNTER_NAME_SIZE];
+} refused;
+
+static _Thread_local uint64_t cpu_time_due __attribute__((tls_model("initial-exec")));
+
+static void on_trouble(uint32_t columns, tt_trouble_t trouble)
+{
+    for (uint32_t left = columns & ~atomic_fetch_or(&failed_columns, columns); left; left &= left - 1) {
+        const uint32_t column = (uint32_t)__builtin_ctz(left);
+        host.counter_failed(column, tt_trouble_text(trouble));
+        if (!is_unasked)
+            tt_say(set.info[column].name, " is missing for some threads: ", tt_trouble_text(trouble), NULL);
+    }
+}
+
+static void add_column(tt_counter_set_t *to, tt_counter_info_t info)
+{
+    if (to->entries == TT_MAX_COUNTER_REQUESTS)
+        to->entries--;
+    memmove(&to->info[to->columns + 1], &to->info[to->columns], (to->entries - to->columns) * sizeof info);
+    to->info[to->columns++] = info;
+    to->entries++;
+}
+
+static void refuse(const char *name, tt_trouble_t trouble)
+{
+    if (!is_unasked)
+        tt_say("cannot count ", name, ": ", tt_trouble_text(trouble), NULL);
+    if (set.entries == TT_MAX_COUNTER_REQUESTS)
+        return;
+    char *const copy = refused.names[refused.count++];
+    memcpy(copy, name, strnlen(name, TT_COUNTER_NAME_SIZE - 1));
+    set.info[set.entries++] = (tt_counter_info_t){.name = copy, .note = tt_trouble_text(trouble)};
+}
+
+static bool is_listed(const char *name)
+{
+    for (uint32_t i = 0; i < set.entries; i++)
+        if (strcmp(set.info[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+/* False for an unknown name. */
+static bool request(const char *name, tt_method_t method)
+{
+    tt_counter_t counter;
+    if (!tt_counter_parse(name, &counter)) {
+        refuse(name, TT_TROUBLE_UNKNOWN_NAME);
+        return false;
+    }
+    if (is_listed(counter.name))
+        return true;
+    const char *caveat = NULL;
+    const uint32_t column = plan.count;
+    const tt_trouble_t trouble = (is_default ? tt_plan_add_default : tt_plan_add)(&plan, &counter, method, &caveat);
+    const char *const method_name = tt_method_names[tt_plan_method(&plan, column)];
+    if (trouble)
+        refuse(counter.name, trouble);
+    else
+        add_column(&set, (tt_counter_info_t){plan.counters[column].name, method_name, caveat});
+    return true;
+}
+
+static tt_method_t chosen_method(void)
+{
+    const char *const text = secure_getenv("TICKTRAIL_COUNTER_METHOD");
+    if (!text || !*text)
+        return TT_METHOD_AUTO;
+    const int method = tt_parse_choice(text, tt_method_names, TT_METHOD_AUTO + 1);
+    if (method >= 0)
+        return (tt_method_t)method;
+    tt_say("TICKTRAIL_COUNTER_METHOD takes auto, user, read or papi; using auto", NULL);
+    return TT_METHOD_AUTO;
+}
+
+/* False if TICKTRAIL_COUNTERS asks for the default, or for nothing that we know. */
+static bool request_named(tt_method_t method)
+{
+    const char *const text = secure_getenv("TICKTRAIL_COUNTERS");
+    char list[512], *rest = NULL;
+    if (!tt_parse_squeeze(text ? text : "", list, sizeof list)) {
+        tt_say("TICKTRAIL_COUNTERS is too long: it takes auto, none, or up to four counters; using auto", NULL);
+        return false;
+    }
+    if (strcmp(list, "auto") == 0)
+        return false;
+    if (strcmp(list, "none") == 0)
+        return true;
+    bool any_known = false;
+    for (const char *name = strtok_r(list, ",", &rest); name; name = strtok_r(NULL, ",", &rest))
+        any_known |= request(name, method);
+    return any_known;
+}
+
+const tt_counter_set_t *tt_counters_setup(const tt_counter_host_t *new_host)
+{
+    host = *new_host;
+    const tt_method_t method = chosen_method();
+    is_default = !request_named(method);
+    is_unasked = is_default && method == TT_METHOD_AUTO;
+    for (size_t i = 0; is_default && i < TT_DEFAULT_COUNTERS; i++)
+        request(tt_default_counters[i], method);
+    if (plan.count)
+        tt_threads_start(&(tt_thread_policy_t){&plan, on_trouble, host.in_signal_handler, is_unasked});
+    return &set;
+}
+
+static bool has_column(const char *name)
+{
+    for (uint32_t column = 0; column < set.columns; column++)
+        if (strcmp(set.info[column].name, name) == 0)
+            return true;
+    return false;
+}
+
+static const tt_counter_info_t cpu_time = {"task-clock", "sampled", "read at most once in 100 us on a thread"};
+
+bool tt_counters_offer_cpu_time(tt_counter_set_t *longer)
+{
+    *longer = set;
+    add_column(longer, cpu_time);
+    return is_default && !has_cpu_time && !has_column("instructions");
+}
+
+void tt_counters_add_cpu_time(void)
+{
+    add_column(&set, cpu_time);
+    has_cpu_time = true;
+}
+
+bool tt_counters_have_cpu_time(void)
+{
+    return has_column(cpu_time.name);
+}
+
+static uint32_t read_cpu_time(uint64_t *values)
+{
+    values[plan.count] = tt_posix_ns(CLOCK_THREAD_CPUTIME_ID);
+    return (uint32_t)(values[plan.count] != 0) << plan.count;
+}
+
+/* The rare reads are kept for the events that bound a stretch of work. */
+static bool cpu_time_is_due(tt_event_type_t type)
+{
+    if (type != TT_WORK_START && type != TT_WORK_END && type != TT_BEGIN && type != TT_END)
+        return false;
+    const uint64_t now = tt_posix_ns(CLOCK_MONOTONIC);
+    if (now < cpu_time_due)
+        return false;
+    cpu_time_due = now + CPU_TIME_INTERVAL_NS;
+    return true;
+}
+
+uint32_t tt_counters_sample(tt_event_type_t type, uint64_t values[TT_MAX_COUNTERS])
+{
+    const uint32_t measured = plan.count ? tt_thread_read(values) : 0;
+    return has_cpu_time && cpu_time_is_due(type) ? measured | read_cpu_time(values) : measured;
+}
+
+static uint32_t read_all(uint64_t *values)
+{
+    return (plan.count ? tt_thread_read(values) : 0) | (has_cpu_time ? read_cpu_time(values) : 0);
+}
+
+void tt_counters_update(tt_counters_t *counters, bool in_run)
+{
+    const tt_counters_t last = *counters;
+    uint64_t values[TT_MAX_COUNTERS] = {0};
+    counters->measured = in_run ? read_all(values) : 0;
+    counters->timestamp_ns = tt_posix_ns(CLOCK_MONOTONIC);
+    counters->elapsed_ns = last.timestamp_ns ? counters->timestamp_ns - last.timestamp_ns : 0;
+    counters->count = set.columns;
+    counters->tid = (uint32_t)gettid();
+    counters->delta_measured = counters->tid == last.tid ? counters->measured & last.measured : 0;
+    for (uint32_t i = 0; i < TT_MAX_COUNTERS; i++) {
+        counters->name[i] = i < set.columns ? set.info[i].name : NULL;
+        counters->value[i] = counters->measured >> i & 1 ? values[i] : 0;
+        counters->delta[i] = counters->delta_measured >> i & 1 ? values[i] - last.value[i] : 0;
+    }
+}
+
+void tt_counters_after_fork(void)
+{
+    tt_threads_after_fork();
+    failed_columns = 0;
+    cpu_time_due = 0;
+}

@@ -1,0 +1,35 @@
+/* Why a counter cannot be had. */
+#ifndef TT_COUNTERS_TROUBLE_H
+#define TT_COUNTERS_TROUBLE_H
+
+typedef enum {
+    TT_NO_TROUBLE,
+    TT_TROUBLE_UNKNOWN_NAME,
+    TT_TROUBLE_TOO_MANY,
+    TT_TROUBLE_NO_MODES,
+    TT_TROUBLE_KERNEL_ONLY,
+    TT_TROUBLE_NO_PERF,
+    TT_TROUBLE_NO_PMU,
+    TT_TROUBLE_NO_SUCH_EVENT,
+    TT_TROUBLE_FILTERED,
+    TT_TROUBLE_DENIED,
+    TT_TROUBLE_KERNEL_DENIED,
+    TT_TROUBLE_NO_USER_ACCESS,
+    TT_TROUBLE_MIXED_CORES,
+    TT_TROUBLE_SLOW,
+    TT_TROUBLE_DOES_NOT_FIT,
+    TT_TROUBLE_STUCK,
+    TT_TROUBLE_INTERRUPTED,
+    TT_TROUBLE_NO_DESCRIPTOR,
+    TT_TROUBLE_NO_MEMORY,
+    TT_TROUBLE_CLOSED,
+    TT_TROUBLE_NEEDS_PAPI,
+    TT_TROUBLE_NO_PAPI,
+    TT_TROUBLE_PAPI_REFUSED,
+    TT_TROUBLE_PAPI_FORKED,
+} tt_trouble_t;
+
+/* The cause and the remedy, as a constant text. */
+const char *tt_trouble_text(tt_trouble_t trouble);
+
+#endif
