@@ -1,0 +1,1 @@
+tt_test_program(read_events read_events.c LIBS tt-cli-base tt-shm)
