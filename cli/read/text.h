@@ -55,7 +55,7 @@ static inline const char *scan_digits(const char *at, uint64_t *value)
 }
 
 /* Up to the first separator, quote or control byte, eight bytes at a time. */
-static const char *scan_plain_text(const char *at, char separator)
+static inline const char *scan_plain_text(const char *at, char separator)
 {
     const uint64_t ones = UINT64_C(0x0101010101010101);
     for (;; at += sizeof(uint64_t)) {
