@@ -4,6 +4,7 @@ tt_source(tt-cli-base)
 target_link_libraries(tt-cli-base PUBLIC tt-shm PkgConfig::CJSON m)
 add_subdirectory(util)
 add_subdirectory(read)
+add_subdirectory(model)
 
 add_executable(ticktrail-cli main.c)
 tt_source(ticktrail-cli)

@@ -1,0 +1,149 @@
+#include "cli/model/chain.h"
+
+#include "cli/util/alloc.h"
+
+enum {
+    LEAST_BATCH = 1 << 15,  /* links between two compactions */
+    PLACED_LINKS = 1 << 17, /* beyond this many, times are kept more coarsely */
+    LEAST_BUCKETS = 512,    /* but never with fewer steps than this over the run */
+};
+
+chains_t chains_new(bool placed)
+{
+    return (chains_t){.sites = MAP_OF(uint32_t), .compact_at = placed ? PLACED_LINKS : LEAST_BATCH, .placed = placed};
+}
+
+void chains_free(chains_t *chains)
+{
+    VECTOR_FREE(&chains->links);
+    map_free(&chains->sites);
+}
+
+void chain_extend(chains_t *chains, chain_t *chain, link_kind_t kind, uint64_t label, uint32_t lane, uint64_t ns)
+{
+    if (!ns)
+        return;
+    VECTOR_PUSH(&chains->links, (link_t){label, chain->end, chain->end + ns, ns, lane, kind, chain->last});
+    chain->last = (uint32_t)chains->links.count;
+    chain->end += ns;
+    chain->ns[kind] += ns;
+}
+
+void chains_resolve(chains_t *chains, uint64_t label, uint32_t site)
+{
+    *(uint32_t *)map_get(&chains->sites, label, 0) = site;
+}
+
+static uint64_t resolved(const chains_t *chains, uint64_t label)
+{
+    const uint32_t *const site = label & LABEL_PENDING ? map_find(&chains->sites, label, 0) : NULL;
+    return site ? *site : label;
+}
+
+/* For each link: 0 if no chain reaches it, 1 if just one link follows it, 2 at a fork or a chain's end. */
+static uint8_t *count_uses(const chains_t *chains, const chain_list_t *live, size_t *used)
+{
+    uint8_t *const uses = xcalloc(chains->links.count + 1, 1);
+    for (size_t i = 0; i < live->count; i++)
+        uses[live->items[i]->last] = 2;
+    *used = 0;
+    for (size_t id = chains->links.count; id > 0; id--) {
+        if (!uses[id])
+            continue;
+        ++*used;
+        uint8_t *const parent = &uses[chains->links.items[id - 1].parent];
+        *parent = *parent ? 2 : 1;
+    }
+    uses[0] = 2;
+    return uses;
+}
+
+/* A stretch is the links from one fork to the next. */
+typedef struct {
+    uint32_t stretch, link;
+} slot_t;
+
+static bool can_be_summed(const chains_t *chains, const link_t *a, const link_t *b)
+{
+    return a->label == b->label && a->kind == b->kind &&
+           (!chains->placed || (a->lane == b->lane && a->start >> chains->shift == b->start >> chains->shift));
+}
+
+static slot_t *find_slot(const chains_t *chains, slot_t *slots, size_t capacity, uint32_t stretch, const link_t *link)
+{
+    const uint64_t place = chains->placed ? (link->start >> chains->shift << 12) + link->lane : 0;
+    const map_t sized = {.capacity = capacity};
+    size_t at = map_home(&sized, link->label * LINK_KIND_COUNT + link->kind, (place << 24) + stretch);
+    while (slots[at].link &&
+           (slots[at].stretch != stretch || !can_be_summed(chains, &chains->links.items[slots[at].link - 1], link)))
+        at = (at + 1) & (capacity - 1);
+    return &slots[at];
+}
+
+static void compact_once(chains_t *chains, const chain_list_t *live)
+{
+    size_t used, capacity = 16;
+    uint8_t *const uses = count_uses(chains, live, &used);
+    while (capacity < 2 * used)
+        capacity *= 2;
+    slot_t *const slots = xcalloc(capacity, sizeof *slots);
+    uint32_t *const stretch_of = xcalloc(chains->links.count + 1, sizeof *stretch_of);
+    uint32_t *const last_of = xcalloc(used + 1, sizeof *last_of);
+    uint32_t stretches = 0, kept = 0;
+
+    for (size_t id = 1; id <= chains->links.count; id++) {
+        if (!uses[id])
+            continue;
+        link_t link = chains->links.items[id - 1];
+        link.label = resolved(chains, link.label);
+        uint32_t stretch = stretch_of[link.parent];
+        if (uses[link.parent] == 2) {
+            last_of[++stretches] = last_of[stretch];
+            stretch = stretches;
+        }
+        stretch_of[id] = stretch;
+        slot_t *const slot = find_slot(chains, slots, capacity, stretch, &link);
+        if (slot->link) {
+            link_t *const sum = &chains->links.items[slot->link - 1];
+            sum->ns += link.ns;
+            sum->start = link.start < sum->start ? link.start : sum->start;
+            sum->end = link.end > sum->end ? link.end : sum->end;
+        } else {
+            link.parent = last_of[stretch];
+            chains->links.items[kept++] = link;
+            last_of[stretch] = kept;
+            *slot = (slot_t){stretch, kept};
+        }
+    }
+    for (size_t i = 0; i < live->count; i++)
+        live->items[i]->last = last_of[stretch_of[live->items[i]->last]];
+    chains->links.count = kept;
+    map_free(&chains->sites);
+    free(uses);
+    free(slots);
+    free(stretch_of);
+    free(last_of);
+}
+
+void chains_compact(chains_t *chains, const chain_list_t *live, uint64_t elapsed)
+{
+    compact_once(chains, live);
+    while (chains->placed && chains->links.count > PLACED_LINKS + 2 * live->count &&
+           elapsed >> (chains->shift + 2) >= LEAST_BUCKETS) {
+        chains->shift += 2;
+        compact_once(chains, live);
+    }
+    chains->compact_at = 2 * chains->links.count + live->count + LEAST_BATCH;
+}
+
+void chain_visit(const chains_t *chains, const chain_t *chain, link_visitor_t *visit, void *context)
+{
+    for (uint32_t id = chain->last; id;) {
+        link_t link = chains->links.items[id - 1];
+        link.label = resolved(chains, link.label);
+        if (link.label & LABEL_PENDING)
+            link.label = 0;
+        visit(context, &link);
+        id = link.parent;
+    }
+}
