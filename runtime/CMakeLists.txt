@@ -1,2 +1,3 @@
 add_subdirectory(counters)
 add_subdirectory(trace)
+add_subdirectory(sched)

@@ -1,0 +1,30 @@
+/* What differs between architectures. Each file defines:
+ *
+ *   arch_switch(from, to)                saves this context and continues that one
+ *   arch_pause()                         one step of a busy wait
+ *   arch_order_clock()                   keeps the next clock read after every earlier load
+ *
+ * The switch is inline, and declares every register clobbered. So the compiler saves only what is live, and no call
+ * is left without its return, which would make the processor mispredict each return that follows.
+ */
+#ifndef TT_SCHED_ARCH_H
+#define TT_SCHED_ARCH_H
+
+#define ALWAYS_INLINE static inline __attribute__((always_inline, unused))
+
+typedef struct {
+    void *sp, *fp;
+    void (*pc)(void);
+} registers_t;
+
+/* In start_ARCH.S: the outermost frame of a VP, where unwinders stop. It goes on to the function on top of the stack.
+ */
+void tt_context_start(void);
+
+#if defined(__x86_64__)
+#include "runtime/sched/arch_x86_64.h"
+#elif defined(__aarch64__)
+#include "runtime/sched/arch_arm64.h"
+#endif
+
+#endif

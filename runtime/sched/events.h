@@ -1,0 +1,33 @@
+/* What the runtime's events share. */
+#ifndef TT_SCHED_EVENTS_H
+#define TT_SCHED_EVENTS_H
+
+#include "runtime/sched/state.h"
+
+#include <ticktrail/trace.h>
+
+/* As tt_event(), but the arguments cost nothing while the type is not wanted. */
+#define RECORD(type, ...) (UNLIKELY(tt_wanted(type)) ? (tt_event)(type, __VA_ARGS__) : (void)0)
+
+/* For an event that follows from something another core did. A clock read can run ahead of the load that saw it, and
+ * the effect would then be stamped before its cause. */
+#define RECORD_EFFECT(type, ...)                                                                                       \
+    (UNLIKELY(tt_wanted(type)) ? (tt_runtime.alone ? (void)0 : arch_order_clock(), (tt_event)(type, __VA_ARGS__))      \
+                               : (void)0)
+
+#define RECORD_CORE(type, arg) RECORD(type, 0, TT_NO_UNIT, 0, NULL, arg)
+
+ALWAYS_INLINE tt_name_t request_name(tt_request_type_t *type)
+{
+    uint64_t name = __atomic_load_n(&type->reserved[0], __ATOMIC_ACQUIRE);
+    if (UNLIKELY(!name)) {
+        name = tt_name(type->name);
+        __atomic_store_n(&type->reserved[0], name, __ATOMIC_RELEASE);
+    }
+    return (tt_name_t)name;
+}
+
+/* About the request of a suspended VP, and so about the unit that has just ended. */
+#define RECORD_REQUEST(event, vp, arg) RECORD(event, (vp)->id, (vp)->unit - 1, request_name((vp)->type), NULL, arg)
+
+#endif

@@ -1,0 +1,35 @@
+/* A VP's life, from its own side: it starts, suspends and ends. */
+#ifndef TT_SCHED_VP_H
+#define TT_SCHED_VP_H
+
+#include "runtime/sched/events.h"
+
+/* Takes a VP from the core's pool, ready to start but in no queue. NULL if there is none to be had. */
+tt_vp_t *tt_vp_make(core_t *core, const tt_language_t *language, void *(*function)(void *), void *arg,
+                    size_t stack_size);
+
+ALWAYS_INLINE void vp_set_request(tt_vp_t *vp, tt_request_type_t *type, void *object, void *other, void *data,
+                                  const void *site)
+{
+    vp->type = type;
+    vp->site = site;
+    vp->request.object = object;
+    vp->request.other = other;
+    vp->request.data = data;
+}
+
+/* Both ends of a unit are recorded on the VP's own stack, where a call path can be seen. */
+ALWAYS_INLINE void vp_begin_unit(tt_vp_t *vp)
+{
+    context_arrive(&vp->context, &vp->core->context);
+    RECORD(TT_WORK_START, vp->id, vp->unit, 0, NULL, 0);
+}
+
+ALWAYS_INLINE void vp_end_unit(tt_vp_t *vp, bool for_good)
+{
+    RECORD(TT_WORK_END, vp->id, vp->unit, request_name(vp->type), vp->site, 0);
+    vp->unit++;
+    context_leave(&vp->context, &vp->core->context, for_good);
+}
+
+#endif
