@@ -29,11 +29,13 @@ static _Thread_local uint64_t cpu_time_due __attribute__((tls_model("initial-exe
 
 static void on_trouble(uint32_t columns, tt_trouble_t trouble)
 {
+    char note[256] = "missing for some threads: ";
+    strncat(note, tt_trouble_text(trouble), sizeof note - strlen(note) - 1);
     for (uint32_t left = columns & ~atomic_fetch_or(&failed_columns, columns); left; left &= left - 1) {
         const uint32_t column = (uint32_t)__builtin_ctz(left);
-        host.counter_failed(column, tt_trouble_text(trouble));
+        host.counter_failed(column, note);
         if (!is_unasked)
-            tt_say(set.info[column].name, " is missing for some threads: ", tt_trouble_text(trouble), NULL);
+            tt_say(set.info[column].name, " is ", note, NULL);
     }
 }
 

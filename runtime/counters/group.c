@@ -41,7 +41,7 @@ static int open_counter(const tt_counter_t *counter, int leader, tt_group_access
         .size = PERF_ATTR_SIZE_VER1,
         .type = counter->type,
         .config = counter->config,
-        .config1 = access == TT_GROUP_PAGES ? TT_PMU_ASK_USER_ACCESS : 0,
+        .config1 = access == TT_GROUP_PAGES ? tt_pmu_ask_user_access : 0,
         .read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
         .disabled = leader < 0,
         .pinned = leader < 0, /* never take turns with others: a total with gaps is useless */
@@ -61,14 +61,15 @@ static tt_trouble_t map_page(tt_group_t *group, int column, int fd)
     return TT_NO_TROUBLE;
 }
 
-/* The program keeps its low numbers, which select() needs, and three quarters of its limit. */
+/* Counters take at most a quarter of the limit, and where they can, leave the low numbers that select() needs. */
 static tt_trouble_t keep_descriptor(tt_group_t *group, int fd, tt_group_access_t access)
 {
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
         return TT_TROUBLE_NO_DESCRIPTOR;
-    const rlim_t first = limit.rlim_cur / 2 < FD_SETSIZE ? limit.rlim_cur / 2 : FD_SETSIZE;
-    const int kept = fcntl(fd, F_DUPFD_CLOEXEC, access == TT_GROUP_LOW_DESCRIPTOR ? STDERR_FILENO + 1 : (int)first);
+    const rlim_t high = limit.rlim_cur / 2 < FD_SETSIZE ? limit.rlim_cur / 2 : FD_SETSIZE;
+    const rlim_t first = access == TT_GROUP_LOW_DESCRIPTOR ? STDERR_FILENO + 1 : high;
+    const int kept = fcntl(fd, F_DUPFD_CLOEXEC, (int)first);
     if (kept < 0)
         return TT_TROUBLE_NO_DESCRIPTOR;
     if ((rlim_t)kept >= first + limit.rlim_cur / 4 || ioctl(kept, PERF_EVENT_IOC_ID, &group->id) != 0) {

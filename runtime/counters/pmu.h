@@ -1,7 +1,7 @@
 /* All that differs between architectures:
  *
  *   tt_pmu_read(index)          the hardware counter that a mapped page calls index + 1
- *   TT_PMU_ASK_USER_ACCESS      perf_event_attr's config1, for a counter that is read that way
+ *   tt_pmu_ask_user_access      perf_event_attr's config1, for a counter that is read that way
  *   TT_PMU_ALLOW_USER_ACCESS    the command that permits it
  *   TT_PMU_TRAPS_ON_OTHER_CORES whether the read traps if the thread has just moved to another kind of core
  */

@@ -3,7 +3,8 @@
 
 #include <stdint.h>
 
-#define TT_PMU_ASK_USER_ACCESS 2
+static const uint64_t tt_pmu_ask_user_access = 2;
+
 #define TT_PMU_ALLOW_USER_ACCESS "sudo sysctl kernel.perf_user_access=1"
 #define TT_PMU_TRAPS_ON_OTHER_CORES 1
 

@@ -3,7 +3,8 @@
 
 #include <stdint.h>
 
-#define TT_PMU_ASK_USER_ACCESS 0
+static const uint64_t tt_pmu_ask_user_access = 0;
+
 #define TT_PMU_ALLOW_USER_ACCESS "echo 1 | sudo tee /sys/bus/event_source/devices/cpu*/rdpmc"
 #define TT_PMU_TRAPS_ON_OTHER_CORES 0
 
