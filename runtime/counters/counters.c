@@ -8,7 +8,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #define CPU_TIME_INTERVAL_NS 100000
 
@@ -189,15 +188,15 @@ static uint32_t read_all(uint64_t *values)
     return (plan.count ? tt_thread_read(values) : 0) | (has_cpu_time ? read_cpu_time(values) : 0);
 }
 
-void tt_counters_update(tt_counters_t *counters, bool in_run)
+void tt_counters_update(tt_counters_t *counters, uint32_t tid)
 {
     const tt_counters_t last = *counters;
     uint64_t values[TT_MAX_COUNTERS] = {0};
-    counters->measured = in_run ? read_all(values) : 0;
+    counters->measured = tid ? read_all(values) : 0;
     counters->timestamp_ns = tt_posix_ns(CLOCK_MONOTONIC);
     counters->elapsed_ns = last.timestamp_ns ? counters->timestamp_ns - last.timestamp_ns : 0;
     counters->count = set.columns;
-    counters->tid = (uint32_t)gettid();
+    counters->tid = tid;
     counters->delta_measured = counters->tid == last.tid ? counters->measured & last.measured : 0;
     for (uint32_t i = 0; i < TT_MAX_COUNTERS; i++) {
         counters->name[i] = i < set.columns ? set.info[i].name : NULL;

@@ -43,8 +43,9 @@ bool tt_counters_have_cpu_time(void);
  * says that values[i] is a measurement. The caller saves errno. */
 uint32_t tt_counters_sample(tt_event_type_t type, uint64_t values[TT_MAX_COUNTERS]);
 
-/* Does the work of tt_counters_read(). Without `in_run`, a fork may have gone unseen, so it gives times alone. */
-void tt_counters_update(tt_counters_t *counters, bool in_run);
+/* Does the work of tt_counters_read(). `tid` is 0 outside a run: a fork may have gone unseen, so it gives times alone.
+ */
+void tt_counters_update(tt_counters_t *counters, uint32_t tid);
 
 /* In a forked child, before its first sample: what is open counts the parent's threads. */
 void tt_counters_after_fork(void);

@@ -97,10 +97,20 @@ int tt_measure_cpu_time(void)
     return tt_counters_have_cpu_time();
 }
 
+static uint32_t thread_in_run(void)
+{
+    if (!tt_run_ready())
+        return 0;
+    const uint64_t gate = atomic_load_explicit(&tt_this_run->header->gate, memory_order_relaxed);
+    if (gate != tt_self.gate)
+        tt_thread_sync(gate);
+    return tt_self.tid;
+}
+
 int tt_measure_read(tt_counters_t *counters)
 {
     if (!counters)
         return EINVAL;
-    tt_counters_update(counters, tt_run_ready());
+    tt_counters_update(counters, thread_in_run());
     return 0;
 }
