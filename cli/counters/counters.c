@@ -49,8 +49,10 @@ static attempt_t attempt(const tt_counter_t *counter, tt_method_t method)
         return result;
     result.trouble = tt_plan_add(&plan, counter, method, &result.caveat);
     if (!result.trouble) {
-        const uint64_t cost = tt_plan_cost(&plan, COST_SLICES);
-        result.cost_ns = cost ? cost : 1;
+        const tt_trial_t trial = tt_plan_try(&plan, COST_SLICES);
+        result.trouble = trial.trouble;
+        if (!trial.trouble)
+            result.cost_ns = trial.cost_ns ? trial.cost_ns : 1;
     }
     return result;
 }

@@ -8,6 +8,7 @@
 /* A read that a hypervisor traps takes a microsecond or more; one that it does not, some tens of nanoseconds. */
 #define CHEAP_READ_NS 200
 #define READS_IN_A_SLICE 8
+#define DEFAULT_SLICES 4
 
 const char *const tt_default_counters[] = {"cycles", "instructions"};
 
@@ -27,11 +28,18 @@ bool tt_calls_are_filtered(void)
 /* Where cores differ, each kind has a PMU with a list of its CPUs. */
 static bool has_mixed_cores(void)
 {
-    glob_t lists = {0};
-    const bool mixed =
-        glob("/sys/bus/event_source/devices/*/cpus", GLOB_NOSORT, NULL, &lists) == 0 && lists.gl_pathc > 1;
-    globfree(&lists);
-    return mixed;
+    static size_t kinds;
+    if (!kinds) {
+        glob_t lists = {0};
+        kinds = glob("/sys/bus/event_source/devices/*/cpus", GLOB_NOSORT, NULL, &lists) == 0 ? lists.gl_pathc : 1;
+        globfree(&lists);
+    }
+    return kinds > 1;
+}
+
+static bool user_reads_can_trap(void)
+{
+    return TT_PMU_TRAPS_ON_OTHER_CORES && has_mixed_cores();
 }
 
 static bool must_advance(const tt_counter_t *counter)
@@ -40,17 +48,31 @@ static bool must_advance(const tt_counter_t *counter)
            counter->config <= PERF_COUNT_HW_INSTRUCTIONS && (counter->modes & TT_USER_MODE);
 }
 
-/* Opens the whole plan and reads it. */
-static tt_trouble_t try_plan(const tt_plan_t *plan)
+static uint64_t fastest_read(tt_reader_t *reader, uint32_t slices)
+{
+    uint64_t values[TT_MAX_COUNTERS], fastest = UINT64_MAX;
+    while (slices--) {
+        const uint64_t start = tt_posix_ns(CLOCK_MONOTONIC);
+        for (int i = 0; i < READS_IN_A_SLICE; i++)
+            tt_reader_read(reader, values, remember_trouble);
+        const uint64_t took = tt_posix_ns(CLOCK_MONOTONIC) - start;
+        fastest = took < fastest ? took : fastest;
+    }
+    return fastest / READS_IN_A_SLICE;
+}
+
+tt_trial_t tt_plan_try(const tt_plan_t *plan, uint32_t slices)
 {
     tt_reader_t reader;
     uint64_t values[TT_MAX_COUNTERS] = {0};
     last_trouble = TT_NO_TROUBLE;
     tt_reader_open(&reader, plan, remember_trouble);
+    const uint64_t cost_ns = fastest_read(&reader, slices);
     tt_reader_read(&reader, values, remember_trouble);
     tt_reader_close(&reader, TT_CLOSED_BY_OWNER);
     const uint32_t newest = plan->count - 1;
-    return !last_trouble && must_advance(&plan->counters[newest]) && !values[newest] ? TT_TROUBLE_STUCK : last_trouble;
+    const bool stuck = !last_trouble && must_advance(&plan->counters[newest]) && !values[newest];
+    return (tt_trial_t){stuck ? TT_TROUBLE_STUCK : last_trouble, cost_ns};
 }
 
 static tt_plan_t extended(const tt_plan_t *plan, const tt_counter_t *counter, tt_method_t method)
@@ -64,7 +86,7 @@ static tt_plan_t extended(const tt_plan_t *plan, const tt_counter_t *counter, tt
 static tt_trouble_t try_alone(const tt_counter_t *counter, tt_method_t method)
 {
     const tt_plan_t plan = extended(&(tt_plan_t){0}, counter, method);
-    return try_plan(&plan);
+    return tt_plan_try(&plan, 0).trouble;
 }
 
 static const tt_counter_t user_cycles = {
@@ -112,7 +134,7 @@ static tt_trouble_t settle_modes(tt_counter_t *counter, tt_method_t method, cons
 /* For a counter that `read` can give. */
 static tt_trouble_t try_from_user_space(const tt_counter_t *counter)
 {
-    if (TT_PMU_TRAPS_ON_OTHER_CORES && has_mixed_cores())
+    if (user_reads_can_trap())
         return TT_TROUBLE_MIXED_CORES;
     const tt_trouble_t trouble = try_alone(counter, TT_METHOD_USER);
     return trouble == TT_TROUBLE_INTERRUPTED || trouble == TT_TROUBLE_NO_SUCH_EVENT ? TT_TROUBLE_NO_USER_ACCESS
@@ -149,7 +171,7 @@ tt_trouble_t tt_plan_add(tt_plan_t *plan, const tt_counter_t *counter, tt_method
     if (trouble)
         return trouble;
     const tt_plan_t longer = extended(plan, &settled, method);
-    if (plan->count && try_plan(&longer))
+    if (plan->count && tt_plan_try(&longer, 0).trouble)
         return TT_TROUBLE_DOES_NOT_FIT;
     *plan = longer;
     return TT_NO_TROUBLE;
@@ -161,11 +183,18 @@ tt_trouble_t tt_plan_add_default(tt_plan_t *plan, const tt_counter_t *counter, t
         return tt_plan_add(plan, counter, method, caveat);
     if (tt_calls_are_filtered())
         return TT_TROUBLE_FILTERED;
-    tt_plan_t longer = *plan;
-    const tt_trouble_t trouble = tt_plan_add(&longer, counter, TT_METHOD_USER, caveat);
-    if (trouble)
-        return trouble;
-    if (tt_plan_cost(&longer, 4) > CHEAP_READ_NS * longer.count)
+    /* Every traced program comes this way, so causes are looked for only after a failure. */
+    tt_counter_t in_user_mode = *counter;
+    in_user_mode.modes = TT_USER_MODE;
+    tt_plan_t longer = extended(plan, &in_user_mode, TT_METHOD_USER);
+    const tt_trial_t trial =
+        user_reads_can_trap() ? (tt_trial_t){.trouble = TT_TROUBLE_MIXED_CORES} : tt_plan_try(&longer, DEFAULT_SLICES);
+    if (trial.trouble) {
+        longer = *plan;
+        const tt_trouble_t cause = tt_plan_add(&longer, counter, TT_METHOD_USER, caveat);
+        return cause ? cause : trial.trouble;
+    }
+    if (trial.cost_ns > CHEAP_READ_NS * longer.count)
         return TT_TROUBLE_SLOW;
     *plan = longer;
     return TT_NO_TROUBLE;
@@ -177,20 +206,4 @@ tt_method_t tt_plan_method(const tt_plan_t *plan, uint32_t column)
     while (method < TT_METHOD_COUNT && !(plan->columns[method] >> column & 1))
         method++;
     return method;
-}
-
-uint64_t tt_plan_cost(const tt_plan_t *plan, uint32_t slices)
-{
-    tt_reader_t reader;
-    uint64_t values[TT_MAX_COUNTERS], fastest = UINT64_MAX;
-    tt_reader_open(&reader, plan, remember_trouble);
-    while (slices--) {
-        const uint64_t start = tt_posix_ns(CLOCK_MONOTONIC);
-        for (int i = 0; i < READS_IN_A_SLICE; i++)
-            tt_reader_read(&reader, values, remember_trouble);
-        const uint64_t took = tt_posix_ns(CLOCK_MONOTONIC) - start;
-        fastest = took < fastest ? took : fastest;
-    }
-    tt_reader_close(&reader, TT_CLOSED_BY_OWNER);
-    return fastest / READS_IN_A_SLICE;
 }

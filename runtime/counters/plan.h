@@ -17,8 +17,13 @@ extern const char *const tt_default_counters[TT_DEFAULT_COUNTERS];
 
 tt_method_t tt_plan_method(const tt_plan_t *plan, uint32_t column);
 
-/* Nanoseconds for one reading of the whole plan, in the fastest of `slices` short runs. */
-uint64_t tt_plan_cost(const tt_plan_t *plan, uint32_t slices);
+typedef struct {
+    tt_trouble_t trouble;
+    uint64_t cost_ns; /* of one reading of the whole plan, in the fastest slice */
+} tt_trial_t;
+
+/* Opens a plan that is not empty, times `slices` short runs of readings, and closes it. */
+tt_trial_t tt_plan_try(const tt_plan_t *plan, uint32_t slices);
 
 /* Whether a seccomp filter could end the process for calling perf_event_open. Safe in a signal handler. */
 bool tt_calls_are_filtered(void);
