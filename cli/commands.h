@@ -5,7 +5,9 @@
 enum { CLI_OK = 0, CLI_FAILED = 1, CLI_WRONG_CALL = 2 };
 
 /* X(name, summary); cmd_NAME is its function. */
-#define CLI_COMMANDS(X) X(counters, "which counters work here, and what they cost")
+#define CLI_COMMANDS(X)                                                                                                \
+    X(counters, "which counters work here, and what they cost")                                                        \
+    X(variance, "when, where and by how much the same work ran slower")
 
 #define CLI_DECLARE(name, summary) int cmd_##name(int argc, char **argv);
 CLI_COMMANDS(CLI_DECLARE)

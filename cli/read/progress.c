@@ -1,17 +1,15 @@
 #include "cli/read/progress.h"
 
+#include "cli/util/clock.h"
 #include "cli/util/format.h"
 
-#include <time.h>
 #include <unistd.h>
 
 enum { INTERVAL_MS = 200 };
 
 void progress_update(progress_t *progress, uint64_t events, uint64_t bytes, uint64_t total_bytes)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    const uint64_t ms = (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+    const uint64_t ms = monotonic_ns() / 1000000;
     if (ms < progress->due_ms)
         return;
     const bool is_first = progress->due_ms == 0;

@@ -1,0 +1,54 @@
+/* Sorts pieces into clusters of the same work, and learns how long each takes at best and as a rule. */
+#ifndef TT_CLI_VARIANCE_CLUSTERS_H
+#define TT_CLI_VARIANCE_CLUSTERS_H
+
+#include "cli/util/vector.h"
+#include "cli/variance/pieces.h"
+
+/* A fair sample of a series of any length. */
+typedef struct {
+    VECTOR(float) kept; /* in ascending order */
+    uint64_t seen;
+} sample_t;
+
+enum { CLUSTER_LANES = 8 };
+
+/* A pace is time over work. A piece's work is 1, or its CPU time when that is the workload. */
+typedef struct {
+    code_t code;
+    workload_t workload;
+    uint64_t size; /* of its first piece */
+    uint64_t count;
+    double fastest;                 /* pace of one piece */
+    sample_t paces, changes;        /* of slices; from one slice to the next, as a ratio above 1 */
+    float last_pace[CLUSTER_LANES]; /* by lane, as far as they can be told apart */
+    uint32_t cell;                  /* where it was last found in a slice */
+} cluster_t;
+
+typedef struct {
+    map_t groups, clusters;
+} clusters_t;
+
+clusters_t clusters_new(void);
+void clusters_free(clusters_t *clusters);
+
+/* The same code with the same workload. NULL when there are too many clusters. */
+cluster_t *clusters_by_workload(clusters_t *clusters, const piece_t *piece);
+
+/* The same code in the same run, whatever it did. */
+cluster_t *clusters_by_code(clusters_t *clusters, const piece_t *piece);
+
+void cluster_add_slice(cluster_t *cluster, uint32_t lane, double pace);
+
+static inline bool cluster_is_fixed(const cluster_t *cluster)
+{
+    return cluster->count >= 5;
+}
+
+/* The pace of its undisturbed slices. Needs one slice. */
+double cluster_usual(const cluster_t *cluster);
+
+/* The factor by which jitter alone can make a slice slower than usual. */
+double cluster_tolerance(const cluster_t *cluster);
+
+#endif

@@ -1,0 +1,90 @@
+#include "cli/variance/slices.h"
+
+#include <math.h>
+#include <string.h>
+
+static open_cell_t *cell_of(open_slice_t *slice, cluster_t *cluster)
+{
+    size_t at = cluster->cell;
+    if (at >= slice->cells.count || slice->cells.items[at].cluster != cluster)
+        for (at = 0; at < slice->cells.count && slice->cells.items[at].cluster != cluster;)
+            at++;
+    if (at == slice->cells.count)
+        VECTOR_PUSH(&slice->cells, (open_cell_t){.cluster = cluster});
+    cluster->cell = (uint32_t)at;
+    return &slice->cells.items[at];
+}
+
+void slice_add(open_slice_t *slice, backlog_t *backlog, cluster_t *cluster, const piece_t *piece, double work,
+               double ns, bool within)
+{
+    if (piece->end > slice->start + SLICE_NS || within != slice->within)
+        slice_close(slice, backlog);
+    /* What is the piece's own may lie anywhere in it, but an outer span must not smear the slice over its whole length.
+     */
+    const uint64_t start = piece->end - piece->own_ns;
+    if (slice->cells.count == 0 || start < slice->start)
+        slice->start = start;
+    if (slice->cells.count == 0 || piece->end > slice->end)
+        slice->end = piece->end;
+    slice->within = within;
+    cluster->count++;
+    if (ns < cluster->fastest * work)
+        cluster->fastest = ns / work;
+    const double share = (double)piece->own_ns / (double)piece->ns;
+    open_cell_t *const cell = cell_of(slice, cluster);
+    cell->work += share * work;
+    cell->ns += share * ns;
+    cell->off_ns += share * (double)piece->off_ns;
+}
+
+void slice_close(open_slice_t *slice, backlog_t *backlog)
+{
+    for (size_t i = 0; i < slice->cells.count; i++) {
+        const open_cell_t *const cell = &slice->cells.items[i];
+        cluster_add_slice(cell->cluster, slice->lane, cell->ns / cell->work);
+        if (slice->within)
+            VECTOR_PUSH(&backlog->cells,
+                        (cell_t){cell->cluster, (float)cell->work, (float)cell->ns, (float)cell->off_ns, slice->lane,
+                                 slice->start, i + 1 == slice->cells.count ? slice->end : 0});
+    }
+    slice->cells.count = 0;
+}
+
+static double weigh(verdict_t *verdict, const cell_t *cell, double threshold)
+{
+    const cluster_t *const cluster = cell->cluster;
+    const double usual_ns = cell->work * cluster_usual(cluster);
+    verdict->ns += cell->ns;
+    verdict->off_ns += cell->off_ns;
+    verdict->best_ns += fmin(cell->work * cluster->fastest, cell->ns);
+    verdict->usual_ns += usual_ns;
+    verdict->limit_ns += usual_ns * fmax(1 / threshold, cluster_tolerance(cluster));
+    verdict->covered_ns[cluster->workload] += cell->ns;
+    return cell->ns - usual_ns;
+}
+
+bool backlog_take(backlog_t *backlog, uint64_t due, double threshold, verdict_t *verdict)
+{
+    if (backlog->first == backlog->cells.count ||
+        (!backlog_is_full(backlog) && backlog->cells.items[backlog->first].start >= due))
+        return false;
+    *verdict = (verdict_t){0};
+    for (double most_lost = 0; verdict->end == 0;) {
+        const cell_t *const cell = &backlog->cells.items[backlog->first++];
+        const double lost = cluster_is_fixed(cell->cluster) ? weigh(verdict, cell, threshold) : 0;
+        if (lost > most_lost) {
+            most_lost = lost;
+            verdict->worst = cell->cluster;
+        }
+        verdict->lane = cell->lane;
+        verdict->start = cell->start;
+        verdict->end = cell->end;
+    }
+    if (backlog->first * 2 >= backlog->cells.count) {
+        backlog->cells.count -= backlog->first;
+        memmove(backlog->cells.items, backlog->cells.items + backlog->first, backlog->cells.count * sizeof(cell_t));
+        backlog->first = 0;
+    }
+    return true;
+}
