@@ -1,3 +1,6 @@
 add_subdirectory(counters)
 add_subdirectory(trace)
 add_subdirectory(sched)
+if(TICKTRAIL_PROGRAMS)
+  add_subdirectory(adapters)
+endif()

@@ -55,7 +55,7 @@ static bool find_prefix(char prefix[PATH_MAX])
 
 static bool find_adapter(const char *prefix, const char *name, char path[PATH_MAX])
 {
-    static const char *const folders[] = {"lib", TT_INSTALL_LIBDIR, "lib64", "lib/" TT_LIBRARY_TRIPLET};
+    static const char *const folders[] = {"lib", TT_INSTALL_LIBDIR, "lib64", ("lib/" TT_LIBRARY_TRIPLET)};
     for (size_t i = 0; i < sizeof folders / sizeof *folders; i++)
         if (snprintf(path, PATH_MAX, "%s/%s/libticktrail-%s.so", folders[i][0] == '/' ? "" : prefix, folders[i], name) <
                 PATH_MAX &&

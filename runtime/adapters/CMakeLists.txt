@@ -1,0 +1,43 @@
+# Each adapter is preloaded into a stranger's process, and needs only libc and libticktrail.
+function(tt_adapter name)
+  set(target ticktrail-${name})
+  add_library(${target} SHARED common/host.c ${ARGN})
+  tt_source(${target})
+  set_target_properties(${target} PROPERTIES C_VISIBILITY_PRESET hidden BUILD_RPATH_USE_ORIGIN ON INSTALL_RPATH $ORIGIN)
+  target_link_libraries(${target} PRIVATE ticktrail pthread ${CMAKE_DL_LIBS})
+  target_link_options(${target} PRIVATE LINKER:-z,nodelete LINKER:-z,now)
+  install(TARGETS ${target} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endfunction()
+
+set(vp_sources common/thread.c common/vp.c)
+
+tt_adapter(pthread ${vp_sources} pthread/conditions.c pthread/locks.c pthread/threads.c pthread/wait.c)
+set(condition_version_x86_64 GLIBC_2.3.2)
+set(condition_version_arm64 GLIBC_2.17)
+set(condition_version ${condition_version_${TT_ARCH}})
+configure_file(pthread/versions.map.in versions.map @ONLY)
+target_compile_definitions(ticktrail-pthread PRIVATE TT_CONDITION_VERSION="${condition_version}")
+target_link_options(ticktrail-pthread PRIVATE LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/versions.map)
+
+file(GLOB llvm_includes /usr/lib/llvm-*/lib/clang/*/include /usr/lib*/clang/*/include)
+file(GLOB llvm_libraries /usr/lib/llvm-*/lib)
+find_path(TICKTRAIL_OMPT_INCLUDE omp-tools.h PATHS ${llvm_includes} DOC "The folder of LLVM's omp-tools.h")
+find_library(TICKTRAIL_LIBOMP NAMES libomp.so.5 omp PATHS ${llvm_libraries} DOC "LLVM's OpenMP runtime")
+if(TICKTRAIL_OMPT_INCLUDE)
+  tt_adapter(openmp ${vp_sources} openmp/dependences.c openmp/libgomp.c openmp/locks.c openmp/regions.c openmp/task.c
+             openmp/tasking.c openmp/tool.c)
+  # That folder also holds clang's own stddef.h and the like, which gcc must not see.
+  configure_file(${TICKTRAIL_OMPT_INCLUDE}/omp-tools.h ompt/omp-tools.h COPYONLY)
+  target_include_directories(ticktrail-openmp SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/ompt)
+else()
+  message(STATUS "Leaving out the OpenMP adapter: omp-tools.h was not found (Debian: libomp-dev)")
+endif()
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(OPEN_MPI QUIET ompi-c)
+if(OPEN_MPI_FOUND)
+  tt_adapter(mpi mpi/collectives.c mpi/library.c mpi/lifetime.c mpi/point_to_point.c mpi/span.c)
+  target_include_directories(ticktrail-mpi SYSTEM PRIVATE ${OPEN_MPI_INCLUDE_DIRS})
+else()
+  message(STATUS "Leaving out the MPI adapter: Open MPI's headers were not found (Debian: libopenmpi-dev)")
+endif()

@@ -1,0 +1,174 @@
+#include "runtime/adapters/common/thread.h"
+
+#include "runtime/adapters/common/latch.h"
+
+#include <limits.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum { BUCKET_BITS = 10, RECORDS_A_CHUNK = 1024 };
+
+/* One for each pthread_t ever seen. libc reuses those, so the records stay few and are never freed. */
+struct record {
+    struct vp vp;
+    pthread_t thread;
+    bool ended;
+    struct record *next;
+};
+
+static struct {
+    latch_t latch;
+    struct record *buckets[1 << BUCKET_BITS];
+    struct record *spare, *spare_end;
+    _Atomic bool begun, exiting;
+} threads;
+
+static pthread_key_t exit_key;
+static bool has_exit_key;
+static uint64_t loaded_ns;
+static PER_THREAD const void *last_site;
+static PER_THREAD int destructor_rounds;
+
+static struct record *find(pthread_t thread)
+{
+    struct record *record = threads.buckets[host_hash(thread, BUCKET_BITS)];
+    while (record && record->thread != thread)
+        record = record->next;
+    return record;
+}
+
+/* Not from malloc: the caller may be an allocator that is waiting for its own lock. */
+static struct record *add(pthread_t thread)
+{
+    if (threads.spare == threads.spare_end) {
+        const int saved = errno;
+        struct record *chunk =
+            mmap(NULL, RECORDS_A_CHUNK * sizeof *chunk, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        errno = saved;
+        if (chunk == MAP_FAILED)
+            return NULL;
+        threads.spare = chunk;
+        threads.spare_end = chunk + RECORDS_A_CHUNK;
+    }
+    struct record **bucket = &threads.buckets[host_hash(thread, BUCKET_BITS)];
+    struct record *record = threads.spare++;
+    record->thread = thread;
+    record->next = *bucket;
+    return *bucket = record;
+}
+
+static bool enter_registry(void)
+{
+    const bool was_busy = tt_adapter_thread_.busy;
+    tt_adapter_thread_.busy = true;
+    latch_take(&threads.latch);
+    return was_busy;
+}
+
+static void leave_registry(bool was_busy)
+{
+    latch_drop(&threads.latch);
+    tt_adapter_thread_.busy = was_busy;
+}
+
+void thread_start(uint64_t id, const void *entry)
+{
+    struct vp created = {.id = id};
+    const bool was_busy = enter_registry();
+    struct record *record = find(pthread_self());
+    if (!record)
+        record = add(pthread_self());
+    if (record) {
+        record->vp.id = id;
+        record->vp.unit = 0;
+        record->vp.closed = record->ended = false;
+        tt_adapter_thread_.own = &record->vp;
+        vp_resume(&record->vp);
+    } else {
+        vp_exit(&created);
+    }
+    leave_registry(was_busy);
+    last_site = entry;
+    if (record && has_exit_key)
+        pthread_setspecific(exit_key, record);
+}
+
+struct vp *thread_adopt(void)
+{
+    if (!threads.begun && !atomic_exchange(&threads.begun, true))
+        adapter_run_begins();
+    if (tt_adapter_thread_.own || threads.exiting)
+        return tt_adapter_thread_.own;
+    if (gettid() == getpid() && loaded_ns)
+        tt_event(TT_MARK, 0, TT_NO_UNIT, tt_name("adapter.startup"), NULL, host_now_ns() - loaded_ns);
+    struct vp vp;
+    vp_create(&vp, 0, NULL);
+    thread_start(vp.id, NULL);
+    return tt_adapter_thread_.own;
+}
+
+void thread_leaves_at(const void *site)
+{
+    last_site = site;
+}
+
+uint64_t thread_ended_vp(pthread_t thread)
+{
+    const bool was_busy = enter_registry();
+    const struct record *record = find(thread);
+    const uint64_t id = record && record->ended ? record->vp.id : 0;
+    leave_registry(was_busy);
+    return id;
+}
+
+/* A key's destructor sees every way to end: return, pthread_exit and cancellation. */
+static void end_thread(void *value)
+{
+    /* Go round again, so that the program's own destructors count as work. Sanitizers use the last round. */
+    if (++destructor_rounds < PTHREAD_DESTRUCTOR_ITERATIONS - 2 && pthread_setspecific(exit_key, value) == 0)
+        return;
+    struct record *record = value;
+    const bool was_busy = enter_registry();
+    vp_suspend(REQUEST("pthread.exit"), last_site);
+    record->ended = true;
+    leave_registry(was_busy);
+    adapter_thread_ends();
+    vp_close(&record->vp);
+}
+
+/* The child is a new run, in which nothing has happened yet. */
+static void forget_parent(void)
+{
+    if (threads.begun)
+        memset(&threads, 0, sizeof threads);
+    tt_adapter_thread_.own = tt_adapter_thread_.running = NULL;
+    loaded_ns = host_now_ns();
+    if (has_exit_key)
+        pthread_setspecific(exit_key, NULL);
+}
+
+__attribute__((constructor)) static void set_up(void)
+{
+    tt_record_cpu_time();
+    loaded_ns = host_now_ns();
+    has_exit_key = pthread_key_create(&exit_key, end_thread) == 0;
+    pthread_atfork(NULL, NULL, forget_parent);
+}
+
+/* The exiting thread goes last, since it is what ended the run. */
+__attribute__((destructor)) static void close_every_thread(void)
+{
+    /* A signal handler that calls exit() may have interrupted the latch's holder. */
+    if (!threads.begun || tt_adapter_thread_.busy)
+        return;
+    const bool was_busy = enter_registry();
+    threads.exiting = true;
+    for (size_t i = 0; i < 1 << BUCKET_BITS; i++)
+        for (struct record *record = threads.buckets[i]; record; record = record->next)
+            if (&record->vp != tt_adapter_thread_.own)
+                vp_close(&record->vp);
+    vp_suspend(REQUEST("process.exit"), NULL);
+    if (tt_adapter_thread_.own)
+        vp_close(tt_adapter_thread_.own);
+    leave_registry(was_busy);
+}

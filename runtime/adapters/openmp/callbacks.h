@@ -1,0 +1,46 @@
+/* What libomp calls. tool.c registers these. */
+#ifndef TT_ADAPTERS_OPENMP_CALLBACKS_H
+#define TT_ADAPTERS_OPENMP_CALLBACKS_H
+
+#include "runtime/adapters/openmp/task.h"
+
+#include <omp-tools.h>
+
+/* `address` if it is in the program; libomp sometimes gives NULL or its own code, and then the task's site serves. */
+const void *site_or_enclosing(const void *address, const struct task *task);
+
+/* The task that `data` was given; an initial task may not have been given one yet. NULL: record nothing. */
+static inline struct task *task_from(const ompt_data_t *data)
+{
+    return task_out_of_memory() ? NULL : data && data->ptr ? data->ptr : task_current();
+}
+
+/* regions.c */
+void on_thread_begin(ompt_thread_t type, ompt_data_t *thread);
+void on_thread_end(ompt_data_t *thread);
+void on_parallel_begin(ompt_data_t *encountering, const ompt_frame_t *frame, ompt_data_t *parallel, unsigned requested,
+                       int flags, const void *address);
+void on_parallel_end(ompt_data_t *parallel, ompt_data_t *encountering, int flags, const void *address);
+void on_implicit_task(ompt_scope_endpoint_t endpoint, ompt_data_t *parallel, ompt_data_t *data, unsigned size,
+                      unsigned index, int flags);
+void barrier_begin(struct task *task, const void *site);
+void barrier_end(struct task *task);
+
+/* tasking.c */
+void on_task_create(ompt_data_t *encountering, const ompt_frame_t *frame, ompt_data_t *data, int flags,
+                    int has_dependences, const void *address);
+void on_dependences(ompt_data_t *data, const ompt_dependence_t *clauses, int count);
+void on_task_schedule(ompt_data_t *prior, ompt_task_status_t status, ompt_data_t *next);
+void on_sync_region(ompt_sync_region_t kind, ompt_scope_endpoint_t endpoint, ompt_data_t *parallel, ompt_data_t *data,
+                    const void *address);
+void on_sync_region_wait(ompt_sync_region_t kind, ompt_scope_endpoint_t endpoint, ompt_data_t *parallel,
+                         ompt_data_t *data, const void *address);
+
+/* locks.c */
+void on_mutex_acquire(ompt_mutex_t kind, unsigned hint, unsigned implementation, ompt_wait_id_t lock,
+                      const void *address);
+void on_mutex_acquired(ompt_mutex_t kind, ompt_wait_id_t lock, const void *address);
+void on_mutex_released(ompt_mutex_t kind, ompt_wait_id_t lock, const void *address);
+void on_nest_lock(ompt_scope_endpoint_t endpoint, ompt_wait_id_t lock, const void *address);
+
+#endif

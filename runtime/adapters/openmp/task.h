@@ -1,0 +1,76 @@
+/* OpenMP tasks as VPs. Every task is one, implicit or explicit; an initial task is its thread's own. */
+#ifndef TT_ADAPTERS_OPENMP_TASK_H
+#define TT_ADAPTERS_OPENMP_TASK_H
+
+#include "runtime/adapters/common/latch.h"
+#include "runtime/adapters/common/vp.h"
+
+enum { REMEMBERED_CHILDREN = 8 };
+
+struct team {
+    const void *site;
+    struct task *encountering;
+    struct task *_Atomic members;
+    struct team *outer; /* the one before it that the same thread leads */
+    /* The VP that last arrived or finished a task, in even and odd rounds: a member may be one barrier ahead. */
+    _Atomic uint64_t latest[2];
+};
+
+struct task_list {
+    struct task **tasks;
+    uint32_t count, room;
+};
+
+struct task {
+    struct vp *vp;
+    struct vp storage;
+    _Atomic uint32_t references;
+    const void *site;
+    struct team *team;        /* NULL outside a parallel region */
+    struct task *next_member; /* of an implicit task's team */
+    struct task *parent;      /* of an explicit task, until it finishes */
+    struct task *group;       /* the ancestor whose taskgroup waits for it */
+    unsigned round;           /* barriers passed by the team */
+    unsigned open_groups;
+    _Atomic uint64_t waker; /* the last task to finish that this one may be waiting for */
+    bool is_undeferred;
+    bool holds_parent;    /* its creator is blocked until it ends */
+    bool is_waiting;      /* blocked; the thread may run other tasks meanwhile */
+    bool awaits_inputs;   /* in a taskwait with dependences */
+    void *child_accesses; /* dependences.c's tree of what the children read and write */
+
+    latch_t latch; /* guards the rest */
+    _Atomic bool is_finished;
+    uint32_t unmet;              /* predecessors that have not finished */
+    struct task_list successors; /* each with a reference */
+    uint64_t last_input;         /* the predecessor that ended a taskwait with dependences */
+    uint64_t finished_children[REMEMBERED_CHILDREN];
+    uint32_t finished_count; /* since the last taskwait */
+};
+
+/* After an allocation has failed, the adapter says so and records nothing more. */
+void task_give_up(void);
+bool task_out_of_memory(void);
+
+/* NULL when there is no memory. */
+struct task *task_new(struct team *team, const void *site);
+
+struct task *task_hold(struct task *task);
+void task_release(struct task *task);
+
+/* Adds a reference to `task`. False when there is no memory. */
+bool task_list_add(struct task_list *list, struct task *task);
+void task_list_clear(struct task_list *list);
+
+/* What this thread is executing; at first, its initial task. */
+struct task *task_current(void);
+void task_forget_thread(void);
+
+/* Makes `task`, which may be NULL, the current one. It starts a unit unless it is waiting. */
+void task_switch_to(struct task *task);
+
+/* The current task waits for `object`; it goes on. */
+void task_wait(struct task *task, struct request *request, const void *site, const void *object);
+void task_wake(struct task *task, uint64_t waker);
+
+#endif

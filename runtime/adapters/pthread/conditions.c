@@ -1,0 +1,89 @@
+/* Condition variables and barriers. */
+#include "runtime/adapters/pthread/wait.h"
+
+#include <threads.h>
+
+/* x86-64 has an older condition variable with another layout. The version script exports ours as the current one only,
+ * so a program that was linked to the old one reaches libc directly. */
+#define NEXT_CONDITION(function) NEXT_VERSION(function, TT_CONDITION_VERSION)
+
+#define AWAIT(call)                                                                                                    \
+    do {                                                                                                               \
+        wait_before_unlock((const pthread_mutex_t *)mutex);                                                            \
+        if (!wait_list(condition, (const pthread_mutex_t *)mutex))                                                     \
+            return (call);                                                                                             \
+        wait_block(REQUEST("pthread.cond_wait"), CALLER);                                                              \
+        int error;                                                                                                     \
+        pthread_cleanup_push(wait_cancelled, NULL);                                                                    \
+        error = (call);                                                                                                \
+        pthread_cleanup_pop(0);                                                                                        \
+        wait_end(!error);                                                                                              \
+        return error;                                                                                                  \
+    } while (0)
+
+EXPORT int pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
+{
+    AWAIT(NEXT_CONDITION(pthread_cond_wait)(condition, mutex));
+}
+
+EXPORT int pthread_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex, const struct timespec *deadline)
+{
+    AWAIT(NEXT_CONDITION(pthread_cond_timedwait)(condition, mutex, deadline));
+}
+
+EXPORT int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t clock,
+                                  const struct timespec *deadline)
+{
+    AWAIT(NEXT(pthread_cond_clockwait)(condition, mutex, clock, deadline));
+}
+
+static inline void note_signal(const void *condition, bool to_all)
+{
+    if (wait_may_have_waiters(condition))
+        wait_signal(condition, to_all);
+}
+
+EXPORT int pthread_cond_signal(pthread_cond_t *condition)
+{
+    note_signal(condition, false);
+    return NEXT_CONDITION(pthread_cond_signal)(condition);
+}
+
+EXPORT int pthread_cond_broadcast(pthread_cond_t *condition)
+{
+    note_signal(condition, true);
+    return NEXT_CONDITION(pthread_cond_broadcast)(condition);
+}
+
+EXPORT int cnd_wait(cnd_t *condition, mtx_t *mutex)
+{
+    AWAIT(NEXT(cnd_wait)(condition, mutex));
+}
+
+EXPORT int cnd_timedwait(cnd_t *condition, mtx_t *mutex, const struct timespec *deadline)
+{
+    AWAIT(NEXT(cnd_timedwait)(condition, mutex, deadline));
+}
+
+EXPORT int cnd_signal(cnd_t *condition)
+{
+    note_signal(condition, false);
+    return NEXT(cnd_signal)(condition);
+}
+
+EXPORT int cnd_broadcast(cnd_t *condition)
+{
+    note_signal(condition, true);
+    return NEXT(cnd_broadcast)(condition);
+}
+
+EXPORT int pthread_barrier_wait(pthread_barrier_t *barrier)
+{
+    if (!wait_list(barrier, NULL))
+        return NEXT(pthread_barrier_wait)(barrier);
+    wait_block(REQUEST("pthread.barrier_wait"), CALLER);
+    const int result = NEXT(pthread_barrier_wait)(barrier);
+    wait_barrier_passed();
+    wait_end(true);
+    return result;
+}

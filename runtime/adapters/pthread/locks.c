@@ -1,0 +1,163 @@
+/* Mutexes, read-write locks and semaphores: try first, and record only a wait. */
+#include "runtime/adapters/pthread/wait.h"
+
+#include <semaphore.h>
+#include <sys/single_threaded.h>
+#include <threads.h>
+
+/* With any other deadline, libc may fail where a try succeeds, so it alone must answer. */
+static bool is_valid(clockid_t clock, const struct timespec *deadline)
+{
+    return (clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC) && deadline && deadline->tv_nsec >= 0 &&
+           deadline->tv_nsec < 1000000000;
+}
+
+/* A try returns 0 when it has the lock, EBUSY when there will be a wait, and anything else to leave it to libc.
+ * The second try closes the gap in which the holder could have left without seeing this thread listed. */
+#define ACQUIRE(request, object, try, acquire)                                                                         \
+    do {                                                                                                               \
+        int error = (try);                                                                                             \
+        if (!error)                                                                                                    \
+            return 0;                                                                                                  \
+        if (error != EBUSY || !wait_list(object, NULL))                                                                \
+            return (acquire);                                                                                          \
+        if ((error = (try)) != 0) {                                                                                    \
+            wait_block(REQUEST(request), CALLER);                                                                      \
+            error = (acquire);                                                                                         \
+        }                                                                                                              \
+        wait_end(!error);                                                                                              \
+        return error;                                                                                                  \
+    } while (0)
+
+static inline int try_mutex(pthread_mutex_t *mutex)
+{
+    /* Robust and priority-protocol mutexes are only looked at: a try changes their state even when it fails. */
+    enum { GLIBC_ROBUST = 16, GLIBC_PRIO_INHERIT = 32, GLIBC_PRIO_PROTECT = 64 };
+    if (__atomic_load_n(&mutex->__data.__kind, __ATOMIC_RELAXED) &
+        (GLIBC_ROBUST | GLIBC_PRIO_INHERIT | GLIBC_PRIO_PROTECT)) {
+        const pid_t owner = __atomic_load_n(&mutex->__data.__owner, __ATOMIC_RELAXED);
+        return owner && owner != gettid() ? EBUSY : EAGAIN;
+    }
+    return NEXT(pthread_mutex_trylock)(mutex);
+}
+
+EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex)
+{
+    /* libc skips its atomic instructions while there is one thread; a try does not. */
+    if (__libc_single_threaded)
+        return NEXT(pthread_mutex_lock)(mutex);
+    ACQUIRE("pthread.mutex_lock", mutex, try_mutex(mutex), NEXT(pthread_mutex_lock)(mutex));
+}
+
+EXPORT int pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec *deadline)
+{
+    ACQUIRE("pthread.mutex_lock", mutex, is_valid(CLOCK_REALTIME, deadline) ? try_mutex(mutex) : EINVAL,
+            NEXT(pthread_mutex_timedlock)(mutex, deadline));
+}
+
+EXPORT int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock, const struct timespec *deadline)
+{
+    ACQUIRE("pthread.mutex_lock", mutex, is_valid(clock, deadline) ? try_mutex(mutex) : EINVAL,
+            NEXT(pthread_mutex_clocklock)(mutex, clock, deadline));
+}
+
+EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex)
+{
+    wait_before_unlock(mutex);
+    return NEXT(pthread_mutex_unlock)(mutex);
+}
+
+/* C11's calls are pthreads inside libc, where they cannot be interposed. thrd_success is 0. */
+EXPORT int mtx_lock(mtx_t *mutex)
+{
+    ACQUIRE("pthread.mutex_lock", mutex, mtx_trylock(mutex) ? EBUSY : 0, NEXT(mtx_lock)(mutex));
+}
+
+EXPORT int mtx_timedlock(mtx_t *mutex, const struct timespec *deadline)
+{
+    ACQUIRE("pthread.mutex_lock", mutex, mtx_trylock(mutex) ? EBUSY : 0, NEXT(mtx_timedlock)(mutex, deadline));
+}
+
+EXPORT int mtx_unlock(mtx_t *mutex)
+{
+    wait_before_unlock((const pthread_mutex_t *)mutex);
+    return NEXT(mtx_unlock)(mutex);
+}
+
+#define RWLOCK(kind)                                                                                                   \
+    EXPORT int pthread_rwlock_##kind(pthread_rwlock_t *lock)                                                           \
+    {                                                                                                                  \
+        ACQUIRE("pthread.rwlock_" #kind, lock, NEXT(pthread_rwlock_try##kind)(lock),                                   \
+                NEXT(pthread_rwlock_##kind)(lock));                                                                    \
+    }                                                                                                                  \
+    EXPORT int pthread_rwlock_timed##kind(pthread_rwlock_t *lock, const struct timespec *deadline)                     \
+    {                                                                                                                  \
+        ACQUIRE("pthread.rwlock_" #kind, lock,                                                                         \
+                is_valid(CLOCK_REALTIME, deadline) ? NEXT(pthread_rwlock_try##kind)(lock) : EINVAL,                    \
+                NEXT(pthread_rwlock_timed##kind)(lock, deadline));                                                     \
+    }                                                                                                                  \
+    EXPORT int pthread_rwlock_clock##kind(pthread_rwlock_t *lock, clockid_t clock, const struct timespec *deadline)    \
+    {                                                                                                                  \
+        ACQUIRE("pthread.rwlock_" #kind, lock,                                                                         \
+                is_valid(clock, deadline) ? NEXT(pthread_rwlock_try##kind)(lock) : EINVAL,                             \
+                NEXT(pthread_rwlock_clock##kind)(lock, clock, deadline));                                              \
+    }
+
+RWLOCK(rdlock)
+RWLOCK(wrlock)
+
+EXPORT int pthread_rwlock_unlock(pthread_rwlock_t *lock)
+{
+    if (wait_may_have_waiters(lock))
+        wait_offer(lock);
+    return NEXT(pthread_rwlock_unlock)(lock);
+}
+
+static bool has_token(sem_t *semaphore)
+{
+    int value;
+    return sem_getvalue(semaphore, &value) != 0 || value > 0;
+}
+
+/* A semaphore is only looked at, which leaves errno and the cancellation point to libc. */
+#define TAKE_TOKEN(function, ...)                                                                                      \
+    do {                                                                                                               \
+        if (has_token(semaphore) || !wait_list(semaphore, NULL))                                                       \
+            return NEXT(function)(__VA_ARGS__);                                                                        \
+        if (!has_token(semaphore))                                                                                     \
+            wait_block(REQUEST("pthread.sem_wait"), CALLER);                                                           \
+        int result;                                                                                                    \
+        pthread_cleanup_push(wait_cancelled, NULL);                                                                    \
+        result = NEXT(function)(__VA_ARGS__);                                                                          \
+        pthread_cleanup_pop(0);                                                                                        \
+        wait_end(result == 0);                                                                                         \
+        return result;                                                                                                 \
+    } while (0)
+
+EXPORT int sem_wait(sem_t *semaphore)
+{
+    TAKE_TOKEN(sem_wait, semaphore);
+}
+
+EXPORT int sem_timedwait(sem_t *semaphore, const struct timespec *deadline)
+{
+    TAKE_TOKEN(sem_timedwait, semaphore, deadline);
+}
+
+EXPORT int sem_clockwait(sem_t *semaphore, clockid_t clock, const struct timespec *deadline)
+{
+    TAKE_TOKEN(sem_clockwait, semaphore, clock, deadline);
+}
+
+/* Signal handlers may call sem_post, and dlsym is not safe there. */
+__attribute__((constructor, noinline)) static __typeof__(&sem_post) next_sem_post(void)
+{
+    return NEXT(sem_post);
+}
+
+EXPORT int sem_post(sem_t *semaphore)
+{
+    if (wait_may_have_waiters(semaphore))
+        wait_offer(semaphore);
+    return next_sem_post()(semaphore);
+}

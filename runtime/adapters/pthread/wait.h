@@ -1,0 +1,78 @@
+/* Who waits for which object, so that a wait can name its waker.
+ *
+ * A waiter lists itself before it calls libc, and a waker writes its VP into the listed waiters before it calls libc.
+ * Where the waker knows who will wake, it records the `unblock`, so that the time until the waiter runs shows as
+ * scheduling delay. Where libc or a race decides, as for a lock, the waiter records it once it has won.
+ */
+#ifndef TT_ADAPTERS_PTHREAD_WAIT_H
+#define TT_ADAPTERS_PTHREAD_WAIT_H
+
+#include "runtime/adapters/common/latch.h"
+#include "runtime/adapters/common/vp.h"
+
+#include <pthread.h>
+
+enum { WAIT_BUCKET_BITS = 10 };
+
+struct wait_bucket {
+    _Alignas(64) struct waiter *_Atomic newest;
+    latch_t latch;
+};
+
+extern struct wait_bucket wait_buckets[1 << WAIT_BUCKET_BITS];
+
+/* The mutex whose release this thread's signalled waiters still need, or NULL. */
+extern PER_THREAD const pthread_mutex_t *wait_owed_mutex;
+
+/* Set before main() in a process that is not to be traced. */
+extern bool wait_ignores_process;
+
+/* One load, for the uncontended paths. */
+static inline bool wait_may_have_waiters(const void *object)
+{
+    return atomic_load_explicit(&wait_buckets[host_hash((uintptr_t)object, WAIT_BUCKET_BITS)].newest,
+                                memory_order_relaxed) != NULL;
+}
+
+/* The VP that this thread is running, which adopts a thread that was not seen to start. NULL: record nothing. */
+struct vp *wait_current_vp(void);
+
+/* Lists this thread as a waiter; `mutex` is a condition variable's. If false, call none of the next four. */
+bool wait_list(const void *object, const pthread_mutex_t *mutex);
+
+/* Names the waker, unless one names itself. */
+void wait_expect(uint64_t waker);
+
+/* Ends the unit. */
+void wait_block(struct request *request, const void *site);
+
+/* Unlists, and starts the next unit if wait_block() was called. */
+void wait_end(bool was_woken);
+
+/* wait_end() as a cancellation handler. */
+void wait_cancelled(void *unused);
+
+/* This thread is about to release a lock or post a semaphore. */
+void wait_offer(const void *object);
+
+/* This thread is about to signal a condition variable. */
+void wait_signal(const void *condition, bool to_all);
+
+/* This thread is about to release wait_owed_mutex. */
+void wait_pay_owed(void);
+
+static inline void wait_before_unlock(const pthread_mutex_t *mutex)
+{
+    if (wait_owed_mutex == mutex)
+        wait_pay_owed();
+    if (wait_may_have_waiters(mutex))
+        wait_offer(mutex);
+}
+
+/* Every waiter for `object` may go on, thanks to `waker`. */
+void wait_release_all(const void *object, uint64_t waker);
+
+/* This thread has passed the barrier that it waits for. The first to do so releases the whole round. */
+void wait_barrier_passed(void);
+
+#endif
