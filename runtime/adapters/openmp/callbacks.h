@@ -4,16 +4,8 @@
 
 #include "runtime/adapters/openmp/task.h"
 
-#include <omp-tools.h>
-
 /* `address` if it is in the program; libomp sometimes gives NULL or its own code, and then the task's site serves. */
 const void *site_or_enclosing(const void *address, const struct task *task);
-
-/* The task that `data` was given; an initial task may not have been given one yet. NULL: record nothing. */
-static inline struct task *task_from(const ompt_data_t *data)
-{
-    return task_out_of_memory() ? NULL : data && data->ptr ? data->ptr : task_current();
-}
 
 /* regions.c */
 void on_thread_begin(ompt_thread_t type, ompt_data_t *thread);

@@ -5,8 +5,6 @@
 
 #include "runtime/adapters/openmp/task.h"
 
-#include <omp-tools.h>
-
 /* The clauses of a new task; or of a taskwait, when `task` awaits its inputs. */
 void dependences_add(struct task *task, const ompt_dependence_t *clauses, int count);
 

@@ -49,7 +49,7 @@ void on_mutex_acquire(ompt_mutex_t kind, unsigned hint, unsigned implementation,
 {
     (void)hint, (void)implementation;
     const uint64_t vp = vp_running_id();
-    if (!vp || !will_wait(kind, lock, vp) || !(waiter = task_from(NULL)))
+    if (!vp || !will_wait(kind, lock, vp) || !(waiter = task_current()))
         return;
     slot_of(lock)->waiters++;
     task_wait(waiter, request_of(kind), site_or_enclosing(address, waiter), (const void *)lock);

@@ -40,6 +40,7 @@ void on_parallel_begin(ompt_data_t *encountering, const ompt_frame_t *frame, omp
         return;
     }
     *team = (struct team){.site = site_or_enclosing(address, task), .encountering = task_hold(task), .outer = led};
+    team->outer_member = task_hold(task_member());
     led = team;
     is_forming = true;
     task_wait(task, REQUEST("omp.parallel"), team->site, team);
@@ -54,11 +55,14 @@ void on_implicit_task(ompt_scope_endpoint_t endpoint, ompt_data_t *parallel, omp
     struct team *team = is_forming ? led : parallel ? parallel->ptr : NULL;
     is_forming = false;
     struct task *member = team ? task_new(team, team->site) : NULL;
-    data->ptr = member;
     if (!member)
         return;
+    member->data = data;
     vp_create(member->vp, team->encountering->vp->id, team->site);
-    member->next_member = atomic_exchange(&team->members, member);
+    member->next_member = team->members;
+    while (!atomic_compare_exchange_weak(&team->members, &member->next_member, member)) {
+    }
+    task_set_member(member);
     task_switch_to(member);
 }
 
@@ -82,6 +86,8 @@ void on_parallel_end(ompt_data_t *parallel, ompt_data_t *encountering, int flags
         dependences_forget(member);
         task_release(member);
     }
+    task_set_member(team->outer_member);
+    task_release(team->outer_member);
     task_wake(team->encountering, waker);
     task_release(team->encountering);
     free(team);

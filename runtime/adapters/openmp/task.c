@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-static PER_THREAD struct task *current, *initial;
+static PER_THREAD struct task *current, *member, *initial;
 static _Atomic bool out_of_memory;
 
 void task_give_up(void)
@@ -67,31 +67,56 @@ void task_list_clear(struct task_list *list)
     *list = (struct task_list){0};
 }
 
-static bool is_initial(const struct task *task)
+static struct task *initial_task(void)
 {
-    return task->vp != &task->storage;
-}
-
-struct task *task_current(void)
-{
-    if (current && !is_initial(current))
-        return current;
     /* Asked each time, because a forked child's thread is a new VP. */
     struct vp *own = thread_adopt();
-    if (!own)
-        return NULL;
-    if (!initial && !(initial = task_new(NULL, NULL)))
+    if (!own || (!initial && !(initial = task_new(NULL, NULL))))
         return NULL;
     initial->vp = own;
     if (!current)
         current = task_hold(initial);
-    return current;
+    return initial;
+}
+
+struct task *task_current(void)
+{
+    return task_out_of_memory() ? NULL : current && current != initial ? current : initial_task();
+}
+
+struct task *task_from(const ompt_data_t *data)
+{
+    if (task_out_of_memory())
+        return NULL;
+    if (data && data->ptr)
+        return data->ptr;
+    if (!member)
+        return initial_task();
+    /* A large taskloop is split by helper tasks, which create for a parent that may be on another thread. */
+    if (data != member->data && !member->is_finished)
+        for (struct task *other = member->team->members; other; other = other->next_member)
+            if (other->data == data)
+                return other;
+    return member;
+}
+
+struct task *task_member(void)
+{
+    return member;
+}
+
+void task_set_member(struct task *task)
+{
+    task_hold(task);
+    task_release(member);
+    member = task;
 }
 
 void task_forget_thread(void)
 {
     if (current != initial)
         task_switch_to(NULL);
+    task_set_member(NULL);
     task_release(current);
     task_release(initial);
     current = initial = NULL;

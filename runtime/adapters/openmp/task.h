@@ -5,13 +5,16 @@
 #include "runtime/adapters/common/latch.h"
 #include "runtime/adapters/common/vp.h"
 
+#include <omp-tools.h>
+
 enum { REMEMBERED_CHILDREN = 8 };
 
 struct team {
     const void *site;
     struct task *encountering;
     struct task *_Atomic members;
-    struct team *outer; /* the one before it that the same thread leads */
+    struct task *outer_member; /* the leading thread's, before this team */
+    struct team *outer;        /* the one before it that the same thread leads */
     /* The VP that last arrived or finished a task, in even and odd rounds: a member may be one barrier ahead. */
     _Atomic uint64_t latest[2];
 };
@@ -28,6 +31,7 @@ struct task {
     const void *site;
     struct team *team;        /* NULL outside a parallel region */
     struct task *next_member; /* of an implicit task's team */
+    const ompt_data_t *data;  /* libomp's, for an implicit task */
     struct task *parent;      /* of an explicit task, until it finishes */
     struct task *group;       /* the ancestor whose taskgroup waits for it */
     unsigned round;           /* barriers passed by the team */
@@ -64,6 +68,15 @@ void task_list_clear(struct task_list *list);
 
 /* What this thread is executing; at first, its initial task. */
 struct task *task_current(void);
+
+/* The task that libomp means by `data`. Only an explicit task's holds a pointer: libomp 14 copies an implicit task's
+ * into a slot that a later taskwait asserts to be empty. NULL: record nothing. */
+struct task *task_from(const ompt_data_t *data);
+
+/* This thread's implicit task in its innermost region; NULL outside any. */
+struct task *task_member(void);
+void task_set_member(struct task *task);
+
 void task_forget_thread(void);
 
 /* Makes `task`, which may be NULL, the current one. It starts a unit unless it is waiting. */

@@ -17,8 +17,6 @@ void on_task_create(ompt_data_t *encountering, const ompt_frame_t *frame, ompt_d
     data->ptr = NULL;
     if (!parent)
         return;
-    if (encountering)
-        encountering->ptr = parent;
     const void *site = site_or_enclosing(address, parent);
     if (flags & ompt_task_taskwait) {
         await_inputs(parent, site);
@@ -31,14 +29,13 @@ void on_task_create(ompt_data_t *encountering, const ompt_frame_t *frame, ompt_d
     task->group = parent->open_groups ? parent : parent->group;
     task->round = parent->round;
     task->is_undeferred = flags & ompt_task_undeferred;
-    /* A large taskloop is split by helper tasks, which create on their parent's behalf. */
     vp_create(task->vp, vp_running_id(), site);
     data->ptr = task;
 }
 
 void on_dependences(ompt_data_t *data, const ompt_dependence_t *clauses, int count)
 {
-    struct task *task = task_from(data);
+    struct task *task = data->ptr && !task_out_of_memory() ? data->ptr : task_current();
     if (task)
         dependences_add(task, clauses, count);
 }
@@ -112,8 +109,9 @@ void on_task_schedule(ompt_data_t *prior, ompt_task_status_t status, ompt_data_t
             prior->ptr = NULL;
         end_task(left, status);
     }
-    if (next && next->ptr)
-        start_or_continue(next->ptr);
+    struct task *entered = next ? task_from(next) : NULL;
+    if (entered)
+        start_or_continue(entered);
 }
 
 /* The wake-up names the last child. The others bound the parallelism too. */
@@ -158,7 +156,7 @@ void on_sync_region_wait(ompt_sync_region_t kind, ompt_scope_endpoint_t endpoint
 {
     const bool is_barrier = kind != ompt_sync_region_taskwait && kind != ompt_sync_region_taskgroup;
     /* Nothing to record: a barrier outside any region, or the end of a region's closing one. */
-    if (is_barrier && (!data || !data->ptr || (endpoint == ompt_scope_end && !parallel)))
+    if (is_barrier && (!task_member() || (endpoint == ompt_scope_end && !parallel)))
         return;
     struct task *task = task_from(data);
     if (!task)
