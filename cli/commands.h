@@ -7,6 +7,10 @@ enum { CLI_OK = 0, CLI_FAILED = 1, CLI_WRONG_CALL = 2 };
 /* X(name, summary); cmd_NAME is its function. */
 #define CLI_COMMANDS(X)                                                                                                \
     X(counters, "which counters work here, and what they cost")                                                        \
+    X(report, "where the time went, the critical path, and what to look at first")                                     \
+    X(units, "a row for each unit and span")                                                                           \
+    X(diff, "what changed between two runs, by site and span")                                                         \
+    X(top, "the report, live in a terminal")                                                                           \
     X(variance, "when, where and by how much the same work ran slower")
 
 #define CLI_DECLARE(name, summary) int cmd_##name(int argc, char **argv);

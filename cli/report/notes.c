@@ -1,0 +1,81 @@
+/* What the figures leave out or cannot be sure of. */
+#include "cli/report/summary.h"
+
+#include "cli/util/alloc.h"
+
+#include <string.h>
+
+#define COUNT(count) format_count(count).text
+
+static void note_gaps(summary_t *summary)
+{
+    const model_totals_t *const totals = summary->totals;
+    if (totals->lost)
+        VECTOR_PUSH(&summary->notes,
+                    xprintf("%s events were lost (%s). Time across a gap counts as unknown, counts and totals are too "
+                            "low, and the critical path can miss links. TICKTRAIL_ON_FULL=block or a lower "
+                            "TICKTRAIL_DETAIL avoids losses in the rings.",
+                            COUNT(totals->lost),
+                            format_share(share_of(totals->lost, totals->lost + totals->events)).text));
+    if (totals->unpaired_units)
+        VECTOR_PUSH(&summary->notes,
+                    xprintf("Unpaired work_start or work_end events: %s. Those units are left out, and "
+                            "their time counts as unknown.",
+                            COUNT(totals->unpaired_units)));
+    if (totals->unpaired_spans)
+        VECTOR_PUSH(&summary->notes, xprintf("Unpaired begin or end events: %s. Those spans are left out.",
+                                             COUNT(totals->unpaired_spans)));
+    if (totals->broken_spans)
+        VECTOR_PUSH(&summary->notes,
+                    xprintf("Spans across a loss: %s. They are left out, since the end may be another's.",
+                            COUNT(totals->broken_spans)));
+    if (summary->tally->unfinished.count)
+        VECTOR_PUSH(&summary->notes,
+                    xprintf("Units still running at the end: %s. They count up to there, under no site.",
+                            COUNT(summary->tally->unfinished.count)));
+}
+
+static void note_dependencies(summary_t *summary)
+{
+    const model_totals_t *const totals = summary->totals;
+    if (totals->unknown_wakers)
+        VECTOR_PUSH(&summary->notes,
+                    xprintf("Dependencies on VPs that were not seen, or ended too long before: %s. The critical path "
+                            "does not follow them, and the bound on parallelism is looser.",
+                            COUNT(totals->unknown_wakers)));
+    if (summary->path && !model_saw(totals, TT_VP_CREATE) && !model_saw(totals, TT_UNBLOCK) &&
+        !model_saw(totals, TT_DEPEND))
+        VECTOR_PUSH(&summary->notes,
+                    xstrdup("There are no vp_create, unblock or depend events, so the critical path and "
+                            "the parallelism know only the order of each VP's own units."));
+    if (summary->path && input_run_count(summary->tally->input) > 1)
+        VECTOR_PUSH(&summary->notes, xstrdup("The critical path stays within the run whose unit ended last."));
+}
+
+static void note_runs(summary_t *summary)
+{
+    const tally_t *const tally = summary->tally;
+    uint64_t untraced_ns = 0;
+    size_t died = 0;
+    for (size_t i = 0; i < tally->runs.count; i++) {
+        untraced_ns = tally->runs.items[i].untraced_ns > untraced_ns ? tally->runs.items[i].untraced_ns : untraced_ns;
+        died += strcmp(run_text(input_run(tally->input, i), "state", ""), "died") == 0;
+    }
+    if (untraced_ns > summary->wall_ns / 10)
+        VECTOR_PUSH(&summary->notes,
+                    xprintf("The program ran for %s before its first event; that is not in the wall time.",
+                            format_duration(untraced_ns).text));
+    if (died)
+        VECTOR_PUSH(&summary->notes, xprintf("Runs that died without an orderly exit: %zu.", died));
+    if (!summary->totals->events)
+        VECTOR_PUSH(&summary->notes, xstrdup("There are no events to report on."));
+}
+
+void add_notes(summary_t *summary)
+{
+    note_gaps(summary);
+    note_dependencies(summary);
+    note_runs(summary);
+    for (size_t i = 0; i < input_note_count(summary->tally->input); i++)
+        VECTOR_PUSH(&summary->notes, xstrdup(input_note(summary->tally->input, i)));
+}

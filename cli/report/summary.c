@@ -1,0 +1,392 @@
+#include "cli/report/summary.h"
+
+#include "cli/util/alloc.h"
+#include "cli/util/intern.h"
+
+#include <string.h>
+
+const naming_t phase_names[PHASE_COUNT] = {
+    [PHASE_WORK] = {"work", "work"},
+    [PHASE_OFF_CPU] = {"off_cpu", "off CPU"},
+    [PHASE_HANDLER] = {"handler", "handler"},
+    [PHASE_GUARD] = {"guard", "guard"},
+    [PHASE_ASSIGNER] = {"assigner", "assigner"},
+    [PHASE_LOOP] = {"loop", "loop"},
+    [PHASE_IDLE] = {"idle", "idle"},
+    [PHASE_STALL] = {"stall", "stall"},
+    [PHASE_UNKNOWN] = {"unknown", "unknown"},
+    [PHASE_BETWEEN] = {"between", "between units"},
+};
+
+const naming_t link_names[LINK_KIND_COUNT] = {
+    [LINK_WORK] = {"work", "work"},
+    [LINK_OFF_CPU] = {"off_cpu", "off CPU"},
+    [LINK_SCHEDULER] = {"scheduler", "in the scheduler"},
+    [LINK_READY] = {"ready", "waiting for a core"},
+    [LINK_BLOCKED] = {"blocked", "asleep"},
+    [LINK_UNKNOWN] = {"unknown", "unknown"},
+};
+
+const naming_t spread_names[SPREAD_BETWEEN] = {
+    [SPREAD_UNIT] = {"unit", "unit length"},
+    [SPREAD_DELAY] = {"scheduling_delay", "scheduling delay"},
+    [SPREAD_HANDLER] = {"handler", "handler time"},
+    [SPREAD_GUARD] = {"guard", "guard wait"},
+};
+
+/* What recording costs: an event in reads of the clock, and a reading of the counters in nanoseconds. */
+#define CLOCK_READS_PER_EVENT 1.5
+enum { USER_COUNTER_NS = 15, KERNEL_COUNTERS_NS = 700 };
+
+figure_t format_share(double share)
+{
+    figure_t figure;
+    const double percent = 100 * share;
+    snprintf(figure.text, sizeof figure.text, "%.*f%%", percent >= 0.05 && percent < 9.95, percent);
+    return figure;
+}
+
+char *place_label(const input_t *input, const run_t *run, const char *kind, uint32_t number)
+{
+    if (input_run_count(input) == 1)
+        return xprintf("%s %u", kind, number);
+    return run->rank >= 0 ? xprintf("rank %d %s %u", run->rank, kind, number)
+                          : xprintf("%s %s %u", run->name, kind, number);
+}
+
+static const run_t *run_at(const summary_t *summary, size_t index)
+{
+    return input_run(summary->tally->input, index);
+}
+
+static char *make_title(const summary_t *summary)
+{
+    const size_t count = input_run_count(summary->tally->input);
+    if (count == 1)
+        return xstrdup(run_at(summary, 0)->name);
+    return count ? xprintf("%zu runs from %s on", count, run_at(summary, 0)->name) : xstrdup("no run");
+}
+
+static int by_place(const void *left, const void *right)
+{
+    const lane_t *const a = &((const row_t *)left)->lane, *const b = &((const row_t *)right)->lane;
+    if (a->run != b->run)
+        return a->run->rank != b->run->rank ? COMPARE(a->run->rank, b->run->rank)
+                                            : COMPARE(a->run->index, b->run->index);
+    const uint32_t core_a = a->moved ? NO_CORE : a->core, core_b = b->moved ? NO_CORE : b->core;
+    return core_a != core_b ? COMPARE(core_a, core_b) : COMPARE(a->tid, b->tid);
+}
+
+/* The rows from `first` to below `end` are one run's. They go by their cores if each has one to itself. */
+static void label_rows(summary_t *summary, size_t first, size_t end)
+{
+    row_t *const rows = summary->rows.items;
+    bool are_cores = true;
+    for (size_t i = first; i < end; i++)
+        are_cores &= rows[i].lane.schedules && !rows[i].lane.moved && rows[i].lane.core != NO_CORE &&
+                     (i == first || rows[i].lane.core != rows[i - 1].lane.core);
+    for (size_t i = first; i < end; i++) {
+        row_t *const row = &rows[i];
+        row->is_core = are_cores;
+        if (row->lane.index >= TALLY_MOST_THREADS - 1)
+            row->label = xstrdup("later threads");
+        else
+            row->label = place_label(summary->tally->input, row->lane.run, are_cores ? "core" : "thread",
+                                     are_cores ? row->lane.core : row->lane.tid);
+    }
+}
+
+/* Returns the time between units that no event explains. */
+static uint64_t add_rows(summary_t *summary)
+{
+    const tally_t *const tally = summary->tally;
+    bool any_schedules = false;
+    for (size_t i = 0; i < tally->threads.count; i++)
+        any_schedules |= tally->threads.items[i].lane.schedules;
+    uint64_t between_ns = 0;
+    for (size_t i = 0; i < tally->threads.count; i++) {
+        const thread_sums_t *const thread = &tally->threads.items[i];
+        if (!thread->lane.run || (any_schedules && !thread->lane.schedules && !thread->ns[PHASE_STALL]))
+            continue;
+        row_t row = {.lane = thread->lane};
+        for (size_t phase = 0; phase < PHASE_COUNT; phase++) {
+            const size_t shown = phase == PHASE_BETWEEN ? PHASE_UNKNOWN : phase;
+            row.ns[shown] += thread->ns[phase];
+            summary->ns[shown] += thread->ns[phase];
+            row.total_ns += thread->ns[phase];
+        }
+        between_ns += thread->ns[PHASE_BETWEEN];
+        summary->thread_ns += row.total_ns;
+        VECTOR_PUSH(&summary->rows, row);
+    }
+    VECTOR_SORT(&summary->rows, by_place);
+    for (size_t first = 0, end = 1; end <= summary->rows.count; end++) {
+        if (end == summary->rows.count || summary->rows.items[end].lane.run != summary->rows.items[first].lane.run) {
+            label_rows(summary, first, end);
+            first = end;
+        }
+    }
+    return between_ns;
+}
+
+static void find_what_was_measured(summary_t *summary)
+{
+    const model_totals_t *const totals = summary->totals;
+    bool *const measured = summary->measured;
+    measured[PHASE_WORK] = model_saw(totals, TT_WORK_START);
+    measured[PHASE_OFF_CPU] = measured[PHASE_WORK] && totals->has_cpu_time;
+    measured[PHASE_HANDLER] = model_saw(totals, TT_APP_RESPONDER_START);
+    measured[PHASE_GUARD] = model_saw(totals, TT_APP_RESPONDER_INVOCATION_START);
+    measured[PHASE_ASSIGNER] = model_saw(totals, TT_ASSIGNER_START);
+    measured[PHASE_IDLE] = model_saw(totals, TT_IDLE_START) || measured[PHASE_ASSIGNER];
+    measured[PHASE_LOOP] = model_saw(totals, TT_HW_RESPONDER_INVOCATION_START);
+    measured[PHASE_STALL] = measured[PHASE_UNKNOWN] = true;
+    for (size_t phase = 0; phase < SHOWN_PHASES; phase++)
+        measured[phase] |= summary->ns[phase] != 0;
+    summary->knows_ready = totals->idle_ready_ns || (summary->tally->spreads[SPREAD_DELAY].count &&
+                                                     (model_saw(totals, TT_IDLE_START) || measured[PHASE_ASSIGNER]));
+    summary->knows_blocked = model_saw(totals, TT_BLOCK) || measured[PHASE_HANDLER];
+}
+
+static void find_overhead(summary_t *summary, uint64_t between_ns)
+{
+    const uint64_t *const ns = summary->ns;
+    const histogram_t *const gaps = &summary->tally->spreads[SPREAD_BETWEEN];
+    summary->overhead_ns = NOT_MEASURED;
+    if (summary->units && (model_saw(summary->totals, TT_IDLE_START) || summary->measured[PHASE_ASSIGNER])) {
+        summary->overhead_ns =
+            (ns[PHASE_HANDLER] + ns[PHASE_GUARD] + ns[PHASE_ASSIGNER] + ns[PHASE_LOOP] + between_ns) / summary->units;
+    } else if (gaps->count) {
+        summary->overhead_ns = histogram_quantile(gaps, 0.5);
+        summary->overhead_is_median = true;
+    }
+}
+
+static double counter_reading_ns(const run_t *run)
+{
+    double ns = 0;
+    const cJSON *counter;
+    cJSON_ArrayForEach(counter, cJSON_GetObjectItemCaseSensitive(run->info, "counters"))
+    {
+        const char *const method = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(counter, "method"));
+        if (!method || strcmp(method, "user") != 0)
+            return KERNEL_COUNTERS_NS;
+        ns += USER_COUNTER_NS;
+    }
+    return ns;
+}
+
+static uint64_t estimate_tracing(const summary_t *summary)
+{
+    double ns = 0;
+    for (size_t i = 0; i < summary->tally->runs.count; i++) {
+        const run_sums_t *const sums = &summary->tally->runs.items[i];
+        const double read_ns = run_number(run_at(summary, i), "clock.read_ns", 0);
+        if (sums->events && !(read_ns > 0 && read_ns < 1e6))
+            return NOT_MEASURED;
+        ns += (double)sums->events * CLOCK_READS_PER_EVENT * read_ns +
+              (double)sums->counter_readings * counter_reading_ns(run_at(summary, i));
+    }
+    return (uint64_t)ns;
+}
+
+/* Sites that resolve to the same line, by the same callers, are one entry. */
+typedef struct {
+    summary_t *summary;
+    intern_t keys; /* numbered as the entries are, from 1 */
+} site_index_t;
+
+static char *join_frames(const site_t *site, bool as_key)
+{
+    char *const own = xprintf("%s%s", site->label, as_key && site->file ? site->file : "");
+    if (!site->caller || !site->function)
+        return own;
+    char *const callers = join_frames(site->caller, as_key);
+    char *const all = xprintf("%s < %s", own, callers);
+    free(own);
+    free(callers);
+    return all;
+}
+
+static entry_t *entry_of(site_index_t *index, uint32_t id)
+{
+    entries_t *const sites = &index->summary->sites;
+    const site_t *const site = input_site(index->summary->tally->input, id);
+    char *const key = join_frames(site, true);
+    const uint32_t number = intern(&index->keys, key, strlen(key));
+    free(key);
+    if (number > sites->count)
+        VECTOR_PUSH(sites, (entry_t){.label = join_frames(site, false), .request = "", .site = site});
+    return &sites->items[number - 1];
+}
+
+static void add_link(void *context, const link_t *link)
+{
+    entry_t *const entry = VECTOR_AT((entries_t *)context, link->label);
+    *(link->kind == LINK_WORK ? &entry->path_work_ns : &entry->path_wait_ns) += link->ns;
+    entry->path_blocked_ns += link->kind == LINK_BLOCKED ? link->ns : 0;
+}
+
+static void add_path(site_index_t *index)
+{
+    entries_t by_id = {0};
+    const chain_t *const path = model_path(index->summary->tally->model, add_link, &by_id);
+    index->summary->path = path->begun ? path : NULL;
+    for (uint32_t id = 0; id < by_id.count; id++) {
+        const entry_t *const part = &by_id.items[id];
+        if (!part->path_work_ns && !(id && part->path_wait_ns))
+            continue;
+        entry_t *const entry = entry_of(index, id);
+        entry->path_work_ns += part->path_work_ns;
+        entry->path_wait_ns += part->path_wait_ns;
+        entry->path_blocked_ns += part->path_blocked_ns;
+    }
+    VECTOR_FREE(&by_id);
+}
+
+static int by_time(const void *left, const void *right)
+{
+    const entry_t *const a = left, *const b = right;
+    return a->sums.total_ns != b->sums.total_ns ? COMPARE(b->sums.total_ns, a->sums.total_ns)
+                                                : strcmp(a->label, b->label);
+}
+
+static int by_path_work(const void *left, const void *right)
+{
+    const entry_t *const a = *(const entry_t *const *)left, *const b = *(const entry_t *const *)right;
+    if (a->path_work_ns != b->path_work_ns)
+        return COMPARE(b->path_work_ns, a->path_work_ns);
+    return a->path_wait_ns != b->path_wait_ns ? COMPARE(b->path_wait_ns, a->path_wait_ns) : strcmp(a->label, b->label);
+}
+
+static void add_sites(summary_t *summary)
+{
+    const tally_t *const tally = summary->tally;
+    site_index_t index = {.summary = summary};
+    for (uint32_t id = 0; id < tally->sites.count; id++) {
+        if (!tally->sites.items[id])
+            continue;
+        entry_t *const entry = entry_of(&index, id);
+        sums_merge(&entry->sums, tally->sites.items[id]);
+        entry->request = input_name(tally->input, entry->sums.other);
+        entry->sums.knows_blocked = summary->knows_blocked;
+        summary->units += tally->sites.items[id]->count;
+    }
+    add_path(&index);
+    intern_free(&index.keys);
+    if (tally->unfinished.count)
+        VECTOR_PUSH(&summary->sites,
+                    (entry_t){.label = xstrdup("(still running)"), .request = "", .sums = tally->unfinished});
+    VECTOR_SORT(&summary->sites, by_time);
+    for (size_t i = 0; i < summary->sites.count; i++)
+        if (summary->sites.items[i].path_work_ns || summary->sites.items[i].path_wait_ns)
+            VECTOR_PUSH(&summary->path_sites, &summary->sites.items[i]);
+    VECTOR_SORT(&summary->path_sites, by_path_work);
+    const uint64_t longest = summary->totals->longest_work_ns;
+    if (longest)
+        summary->parallelism = longest < summary->ns[PHASE_WORK] ? share_of(summary->ns[PHASE_WORK], longest) : 1;
+}
+
+static void add_spans(summary_t *summary)
+{
+    const tally_t *const tally = summary->tally;
+    for (uint32_t name = 0; name < tally->spans.count; name++) {
+        const sums_t *const sums = tally->spans.items[name];
+        if (!sums)
+            continue;
+        entry_t entry = {.label = xstrdup(input_name(tally->input, name)),
+                         .request = "",
+                         .site = input_site(tally->input, sums->other)};
+        sums_merge(&entry.sums, sums);
+        VECTOR_PUSH(&summary->spans, entry);
+    }
+    VECTOR_SORT(&summary->spans, by_time);
+}
+
+static int by_rank(const void *left, const void *right)
+{
+    const run_t *const a = ((const rank_t *)left)->run, *const b = ((const rank_t *)right)->run;
+    return a->rank != b->rank ? COMPARE(a->rank, b->rank) : COMPARE(a->index, b->index);
+}
+
+static void add_ranks(summary_t *summary)
+{
+    uint64_t mpi_ns = 0, compute_ns = 0;
+    for (size_t i = 0; i < summary->tally->runs.count; i++) {
+        const run_sums_t *const run = &summary->tally->runs.items[i];
+        if (!run->has_mpi && !(run->begun && run_at(summary, i)->rank >= 0))
+            continue;
+        const uint64_t start = run->mpi_start ? run->mpi_start : run->start,
+                       end = run->mpi_end ? run->mpi_end : run->end;
+        const rank_t rank = {run_at(summary, i), run->mpi_ns, end > start + run->mpi_ns ? end - start - run->mpi_ns : 0,
+                             run->mpi_calls};
+        mpi_ns += rank.mpi_ns;
+        compute_ns += rank.compute_ns;
+        VECTOR_PUSH(&summary->ranks, rank);
+    }
+    VECTOR_SORT(&summary->ranks, by_rank);
+    for (size_t i = 0; i < summary->ranks.count; i++)
+        if (!summary->busiest_rank || summary->ranks.items[i].compute_ns > summary->busiest_rank->compute_ns)
+            summary->busiest_rank = &summary->ranks.items[i];
+    summary->mpi_share = share_of(mpi_ns, mpi_ns + compute_ns);
+    if (compute_ns && summary->busiest_rank)
+        summary->imbalance = share_of(summary->busiest_rank->compute_ns * summary->ranks.count, compute_ns) - 1;
+}
+
+summary_t *summary_new(const tally_t *tally)
+{
+    summary_t *const summary = xcalloc(1, sizeof *summary);
+    summary->tally = tally;
+    summary->totals = model_totals(tally->model);
+    summary->title = make_title(summary);
+    summary->wall_ns = summary->totals->end - summary->totals->start;
+    summary->cycles = input_counter(tally->input, "cycles");
+    summary->instructions = input_counter(tally->input, "instructions");
+    summary->cpu_time = input_counter(tally->input, "task-clock");
+    const uint64_t between_ns = add_rows(summary);
+    find_what_was_measured(summary);
+    add_sites(summary);
+    add_spans(summary);
+    add_ranks(summary);
+    find_overhead(summary, between_ns);
+    summary->tracing_ns = estimate_tracing(summary);
+    add_findings(summary);
+    add_notes(summary);
+    return summary;
+}
+
+static void free_entries(entries_t *entries)
+{
+    for (size_t i = 0; i < entries->count; i++) {
+        free(entries->items[i].label);
+        histogram_free(&entries->items[i].sums.lengths);
+    }
+    VECTOR_FREE(entries);
+}
+
+void summary_free(summary_t *summary)
+{
+    for (size_t i = 0; i < summary->rows.count; i++)
+        free(summary->rows.items[i].label);
+    for (size_t i = 0; i < summary->findings.count; i++)
+        free(summary->findings.items[i].text);
+    for (size_t i = 0; i < summary->notes.count; i++)
+        free(summary->notes.items[i]);
+    free_entries(&summary->sites);
+    free_entries(&summary->spans);
+    VECTOR_FREE(&summary->rows);
+    VECTOR_FREE(&summary->path_sites);
+    VECTOR_FREE(&summary->ranks);
+    VECTOR_FREE(&summary->findings);
+    VECTOR_FREE(&summary->notes);
+    free(summary->title);
+    free(summary);
+}
+
+double entry_ipc(const summary_t *summary, const entry_t *entry)
+{
+    const sums_t *const sums = &entry->sums;
+    if (!sums_have_counter(sums, summary->cycles) || !sums_have_counter(sums, summary->instructions))
+        return 0;
+    return share_of(sums->counters[summary->instructions], sums->counters[summary->cycles]);
+}

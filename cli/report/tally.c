@@ -1,0 +1,221 @@
+#include "cli/report/tally.h"
+
+#include "cli/commands.h"
+#include "cli/util/alloc.h"
+
+#include <string.h>
+
+static sums_t *sums_in(sums_t **slot)
+{
+    if (!*slot)
+        *slot = xcalloc(1, sizeof **slot);
+    return *slot;
+}
+
+static uint64_t or_zero(uint64_t ns)
+{
+    return ns == NOT_MEASURED ? 0 : ns;
+}
+
+static void add_counters(sums_t *sums, const deltas_t *deltas, uint64_t ns)
+{
+    for (uint32_t i = 0; deltas->measured >> i; i++) {
+        if (deltas->measured >> i & 1) {
+            sums->counters[i] += deltas->value[i];
+            sums->counted_ns[i] += ns;
+        }
+    }
+}
+
+static void spread(tally_t *tally, spread_t which, uint64_t ns)
+{
+    if (ns != NOT_MEASURED)
+        histogram_add(&tally->spreads[which], ns);
+}
+
+static void on_unit(void *context, const unit_t *unit)
+{
+    tally_t *const tally = context;
+    sums_t *const sums = unit->unfinished ? &tally->unfinished : sums_in(VECTOR_AT(&tally->sites, unit->site));
+    sums->count++;
+    sums->total_ns += unit->work_ns;
+    sums->off_cpu_ns += or_zero(unit->off_cpu_ns);
+    sums->handler_ns += or_zero(unit->handler_ns);
+    sums->guard_ns += or_zero(unit->guard_ns);
+    sums->other = unit->request;
+    add_counters(sums, &unit->counters, unit->work_ns);
+    if (unit->clipped)
+        return;
+    spread(tally, SPREAD_DELAY, unit->ready_ns);
+    spread(tally, SPREAD_HANDLER, unit->handler_ns);
+    spread(tally, SPREAD_GUARD, unit->guard_ns);
+    spread(tally, SPREAD_BETWEEN, unit->between_ns);
+    if (!unit->unfinished) {
+        spread(tally, SPREAD_UNIT, unit->work_ns);
+        histogram_add(&sums->lengths, unit->work_ns);
+    }
+}
+
+static void on_blocked(void *context, uint32_t site, uint64_t ns)
+{
+    tally_t *const tally = context;
+    sums_t *const sums = sums_in(VECTOR_AT(&tally->sites, site));
+    sums->blocks++;
+    sums->blocked_ns += ns;
+}
+
+bool is_mpi_call(const char *span_name)
+{
+    return strncmp(span_name, "MPI_", 4) == 0;
+}
+
+static void add_mpi(tally_t *tally, const span_t *span, const char *name, uint64_t ns)
+{
+    run_sums_t *const run = &tally->runs.items[span->run->index];
+    run->has_mpi = true;
+    if (strcmp(name, "MPI_Init") == 0 || strcmp(name, "MPI_Init_thread") == 0) {
+        run->mpi_start = span->end;
+    } else if (strcmp(name, "MPI_Finalize") == 0) {
+        run->mpi_end = span->start;
+    } else {
+        run->mpi_calls++;
+        const uint64_t *const polling = map_find(&tally->poll_ns, span->run->index, span->tid);
+        run->mpi_ns += polling && *polling < ns ? *polling : ns;
+        map_remove(&tally->poll_ns, span->run->index, span->tid);
+    }
+}
+
+static void on_span(void *context, const span_t *span)
+{
+    tally_t *const tally = context;
+    sums_t *const sums = sums_in(VECTOR_AT(&tally->spans, span->name));
+    const uint64_t ns = span->end - span->start;
+    sums->other = sums->count ? sums->other : span->site;
+    sums->count++;
+    sums->total_ns += ns;
+    sums->self_ns += ns > span->children_ns ? ns - span->children_ns : 0;
+    sums->blocked_ns += or_zero(span->blocked_ns);
+    sums->knows_blocked |= span->blocked_ns != NOT_MEASURED;
+    add_counters(sums, &span->counters, ns);
+    if (!span->clipped)
+        histogram_add(&sums->lengths, ns);
+    const char *const name = input_name(tally->input, span->name);
+    if (is_mpi_call(name))
+        add_mpi(tally, span, name, ns);
+    if (tally->options.on_span)
+        tally->options.on_span(tally->options.context, span);
+}
+
+static void on_phase(void *context, const lane_t *lane, phase_t phase, uint64_t start, uint64_t end, uint32_t site)
+{
+    tally_t *const tally = context;
+    const uint32_t row = lane->index < TALLY_MOST_THREADS ? lane->index : TALLY_MOST_THREADS - 1;
+    thread_sums_t *const thread = VECTOR_AT(&tally->threads, row);
+    const bool schedules = thread->lane.schedules;
+    thread->lane = *lane;
+    thread->lane.schedules |= schedules;
+    thread->ns[phase] += end - start;
+    tally->lane_count = lane->index < tally->lane_count ? tally->lane_count : lane->index + 1;
+    if (tally->options.on_phase)
+        tally->options.on_phase(tally->options.context, lane, phase, start, end, site);
+}
+
+tally_t *tally_new(input_t *input, const model_options_t *options)
+{
+    tally_t *const tally = xcalloc(1, sizeof *tally);
+    tally->input = input;
+    tally->options = *options;
+    tally->poll_ns = MAP_OF(uint64_t);
+    model_options_t own = *options;
+    own.context = tally;
+    own.on_unit = on_unit;
+    own.on_span = on_span;
+    own.on_blocked = on_blocked;
+    own.on_phase = on_phase;
+    tally->model = model_new(input, &own);
+    return tally;
+}
+
+static void free_sums(sums_t **all, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (all[i])
+            histogram_free(&all[i]->lengths);
+        free(all[i]);
+    }
+    free(all);
+}
+
+void tally_free(tally_t *tally)
+{
+    model_free(tally->model);
+    free_sums(tally->sites.items, tally->sites.count);
+    free_sums(tally->spans.items, tally->spans.count);
+    for (size_t i = 0; i < SPREAD_COUNT; i++)
+        histogram_free(&tally->spreads[i]);
+    VECTOR_FREE(&tally->threads);
+    VECTOR_FREE(&tally->runs);
+    map_free(&tally->poll_ns);
+    free(tally);
+}
+
+static bool is_named(const tally_t *tally, const event_t *event, tt_event_type_t type, const char *name)
+{
+    return event->type == type && strcmp(input_name(tally->input, event->name), name) == 0;
+}
+
+void tally_feed(tally_t *tally, const event_t *event)
+{
+    run_sums_t *const run = VECTOR_AT(&tally->runs, event->run->index);
+    const window_t window = tally->options.window;
+    const uint64_t ts = event->ts < window.from ? window.from : event->ts > window.to ? window.to : event->ts;
+    run->start = run->begun ? run->start : ts;
+    run->end = ts > run->end ? ts : run->end;
+    run->begun = true;
+    if (ts == event->ts && event->type <= TT_STALL) {
+        run->events++;
+        run->counter_readings += event->has >= HAS_COUNTER(0);
+        if (is_named(tally, event, TT_VALUE, "mpi.poll_ns"))
+            *(uint64_t *)map_get(&tally->poll_ns, event->run->index, event->tid) = event->arg;
+        else if (is_named(tally, event, TT_MARK, "adapter.startup"))
+            run->untraced_ns = event->arg;
+    }
+    model_feed(tally->model, event);
+}
+
+int tally_read(tally_t *tally, void (*also)(void *context, const event_t *event), void *context)
+{
+    const event_t *event;
+    input_status_t status;
+    while ((status = input_next(tally->input, &event)) == INPUT_EVENT) {
+        tally_feed(tally, event);
+        if (also)
+            also(context, event);
+    }
+    if (status == INPUT_ERROR)
+        return CLI_FAILED;
+    model_finish(tally->model);
+    const model_totals_t *const totals = model_totals(tally->model);
+    if (totals->seen && tally->options.window.from && totals->start == totals->end && !totals->events)
+        return cli_fail("nothing lies in the window: check --from and --to against the run's wall time");
+    return CLI_OK;
+}
+
+void sums_merge(sums_t *into, const sums_t *from)
+{
+    histogram_merge(&into->lengths, &from->lengths);
+    into->count += from->count;
+    into->total_ns += from->total_ns;
+    into->self_ns += from->self_ns;
+    into->off_cpu_ns += from->off_cpu_ns;
+    into->handler_ns += from->handler_ns;
+    into->guard_ns += from->guard_ns;
+    into->blocks += from->blocks;
+    into->blocked_ns += from->blocked_ns;
+    into->knows_blocked |= from->knows_blocked;
+    into->other = into->other ? into->other : from->other;
+    for (size_t i = 0; i < INPUT_MAX_COUNTERS; i++) {
+        into->counters[i] += from->counters[i];
+        into->counted_ns[i] += from->counted_ns[i];
+    }
+}

@@ -1,0 +1,103 @@
+"""Event files written by hand, whose answers are known exactly."""
+
+import csv
+import json
+
+import harness
+
+COLUMNS = ["type", "core", "seq", "ts", "tid", "vp", "unit", "name", "site", "arg"]
+
+
+class Events:
+    """Thread 100 + N is on core N unless told otherwise. Events of equal time keep the order of the calls."""
+
+    def __init__(self, counters=(), **info):
+        self.counters, self.info, self.rows = list(counters), info, []
+
+    def add(self, ts, type, core=0, **fields):
+        self.rows.append({"type": type, "ts": ts, "core": core, "tid": 100 + core, **fields})
+        return self
+
+    def unit(self, start, end, vp, unit=0, site="0x1", core=0, name=None):
+        self.add(start, "work_start", core, vp=vp, unit=unit)
+        return self.add(end, "work_end", core, vp=vp, unit=unit, site=site, name=name)
+
+    def span(self, start, end, name, core=0, **fields):
+        return self.add(start, "begin", core, name=name, arg=0, **fields).add(end, "end", core, name=name, arg=0,
+                                                                              **fields)
+
+    def write(self, folder, end=None):
+        folder.mkdir(parents=True)
+        rows, seq = sorted(self.rows, key=lambda row: row["ts"]), {}
+        with open(folder / "events.csv", "w", newline="", encoding="utf-8") as file:
+            out = csv.DictWriter(file, COLUMNS + self.counters, lineterminator="\n")
+            out.writeheader()
+            out.writerow({"type": "run_start", "ts": 0, "name": "made"})
+            for row in rows:
+                out.writerow({**row, "seq": seq.get(row["core"], 0)})
+                seq[row["core"]] = seq.get(row["core"], 0) + (row["arg"] if row["type"] == "lost" else 1)
+            lost = sum(row["arg"] for row in rows if row["type"] == "lost")
+            out.writerow({"type": "run_end", "ts": end or rows[-1]["ts"], "name": "exited", "arg": lost})
+        (folder / "run.json").write_text(json.dumps({
+            "format_version": 1, "run": folder.name, "state": "exited", "clock": {"read_ns": 10},
+            "start": {"unix_ns": "1000000000"}, "counters": [{"name": name, "method": "read"} for name in self.counters],
+            **self.info}))
+        return folder
+
+
+def two_cores():
+    """Every event of the runtime. VP 1 creates VP 2, which core 1 steals, and joins it."""
+    events = Events(["cycles", "instructions"])
+
+    def request(at, core, vp, unit, *effects):
+        events.add(at + 1, "hw_responder_invocation_start", core, vp=vp, unit=unit)
+        events.add(at + 2, "app_responder_invocation_start", core, vp=vp, unit=unit)
+        events.add(at + 5, "app_responder_start", core, vp=vp, unit=unit)
+        for type, fields in effects:
+            events.add(at + 10, type, core, **fields)
+        events.add(at + 12, "app_responder_end", core, vp=vp, unit=unit)
+
+    def unit(at, length, core, vp, unit, name, site):
+        events.add(at - 6, "assigner_invocation_start", core).add(at - 5, "assigner_start", core)
+        events.add(at - 1, "assigner_end", core, vp=vp, unit=unit, arg=0)
+        events.add(at, "work_start", core, vp=vp, unit=unit, cycles=2 * at, instructions=3 * at)
+        end = at + length
+        events.add(end, "work_end", core, vp=vp, unit=unit, name=name, site=site, cycles=2 * end, instructions=3 * end)
+
+    events.add(0, "timestamp_start", 0).add(0, "timestamp_start", 1).add(0, "vp_create", 0, vp=1).add(2, "idle_start", 1)
+    unit(10, 90, 0, 1, 0, "thread.create", "0xa")
+    request(100, 0, 1, 0, ("vp_create", {"vp": 2, "arg": 1}))
+    unit(120, 80, 0, 1, 1, "thread.join", "0xb")
+    request(200, 0, 1, 1, ("block", {"vp": 1, "unit": 1, "arg": 77}))
+    events.add(215, "idle_start", 0).add(140, "idle_end", 1, arg=3).add(142, "steal", 1, vp=2, arg=0)
+    unit(150, 650, 1, 2, 0, "thread.exit", "0xc")
+    request(800, 1, 2, 0, ("unblock", {"vp": 1, "unit": 2, "arg": 2}), ("vp_exit", {"vp": 2}))
+    events.add(815, "idle_start", 1).add(840, "idle_end", 0, arg=1)
+    unit(850, 50, 0, 1, 2, "thread.exit", "0xd")
+    request(900, 0, 1, 2, ("vp_exit", {"vp": 1}))
+    return events.add(920, "timestamp_end", 0).add(930, "idle_end", 1, arg=9).add(930, "timestamp_end", 1)
+
+
+class Case(harness.Case):
+    def folder(self, events, end=None):
+        return events.write(self.dir / f"made.{len(list(self.dir.glob('made.*')))}", end)
+
+    def report(self, run, *flags, end=None):
+        run = self.folder(run, end) if isinstance(run, Events) else run
+        return json.loads(self.call("ticktrail", "report", "--json", run, *flags).stdout)
+
+    def units(self, run, *flags):
+        output = self.call("ticktrail", "units", "--format", "jsonl", run, *flags).stdout
+        return [json.loads(line) for line in output.splitlines()]
+
+    def assertHas(self, record, **expected):
+        """None stands for an absent key."""
+        self.assertEqual({key: record.get(key) for key in expected}, expected)
+
+
+def kinds(report):
+    return [finding["kind"] for finding in report["findings"]]
+
+
+def path_sites(report):
+    return [(site["site"], site["work_ns"]) for site in report["critical_path"]["sites"] if site["work_ns"]]
