@@ -11,7 +11,9 @@ enum { CLI_OK = 0, CLI_FAILED = 1, CLI_WRONG_CALL = 2 };
     X(units, "a row for each unit and span")                                                                           \
     X(diff, "what changed between two runs, by site and span")                                                         \
     X(top, "the report, live in a terminal")                                                                           \
-    X(variance, "when, where and by how much the same work ran slower")
+    X(variance, "when, where and by how much the same work ran slower")                                                \
+    X(export, "a run for Perfetto, flame graphs or VMS's tools")                                                       \
+    X(compress, "pack closed event files with zstd")
 
 #define CLI_DECLARE(name, summary) int cmd_##name(int argc, char **argv);
 CLI_COMMANDS(CLI_DECLARE)

@@ -13,6 +13,9 @@ typedef struct {
 
 #define WINDOW_ALL ((window_t){0, UINT64_MAX})
 
+/* From a command's option parser, beside the exit statuses: --help has been printed, and there is no more to do. */
+enum { CLI_HELPED = -1 };
+
 enum { OPTION_FROM = 0x1000, OPTION_TO };
 
 /* For getopt_long()'s table. */

@@ -73,7 +73,7 @@ parts_t folder_parts(const char *folder)
     return parts;
 }
 
-static bool marks_a_run(const char *name)
+bool name_marks_a_run(const char *name)
 {
     part_t part;
     return strcmp(name, "run.json") == 0 || part_from_name(name, &part);
@@ -84,10 +84,10 @@ static bool find_runs(const char *folder, paths_t *runs, int depth)
     struct dirent **entries;
     const int count = scandir(folder, &entries, NULL, versionsort);
     if (count < 0)
-        return errno == ENOTDIR || (depth > 0 && (errno == ENOENT || errno == EACCES));
+        return depth > 0 && (errno == ENOTDIR || errno == ENOENT || errno == EACCES);
     bool is_run = false, readable = true;
     for (int i = 0; i < count; i++)
-        is_run |= marks_a_run(entries[i]->d_name);
+        is_run |= name_marks_a_run(entries[i]->d_name);
     if (is_run)
         VECTOR_PUSH(runs, xstrdup(folder));
     for (int i = 0; i < count; i++) {

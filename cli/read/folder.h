@@ -23,6 +23,9 @@ typedef VECTOR(char *) paths_t;
 /* Whether a file's name is events[.K].{csv,jsonl}[.zst]. */
 bool part_from_name(const char *name, part_t *part);
 
+/* Whether it is that, or run.json. */
+bool name_marks_a_run(const char *name);
+
 /* To be freed. */
 char *part_path(const char *folder, part_t part);
 

@@ -13,7 +13,7 @@ static const char help[] = "Usage: ticktrail variance [OPTIONS] INPUT...\n"
                            "  --threshold SHARE    slow means below this share of the usual speed (0.8)\n"
                            "  --min-duration TIME  the shortest incident (20ms)\n" WINDOW_HELP;
 
-enum { IDLE_MS = 100, SHOWED_HELP = -1 };
+enum { IDLE_MS = 100 };
 
 typedef struct {
     enum { AS_TEXT, AS_JSON, AS_JSONL } form;
@@ -55,7 +55,7 @@ static int take_option(call_t *call, int option, char **argv)
         return window_option("variance", option, optarg, &call->options.window);
     case 'h':
         fputs(help, stdout);
-        return SHOWED_HELP;
+        return CLI_HELPED;
     default:
         return cli_bad_option("variance", option, argv);
     }
@@ -107,5 +107,5 @@ int cmd_variance(int argc, char **argv)
     if (status == CLI_OK)
         status = analyse(&call);
     input_close(call.input);
-    return status == SHOWED_HELP ? CLI_OK : status;
+    return status == CLI_HELPED ? CLI_OK : status;
 }

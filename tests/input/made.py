@@ -59,3 +59,50 @@ class Run:
             text = as_csv(self.events(), self.counters) if form == "csv" else as_jsonl(self.events())
             (folder / f"events.{form}").write_text(text, encoding="utf-8")
         return folder
+
+
+def handover(**options):
+    """VP 1 creates VP 2 and waits for it, inside a span. Line N of the script is at N us."""
+    run = Run(counters=("cycles", "instructions"), **options)
+    script = """
+        0 timestamp_start
+        0 assigner_invocation_start
+        0 assigner_start
+        0 assigner_end vp=1 unit=0 arg=0
+        0 work_start vp=1 unit=0
+        0 begin vp=1 unit=0 name=outer site=app+0x1 arg=7
+        0 vp_create vp=2 arg=1
+        0 work_end vp=1 unit=0 name=thread.join site=app+0x10;app+0x99
+        0 hw_responder_invocation_start vp=1 unit=0
+        0 app_responder_invocation_start vp=1 unit=0
+        0 app_responder_start vp=1 unit=0
+        0 block vp=1 unit=0 arg=77
+        0 app_responder_end vp=1 unit=0
+        0 idle_start
+        1 next_assigner_start
+        1 assigner_start
+        1 assigner_end vp=2 unit=0 arg=0
+        1 work_start vp=2 unit=0
+        1 value vp=2 unit=0 name=depth arg=3
+        1 work_end vp=2 unit=0 name=thread.exit site=app+0x20
+        1 app_responder_invocation_start vp=2 unit=0
+        1 app_responder_start vp=2 unit=0
+        1 unblock vp=1 unit=1 arg=2
+        1 app_responder_end vp=2 unit=0
+        1 vp_exit vp=2
+        0 idle_end arg=0
+        0 assigner_start
+        0 assigner_end vp=1 unit=1 arg=0
+        0 work_start vp=1 unit=1
+        0 begin vp=1 unit=1 name=in;"ner" site=app+0x2 arg=0
+        0 mark vp=1 unit=1 name=here arg=0
+        0 end vp=1 unit=1 name=in;"ner" arg=0
+        0 end vp=1 unit=1 name=outer arg=0
+        0 work_end vp=1 unit=1 name=thread.exit site=app+0x30
+        0 app_responder_invocation_start vp=1 unit=1
+        0 timestamp_end"""
+    for step, line in enumerate(script.strip().splitlines(), 1):
+        core, kind, *pairs = line.split()
+        fields = {key: int(value) if value.isdigit() else value for key, value in (pair.split("=") for pair in pairs)}
+        run.add(kind, step * 1000, int(core), {"cycles": 2**33 + step, "instructions": 500 + step}, **fields)
+    return run

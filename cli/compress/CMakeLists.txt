@@ -1,0 +1,1 @@
+target_sources(ticktrail-cli PRIVATE command.c pack.c)

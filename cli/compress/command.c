@@ -1,0 +1,109 @@
+#include "cli/commands.h"
+#include "cli/compress/pack.h"
+#include "cli/read/folder.h"
+#include "cli/util/alloc.h"
+#include "cli/util/format.h"
+#include "shm/parse.h"
+#include "shm/schema.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <signal.h>
+#include <string.h>
+
+static const char help[] =
+    "Usage: ticktrail compress [--level N] FOLDER...\n"
+    "Packs event files that are closed with zstd. FOLDER is a run's, or a folder of runs.\n"
+    "A file that may still be written is left alone, so this is safe beside a running collector.\n\n"
+    "  --level N  zstd's level, from 1 (fast) to 19 (small); 3 by default\n";
+
+enum { DEFAULT_LEVEL = 3, HIGHEST_LEVEL = 19 };
+
+typedef struct {
+    int level, status;
+    size_t packed, open;
+    sizes_t sizes;
+} tally_t;
+
+/* An `incomplete` run may yet be resumed by the next collector. */
+static bool has_ended(const cJSON *info)
+{
+    static const char *const ends[] = {"exited", "exec", "died"};
+    const char *const state = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(info, "state"));
+    return state && tt_parse_choice(state, ends, COUNT_OF(ends)) >= 0;
+}
+
+static void compress_parts(tally_t *tally, const char *run, bool ended)
+{
+    parts_t parts = folder_parts(run);
+    for (size_t i = 0; i < parts.count; i++) {
+        if (parts.items[i].packed)
+            continue;
+        char *const path = part_path(run, parts.items[i]);
+        const bool is_closed = ended || parts.items[i].number != PART_CURRENT;
+        const pack_result_t result = is_closed ? pack_file(path, tally->level, &tally->sizes) : PACK_BUSY;
+        tally->packed += result == PACK_DONE;
+        tally->open += result == PACK_BUSY;
+        if (result == PACK_FAILED)
+            tally->status = CLI_FAILED;
+        free(path);
+    }
+    VECTOR_FREE(&parts);
+}
+
+static void compress_run(tally_t *tally, const char *run)
+{
+    char *const path = xprintf("%s/run.json", run);
+    const char *problem;
+    cJSON *const info = folder_read_info(path, &problem);
+    const double version = cJSON_GetNumberValue(cJSON_GetObjectItemCaseSensitive(info, "format_version"));
+    if (!info)
+        cli_note("cannot use %s: %s. Skipping that folder", path, problem ? problem : strerror(ENOENT));
+    else if (version > TT_FORMAT_VERSION)
+        tally->status = cli_fail("%s has format version %g, which is newer than this ticktrail", path, version);
+    else
+        compress_parts(tally, run, has_ended(info));
+    cJSON_Delete(info);
+    free(path);
+}
+
+static void compress_folder(tally_t *tally, const char *folder)
+{
+    paths_t runs = {0};
+    if (!folder_find_runs(folder, &runs))
+        tally->status = cli_fail("cannot open %s: %s", folder, strerror(errno));
+    else if (runs.count == 0)
+        cli_note("%s holds no run", folder);
+    for (size_t i = 0; i < runs.count; i++)
+        compress_run(tally, runs.items[i]);
+    paths_free(&runs);
+}
+
+int cmd_compress(int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"level", required_argument, NULL, 'l'}, {"help", no_argument, NULL, 'h'}, {0}};
+    uint64_t level = DEFAULT_LEVEL;
+    for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
+        if (option == 'h') {
+            fputs(help, stdout);
+            return CLI_OK;
+        }
+        if (option != 'l')
+            return cli_bad_option("compress", option, argv);
+        if (!tt_parse_count(optarg, &level) || level < 1 || level > HIGHEST_LEVEL)
+            return cli_wrong_call("compress", "--level takes a number from 1 to %d, not '%s'", HIGHEST_LEVEL, optarg);
+    }
+    if (optind == argc)
+        return cli_wrong_call("compress", "name a run's folder, or a folder of runs");
+    signal(SIGXFSZ, SIG_IGN); /* so that a size limit is an error to clean up after */
+    tally_t tally = {.level = (int)level};
+    for (int i = optind; i < argc; i++)
+        compress_folder(&tally, argv[i]);
+    printf("packed %zu file%s, from %s to %s", tally.packed, tally.packed == 1 ? "" : "s",
+           format_bytes(tally.sizes.before).text, format_bytes(tally.sizes.after).text);
+    if (tally.open)
+        printf("; left %zu that may still be written", tally.open);
+    putchar('\n');
+    return tally.status;
+}

@@ -1,0 +1,204 @@
+#include "cli/compress/pack.h"
+
+#include "cli/commands.h"
+#include "cli/read/bytes.h"
+#include "cli/util/alloc.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+enum { BLOCK = 128 << 10 };
+
+typedef struct {
+    const char *path;
+    char *folder, *packed, *temporary; /* the last is hidden, so that no reader's events* matches it */
+    int fd;
+    struct stat status;
+} job_t;
+
+static bool failed(const job_t *job, const char *doing, const char *cause)
+{
+    cli_fail("cannot %s for %s: %s. The file is left as it was", doing, job->path, cause);
+    return false;
+}
+
+static bool write_all(int fd, const char *data, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        const ssize_t wrote = write(fd, data + done, size - done);
+        if (wrote < 0 && errno != EINTR)
+            return false;
+        done += wrote > 0 ? (size_t)wrote : 0;
+    }
+    return true;
+}
+
+/* Returns what went wrong, or NULL. */
+static const char *compress_into(int out, int in, ZSTD_CCtx *zstd)
+{
+    static char plain[BLOCK], packed[BLOCK];
+    for (ssize_t got = 1; got > 0;) {
+        if ((got = read(in, plain, sizeof plain)) < 0)
+            return strerror(errno);
+        ZSTD_inBuffer input = {plain, (size_t)got, 0};
+        size_t left;
+        do {
+            ZSTD_outBuffer output = {packed, sizeof packed, 0};
+            left = ZSTD_compressStream2(zstd, &output, &input, got ? ZSTD_e_continue : ZSTD_e_end);
+            if (ZSTD_isError(left))
+                return ZSTD_getErrorName(left);
+            if (!write_all(out, packed, output.pos))
+                return strerror(errno);
+        } while (got ? input.pos < input.size : left > 0);
+    }
+    return NULL;
+}
+
+/* Whoever could read the file can read its copy, and it keeps its age, by which old output is removed. */
+static bool copy_attributes(const job_t *job, int out)
+{
+    static const char acl_name[] = "system.posix_acl_access";
+    char acl[4096];
+    const ssize_t acl_size = fgetxattr(job->fd, acl_name, acl, sizeof acl);
+    if (fchown(out, job->status.st_uid, job->status.st_gid) != 0 && errno != EPERM)
+        return false;
+    if (acl_size <= 0)
+        fremovexattr(out, acl_name);
+    return fchmod(out, job->status.st_mode & 0666) == 0 &&
+           (acl_size <= 0 || fsetxattr(out, acl_name, acl, (size_t)acl_size, 0) == 0) &&
+           futimens(out, (struct timespec[]){job->status.st_atim, job->status.st_mtim}) == 0;
+}
+
+static bool write_temporary(const job_t *job, int level)
+{
+    const int out = open(job->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (out < 0)
+        return failed(job, "create the packed copy", strerror(errno));
+    ZSTD_CCtx *const zstd = xchecked(ZSTD_createCCtx());
+    ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, level);
+    ZSTD_CCtx_setParameter(zstd, ZSTD_c_checksumFlag, 1);
+    const char *problem = compress_into(out, job->fd, zstd);
+    ZSTD_freeCCtx(zstd);
+    if (!problem && (!copy_attributes(job, out) || fsync(out) != 0))
+        problem = strerror(errno);
+    close(out);
+    return !problem || failed(job, "write the packed copy", problem);
+}
+
+static bool unpacks_to_the_file(const job_t *job, const char *packed)
+{
+    static char plain[BLOCK];
+    const int fd = open(packed, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    if (fd < 0)
+        return false;
+    bytes_t bytes;
+    bytes_open(&bytes, fd);
+    off_t offset = 0;
+    bytes_status_t status = BYTES_MORE;
+    for (bool same = !bytes.stream;
+         same && (bytes.at < bytes.end || (status = bytes_fill(&bytes, -1)) == BYTES_MORE);) {
+        const size_t size = bytes.end - bytes.at < BLOCK ? (size_t)(bytes.end - bytes.at) : BLOCK;
+        same = pread(job->fd, plain, size, offset) == (ssize_t)size && memcmp(plain, bytes.at, size) == 0;
+        bytes.at += size;
+        offset += (off_t)size;
+    }
+    const bool whole = status == BYTES_END && bytes.zstd && !bytes.cut && pread(job->fd, plain, 1, offset) == 0;
+    bytes_close(&bytes);
+    return whole;
+}
+
+static bool sync_folder(const char *folder)
+{
+    const int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    const bool synced = fd >= 0 && (fsync(fd) == 0 || errno == EINVAL);
+    if (fd >= 0)
+        close(fd);
+    return synced;
+}
+
+/* While both names exist, a reader that globs would count the events twice, so Ctrl-C has to wait. */
+static bool swap(const job_t *job, bool from_temporary)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &before);
+    const bool named = !from_temporary || rename(job->temporary, job->packed) == 0;
+    const bool swapped = named && sync_folder(job->folder) && (unlink(job->path) == 0 || errno == ENOENT);
+    if (!swapped)
+        failed(job, "put the packed copy in place", strerror(errno));
+    if (named && !swapped && from_temporary)
+        unlink(job->packed);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return swapped;
+}
+
+static bool is_removed(const job_t *job)
+{
+    struct stat now;
+    return lstat(job->path, &now) != 0 || now.st_ino != job->status.st_ino;
+}
+
+static pack_result_t pack_locked(const job_t *job, int level)
+{
+    if (access(job->packed, F_OK) == 0) { /* an earlier call was killed between its last two steps */
+        if (unpacks_to_the_file(job, job->packed))
+            return swap(job, false) ? PACK_DONE : PACK_FAILED;
+        cli_fail("%s and %s differ, so both are left as they are. Remove the wrong one", job->path, job->packed);
+        return PACK_FAILED;
+    }
+    if (!write_temporary(job, level))
+        return PACK_FAILED;
+    if (is_removed(job))
+        return PACK_BUSY;
+    const bool sound = unpacks_to_the_file(job, job->temporary) ||
+                       failed(job, "confirm the packed copy", "the two differ, so something is still writing");
+    return sound && swap(job, true) ? PACK_DONE : PACK_FAILED;
+}
+
+/* The collector holds this lock on a file that it writes, and so does any other call of ours. */
+static pack_result_t lock_and_pack(job_t *job, int level)
+{
+    if (fstat(job->fd, &job->status) != 0 || !S_ISREG(job->status.st_mode)) {
+        failed(job, "make a packed copy", "it is not a plain file");
+        return PACK_FAILED;
+    }
+    if ((flock(job->fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) || is_removed(job))
+        return PACK_BUSY;
+    unlink(job->temporary);
+    const pack_result_t result = pack_locked(job, level);
+    unlink(job->temporary);
+    return result;
+}
+
+pack_result_t pack_file(const char *path, int level, sizes_t *sizes)
+{
+    job_t job = {.path = path, .fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK)};
+    if (job.fd < 0)
+        return errno == ENOENT ||
+                       failed(&job, "make a packed copy", errno == ELOOP ? "it is a symbolic link" : strerror(errno))
+                   ? PACK_BUSY
+                   : PACK_FAILED;
+    const char *const name = basename(path);
+    job.folder = xprintf("%.*s.", (int)(name - path), path);
+    job.packed = xprintf("%s.zst", path);
+    job.temporary = xprintf("%s%s.zst.tmp", job.folder, name);
+    const pack_result_t result = lock_and_pack(&job, level);
+    struct stat packed;
+    if (result == PACK_DONE && stat(job.packed, &packed) == 0) {
+        sizes->before += (uint64_t)job.status.st_size;
+        sizes->after += (uint64_t)packed.st_size;
+    }
+    close(job.fd);
+    free(job.folder);
+    free(job.packed);
+    free(job.temporary);
+    return result;
+}

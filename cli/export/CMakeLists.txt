@@ -1,0 +1,1 @@
+target_sources(ticktrail-cli PRIVATE chrome.c command.c folded.c vms.c)
