@@ -60,7 +60,7 @@ typedef struct tt_request {
 typedef struct tt_request_type {
     const char *name; /* in the trace: "language.operation" */
     /* Runs under the guards of the request's objects, so it must be brief, and must not make a request. Returns
-     * tt_request()'s result. If it calls tt_wait() on the fast path, it runs again in the master. */
+     * tt_request()'s result. If it calls tt_wait() on the fast path, it may run again in the master. May be NULL. */
     int (*handler)(const tt_request_t *request);
     uint64_t flags;
     uint64_t reserved[5];

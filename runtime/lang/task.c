@@ -1,6 +1,7 @@
 /* Work-first tasks: a spawn runs the child and leaves the parent to be stolen. A core then needs only as many stacks
  * as the recursion is deep, and a loop of spawns needs one. */
 #include <errno.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <ticktrail/task.h>
 
@@ -13,7 +14,7 @@ typedef struct {
     uint64_t ids[];
 } ended_t;
 
-static void remember(tt_task_group_t *group, uint64_t id)
+static __attribute__((noinline)) void remember(tt_task_group_t *group, uint64_t id)
 {
     ended_t *ended = group->ended_;
     const size_t count = ended ? ended->count : 0;
@@ -22,7 +23,8 @@ static void remember(tt_task_group_t *group, uint64_t id)
         ended_t *const grown = realloc(ended, sizeof(ended_t) + capacity * sizeof(uint64_t));
         if (grown) {
             *grown = (ended_t){count, capacity};
-            group->ended_ = ended = grown;
+            ended = grown;
+            __atomic_store_n(&group->ended_, grown, __ATOMIC_RELAXED);
         }
     }
     if (ended)
@@ -40,21 +42,27 @@ static void forget_ended(tt_task_group_t *group)
 {
     if (group->ended_) {
         free(group->ended_);
-        group->ended_ = NULL;
+        __atomic_store_n(&group->ended_, NULL, __ATOMIC_RELAXED);
     }
+}
+
+/* A handler's last touch of the group. Release: a sync that sees 0 without the guard may free the group at once. */
+static void set_running(tt_task_group_t *group, size_t running)
+{
+    __atomic_store_n(&group->running_, running, __ATOMIC_RELEASE);
 }
 
 static int handle_exit(const tt_request_t *request)
 {
     tt_task_group_t *const group = request->object;
-    if (--group->running_ > 0 || group->waiters_.length == 0) {
-        if (tt_depend_wanted())
-            remember(group, tt_vp_id(request->vp));
-        return 0;
+    if (group->running_ == 1 && group->waiters_.length > 0) {
+        while (group->waiters_.length > 0)
+            record_ended(tt_wake(request, &group->waiters_, 0), group);
+        forget_ended(group);
+    } else if (tt_depend_wanted()) {
+        remember(group, tt_vp_id(request->vp));
     }
-    while (group->waiters_.length > 0)
-        record_ended(tt_wake(request, &group->waiters_, 0), group);
-    forget_ended(group);
+    set_running(group, group->running_ - 1);
     return 0;
 }
 
@@ -72,7 +80,7 @@ static int handle_spawn(const tt_request_t *request)
     const spawn_t *const spawn = request->data;
     if (!tt_vp_create(request, &tasks, spawn->function, spawn->arg, group, 0))
         return EAGAIN;
-    group->running_++;
+    set_running(group, group->running_ + 1);
     return 0;
 }
 
@@ -93,8 +101,16 @@ static int handle_sync(const tt_request_t *request)
     return 0;
 }
 
+static bool has_nothing_to_sync(const tt_task_group_t *group)
+{
+    return __atomic_load_n(&group->running_, __ATOMIC_ACQUIRE) == 0 &&
+           !__atomic_load_n(&group->ended_, __ATOMIC_RELAXED);
+}
+
 int(tt_task_sync)(tt_task_group_t *group)
 {
     static tt_request_type_t type = {.name = "task.sync", .handler = handle_sync, .flags = TT_REQUEST_DEPTH_FIRST};
-    return group ? tt_request(&type, group, NULL, NULL, TT_CALLER) : EINVAL;
+    if (!group)
+        return EINVAL;
+    return has_nothing_to_sync(group) && tt_fast_path(true) ? 0 : tt_request(&type, group, NULL, NULL, TT_CALLER);
 }

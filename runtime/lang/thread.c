@@ -134,15 +134,9 @@ int tt_thread_equal(tt_thread_t a, tt_thread_t b)
     return a == b;
 }
 
-static int handle_yield(const tt_request_t *request)
-{
-    (void)request;
-    return 0;
-}
-
 int(tt_yield)(void)
 {
-    static tt_request_type_t type = {.name = "thread.yield", .handler = handle_yield, .flags = TT_REQUEST_SUSPENDS};
+    static tt_request_type_t type = {.name = "thread.yield", .flags = TT_REQUEST_SUSPENDS};
     return tt_request(&type, NULL, NULL, NULL, TT_CALLER) == EPERM ? sched_yield() : 0;
 }
 

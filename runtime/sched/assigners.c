@@ -50,25 +50,31 @@ static void announce_change(void)
         tt_wake_all_cores();
 }
 
-void tt_assigners_offer(core_t *core)
+static void offer(const core_t *core, tt_vp_t *vp)
 {
-    bool offered = false;
-    for (tt_vp_t **link = &core->woken; *link;) {
-        tt_vp_t *const vp = *link;
-        if (!vp->assigner) {
-            link = &vp->next;
-            continue;
+    entry_t *const entry = entry_of(vp->assigner);
+    spin_lock(&entry->lock);
+    entry->held++;
+    entry->assigner->ready(entry->assigner->state, vp, core->index);
+    spin_unlock(&entry->lock);
+    announce_change();
+}
+
+tt_vp_t *tt_assigners_offer(core_t *core, tt_vp_t *again)
+{
+    for (core->woken_end = &core->woken; *core->woken_end;) {
+        tt_vp_t *const vp = *core->woken_end;
+        if (vp->assigner) {
+            *core->woken_end = vp->next;
+            offer(core, vp);
+        } else {
+            core->woken_end = &vp->next;
         }
-        *link = vp->next;
-        entry_t *const entry = entry_of(vp->assigner);
-        spin_lock(&entry->lock);
-        entry->held++;
-        entry->assigner->ready(entry->assigner->state, vp, core->index);
-        spin_unlock(&entry->lock);
-        offered = true;
     }
-    if (offered)
-        announce_change();
+    if (!again || !again->assigner)
+        return again;
+    offer(core, again);
+    return NULL;
 }
 
 static tt_vp_t *ask(entry_t *entry, const core_t *core, unsigned slot)

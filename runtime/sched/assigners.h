@@ -7,8 +7,9 @@
 /* Has the cores ask this assigner for work from now on. False if it lacks a function, or there are too many. */
 bool tt_assigners_add(const tt_assigner_t *assigner);
 
-/* Hands each VP on the core's woken list that has an assigner to it, and leaves the rest. */
-void tt_assigners_offer(core_t *core);
+/* Hands each VP on the core's woken list that has an assigner to it, and leaves the rest. Does the same with
+ * `again`, which it returns if it has none. */
+tt_vp_t *tt_assigners_offer(core_t *core, tt_vp_t *again);
 
 /* Asks each assigner, and the core's own queues, in a changing order. */
 tt_vp_t *tt_assigners_ask(core_t *core, unsigned slot);

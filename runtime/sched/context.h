@@ -54,7 +54,7 @@ ALWAYS_INLINE void context_adopt_thread(context_t *context)
     IF_TSAN(context->tsan_fiber = __tsan_get_current_fiber());
 }
 
-/* `entry` must begin with context_arrive() and end with context_leave(). */
+/* `entry` must never return. */
 ALWAYS_INLINE void context_prepare(context_t *context, void (*entry)(void))
 {
     void (**const top)(void) = (void (**)(void))((const char *)context->stack + context->stack_size) - 2;
@@ -74,7 +74,13 @@ ALWAYS_INLINE void context_discard(context_t *context)
     IF_TSAN(__tsan_destroy_fiber(context->tsan_fiber));
 }
 
-/* Follows each switch into `self`. If `from` is given, it learns where its stack is. */
+/* Under ASan, these go before and after context_switch(). If `from` is given, it learns where its stack is. */
+ALWAYS_INLINE void context_leave(context_t *self, const context_t *to, bool for_good)
+{
+    if (with_asan())
+        __sanitizer_start_switch_fiber(for_good ? NULL : &self->asan_fake_stack, to->stack, to->stack_size);
+}
+
 ALWAYS_INLINE void context_arrive(context_t *self, context_t *from)
 {
     if (with_asan())
@@ -82,10 +88,8 @@ ALWAYS_INLINE void context_arrive(context_t *self, context_t *from)
                                         from ? &from->stack_size : NULL);
 }
 
-ALWAYS_INLINE void context_leave(context_t *self, context_t *to, bool for_good)
+ALWAYS_INLINE void context_switch(context_t *self, const context_t *to)
 {
-    if (with_asan())
-        __sanitizer_start_switch_fiber(for_good ? NULL : &self->asan_fake_stack, to->stack, to->stack_size);
     IF_TSAN(__tsan_switch_to_fiber(to->tsan_fiber, 0));
     arch_switch(&self->registers, &to->registers);
 }

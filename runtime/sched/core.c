@@ -1,11 +1,11 @@
 /* A core runs one unit of the VP in each slot. Its master then answers their requests, and fills the slots again. */
 #include "runtime/sched/core.h"
 
-#include "runtime/sched/events.h"
 #include "runtime/sched/idle.h"
 #include "runtime/sched/pool.h"
 #include "runtime/sched/ready.h"
 #include "runtime/sched/timers.h"
+#include "runtime/sched/vp.h"
 
 _Thread_local tt_vp_t *tt_current;
 
@@ -14,43 +14,47 @@ ALWAYS_INLINE void run_unit(core_t *core, tt_vp_t *vp)
     vp->core = core;
     core->fast_calls_left = tt_runtime.fast_calls;
     tt_current = vp;
-    context_leave(&core->context, &vp->context, false);
-    context_arrive(&core->context, NULL);
+    context_switch(&core->context, &vp->context);
     tt_current = NULL;
-    RECORD_REQUEST(TT_HW_RESPONDER_INVOCATION_START, vp, 0);
 }
 
-/* Once the guards are free, another core may wake a waiting VP or release a kept one. So everything about the VP is
- * done and recorded before then. */
-ALWAYS_INLINE void respond(core_t *core, tt_vp_t *vp)
+ALWAYS_INLINE void make_wait(core_t *core, tt_vp_t *vp)
 {
-    RECORD_REQUEST(TT_APP_RESPONDER_INVOCATION_START, vp, 0);
-    const guards_t guards = guards_take(vp->request.object, vp->request.other);
-    RECORD_REQUEST(TT_APP_RESPONDER_START, vp, 0);
+    if (vp->wait_queue)
+        queue_push(vp->wait_queue, vp);
+    if (UNLIKELY(vp->deadline != NEVER))
+        tt_timer_add(core, vp);
+}
+
+/* Once the guards are free, another core may wake a waiting VP or release a kept one; with no guards, once its timer is
+ * set. So nothing here reads the VP after that. `in_full` is a constant: whether the responder events may be wanted. */
+ALWAYS_INLINE outcome_t respond(core_t *core, tt_vp_t *vp, bool in_full, bool alone)
+{
+    tt_request_type_t *const type = vp->type;
+    if (in_full)
+        RECORD_REQUEST(TT_APP_RESPONDER_INVOCATION_START, vp, 0);
+    const bool is_answered = vp->state == VP_WAITING;
+    const guards_t guards =
+        is_answered && !alone ? core->held : guards_take(vp->request.object, vp->request.other, alone);
+    if (in_full)
+        RECORD_REQUEST(TT_APP_RESPONDER_START, vp, 0);
     if (vp->state == VP_ENDING) {
         RECORD(TT_VP_EXIT, vp->id, vp->unit - 1, 0, NULL, 0);
         context_discard(&vp->context);
     }
-    const bool depth_first = vp->type->flags & TT_REQUEST_DEPTH_FIRST;
-    vp->result = vp->type->handler(&vp->request);
+    if (!is_answered)
+        vp->result = vp_handle(vp);
     const vp_state_t state = vp->state;
     if (state == VP_WAITING)
         RECORD_REQUEST(TT_BLOCK, vp, (uintptr_t)vp->request.object);
-    RECORD_REQUEST(TT_APP_RESPONDER_END, vp, 0);
-
-    if (state == VP_ACTIVE) {
-        ready_again_later(core, vp, depth_first);
-    } else if (state == VP_WAITING) {
-        if (vp->wait_queue)
-            queue_push(vp->wait_queue, vp);
-        if (vp->deadline != NEVER)
-            tt_timer_add(core, vp);
-    } else if (state == VP_ENDING) {
+    if (in_full)
+        RECORD_REQUEST(TT_APP_RESPONDER_END, vp, 0);
+    if (state == VP_WAITING)
+        make_wait(core, vp);
+    else if (state == VP_ENDING)
         pool_give(core, vp);
-    }
     guards_release(guards);
-    if (core->woken)
-        ready_publish(core, depth_first);
+    return (outcome_t){state == VP_ACTIVE ? vp : NULL, type->flags & TT_REQUEST_DEPTH_FIRST};
 }
 
 /* A VP in a slot cannot be stolen. So later slots take only what idle cores would not, and never steal. */
@@ -100,6 +104,73 @@ ALWAYS_INLINE void share_the_rest(const core_t *core)
         tt_share_timers(core);
 }
 
+static void answer_in_full(core_t *core, tt_vp_t *vp)
+{
+    tt_ready_publish(core, respond(core, vp, true, tt_runtime.alone));
+}
+
+static __attribute__((noinline)) void run_slots(core_t *core)
+{
+    for (unsigned slot = 0; slot < core->filled; slot++) {
+        context_leave(&core->context, &core->slots[slot]->context, false);
+        run_unit(core, core->slots[slot]);
+        context_arrive(&core->context, NULL);
+        RECORD_REQUEST(TT_HW_RESPONDER_INVOCATION_START, core->slots[slot], 0);
+    }
+    for (unsigned slot = 0; slot < core->filled; slot++)
+        answer_in_full(core, core->slots[slot]);
+}
+
+/* Finishes a pass of the usual kind: with no timers, assigners or turn for fairness, and a VP in the core's own
+ * queues. For any other it returns NULL, and leaves the choice to fill_slots(). */
+ALWAYS_INLINE tt_vp_t *assign_as_usual(core_t *core, outcome_t outcome, bool alone)
+{
+    const unsigned passes = passes_of(core) + 1;
+    if (UNLIKELY(passes % FAIRNESS_PERIOD == 0) || UNLIKELY(has_timers(core)) || UNLIKELY(has_assigners())) {
+        tt_ready_publish(core, outcome);
+        return NULL;
+    }
+    atomic_store_explicit(&core->ready.passes, passes, memory_order_relaxed);
+    tt_vp_t *const vp = ready_exchange(core, outcome, alone);
+    if (!alone && ready_count(core) > 0)
+        share_work();
+    return vp;
+}
+
+ALWAYS_INLINE bool only_yields(const tt_vp_t *vp)
+{
+    return !vp->type->handler && vp->type->flags == TT_REQUEST_SUSPENDS && vp->state == VP_ACTIVE;
+}
+
+/* run_slots() for one slot, but it goes on for as long as the passes are usual and need no responder events. */
+ALWAYS_INLINE void run_one_slot(core_t *core, bool alone)
+{
+    for (tt_vp_t *vp = core->slots[0]; LIKELY(vp);) {
+        run_unit(core, vp);
+        if (UNLIKELY(tt_wanted(TT_HW_RESPONDER_INVOCATION_START))) {
+            RECORD_REQUEST(TT_HW_RESPONDER_INVOCATION_START, vp, 0);
+            answer_in_full(core, vp);
+            return;
+        }
+        if (only_yields(vp)) {
+            vp->result = 0;
+            vp = assign_as_usual(core, (outcome_t){vp, false}, alone);
+        } else {
+            vp = assign_as_usual(core, respond(core, vp, false, alone), alone);
+        }
+    }
+}
+
+static __attribute__((noinline)) void run_one_slot_alone(core_t *core)
+{
+    run_one_slot(core, true);
+}
+
+static __attribute__((noinline)) void run_one_slot_with_locks(core_t *core)
+{
+    run_one_slot(core, false);
+}
+
 void tt_core_loop(core_t *core)
 {
     context_adopt_thread(&core->context);
@@ -115,10 +186,12 @@ void tt_core_loop(core_t *core)
             continue;
         }
         share_the_rest(core);
-        for (unsigned slot = 0; slot < core->filled; slot++)
-            run_unit(core, core->slots[slot]);
-        for (unsigned slot = 0; slot < core->filled; slot++)
-            respond(core, core->slots[slot]);
+        if (tt_runtime.slot_count > 1 || with_asan())
+            run_slots(core);
+        else if (tt_runtime.alone)
+            run_one_slot_alone(core);
+        else
+            run_one_slot_with_locks(core);
     }
     RECORD_CORE(TT_TIMESTAMP_END, 0);
 }

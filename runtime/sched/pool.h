@@ -35,12 +35,6 @@ ALWAYS_INLINE tt_vp_t *free_list_pop(free_list_t *list)
     return vp;
 }
 
-ALWAYS_INLINE tt_vp_t *pool_take(core_t *core, unsigned stack_class)
-{
-    free_list_t *const list = &core->free[stack_class];
-    return LIKELY(list->top) || tt_pool_refill(core, stack_class) ? free_list_pop(list) : NULL;
-}
-
 ALWAYS_INLINE void pool_give(core_t *core, tt_vp_t *vp)
 {
     free_list_t *const list = &core->free[vp->stack_class];

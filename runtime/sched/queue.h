@@ -18,7 +18,7 @@ ALWAYS_INLINE void queue_push(tt_queue_t *queue, tt_vp_t *vp)
 
 ALWAYS_INLINE tt_vp_t *queue_pop(tt_queue_t *queue)
 {
-    if (queue->length == 0)
+    if (UNLIKELY(queue->length == 0))
         return NULL;
     tt_vp_t *const vp = queue->first_;
     queue->first_ = vp->next;
@@ -28,7 +28,7 @@ ALWAYS_INLINE tt_vp_t *queue_pop(tt_queue_t *queue)
 
 ALWAYS_INLINE tt_vp_t *queue_pop_last(tt_queue_t *queue)
 {
-    if (queue->length == 0)
+    if (UNLIKELY(queue->length == 0))
         return NULL;
     tt_vp_t *const vp = queue->last_;
     queue->last_ = vp->previous;

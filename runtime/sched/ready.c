@@ -8,6 +8,30 @@
  * on one core than on two. */
 #define GRACE_NS 1500
 
+#define PREFETCH_DISTANCE 6
+
+void tt_prefetch_line(const tt_queue_t *line)
+{
+    const tt_vp_t *vp = line->first_;
+    for (unsigned i = 0; i < PREFETCH_DISTANCE; i++)
+        vp = vp->next;
+    for (size_t offset = 0; offset < 3 * CACHE_LINE; offset += CACHE_LINE) {
+        __builtin_prefetch((const char *)vp->context.registers.sp + offset, 1);
+        __builtin_prefetch((const char *)vp->next + offset, 1);
+    }
+}
+
+void tt_ready_publish(core_t *core, outcome_t outcome)
+{
+    if (UNLIKELY(has_assigners()))
+        outcome.again = tt_assigners_offer(core, outcome.again);
+    if (!core->woken && !outcome.again)
+        return;
+    spin_lock(&core->ready.lock);
+    push_outcome(core, outcome);
+    ready_unlock(core);
+}
+
 static tt_vp_t *steal_from(core_t *victim, bool nested_too)
 {
     spin_lock(&victim->ready.lock);
@@ -63,7 +87,7 @@ void tt_balance(core_t *core)
         tt_vp_t *const vp = steal_from(neighbour, held_up && !nesting);
         if (vp) {
             ready_later(core, vp);
-            ready_publish(core, false);
+            tt_ready_publish(core, (outcome_t){0});
         }
     }
     watch_next_neighbour(core);

@@ -7,7 +7,7 @@
 #include <errno.h>
 
 /* A VP that polls through calls that never have to wait would hold its core for ever. */
-static __attribute__((cold, noinline)) bool renew_fast_calls(core_t *core)
+ALWAYS_INLINE bool renew_fast_calls(core_t *core)
 {
     const bool core_is_wanted = ready_count(core) > 0 || has_timers(core) || core->filled > 1 || has_assigners();
     core->fast_calls_left = core_is_wanted ? 0 : tt_runtime.fast_calls;
@@ -39,21 +39,54 @@ static __attribute__((noinline)) int suspend(tt_vp_t *vp)
     return vp->result;
 }
 
-static __attribute__((noinline)) int try_in_place(tt_vp_t *vp)
+/* A handler that says to wait need not run again in the master, if the VP takes its guards there with it. But no other
+ * slot's unit may come in between, and the responder events must enclose a handler. */
+ALWAYS_INLINE bool can_keep_verdict(void)
 {
-    core_t *const core = vp->core;
-    const guards_t guards = guards_take(vp->request.object, vp->request.other);
-    const int result = vp->type->handler(&vp->request);
-    guards_release(guards);
-    if (vp->state == VP_WAITING) {
-        vp->state = VP_ACTIVE;
-        return suspend(vp);
+    return tt_runtime.slot_count == 1 && !tt_wanted(TT_APP_RESPONDER_START);
+}
+
+ALWAYS_INLINE void publish_woken(core_t *core, bool depth_first, bool alone)
+{
+    if (UNLIKELY(depth_first || has_assigners())) {
+        tt_ready_publish(core, (outcome_t){NULL, depth_first});
+    } else {
+        if (!alone)
+            spin_acquire(&core->ready.lock);
+        push_woken(core, &core->ready.line);
+        ready_unlock(core);
     }
-    if (core->woken) {
-        ready_publish(core, vp->type->flags & TT_REQUEST_DEPTH_FIRST);
+    if (!alone)
         share_work();
+}
+
+ALWAYS_INLINE int try_in_place(tt_vp_t *vp, bool alone)
+{
+    const guards_t guards = guards_take(vp->request.object, vp->request.other, alone);
+    const int result = vp_handle(vp);
+    if (vp->state != VP_WAITING) {
+        guards_release(guards);
+        if (vp->core->woken)
+            publish_woken(vp->core, vp->type->flags & TT_REQUEST_DEPTH_FIRST, alone);
+        return result;
     }
-    return result;
+    if (LIKELY(can_keep_verdict())) {
+        vp->core->held = guards;
+    } else {
+        guards_release(guards);
+        vp->state = VP_ACTIVE;
+    }
+    return suspend(vp);
+}
+
+static __attribute__((noinline)) int try_alone(tt_vp_t *vp)
+{
+    return try_in_place(vp, true);
+}
+
+static __attribute__((noinline)) int try_with_guards(tt_vp_t *vp)
+{
+    return try_in_place(vp, false);
 }
 
 int tt_request(tt_request_type_t *type, void *object, void *other, void *data, const void *site)
@@ -62,7 +95,9 @@ int tt_request(tt_request_type_t *type, void *object, void *other, void *data, c
     if (UNLIKELY(!vp))
         return EPERM;
     vp_set_request(vp, type, object, other, data, site);
-    return type->flags & TT_REQUEST_SUSPENDS || !spend_fast_call(vp->core) ? suspend(vp) : try_in_place(vp);
+    if (type->flags & TT_REQUEST_SUSPENDS || !spend_fast_call(vp->core))
+        return suspend(vp);
+    return tt_runtime.alone ? try_alone(vp) : try_with_guards(vp);
 }
 
 int tt_wait_until(const tt_request_t *request, tt_queue_t *queue, uint64_t deadline_ns)
@@ -81,17 +116,22 @@ int tt_wait(const tt_request_t *request, tt_queue_t *queue)
     return tt_wait_until(request, queue, NEVER);
 }
 
+static __attribute__((noinline)) const tt_request_t *finish_waking(tt_vp_t *vp, uint64_t waker)
+{
+    if (vp->timer.core)
+        tt_timer_cancel(vp);
+    RECORD_EFFECT(TT_UNBLOCK, vp->id, vp->unit, 0, NULL, waker);
+    return &vp->request;
+}
+
 const tt_request_t *tt_wake(const tt_request_t *request, tt_queue_t *queue, int result)
 {
     tt_vp_t *const vp = queue_pop(queue);
     if (!vp)
         return NULL;
-    if (UNLIKELY(vp->timer.core))
-        tt_timer_cancel(vp);
     vp->result = result;
-    RECORD_EFFECT(TT_UNBLOCK, vp->id, vp->unit, 0, NULL, request->vp->id);
     ready_later(request->vp->core, vp);
-    return &vp->request;
+    return UNLIKELY(vp->timer.core || tt_wanted(TT_UNBLOCK)) ? finish_waking(vp, request->vp->id) : &vp->request;
 }
 
 void tt_depend(const tt_request_t *request, uint64_t vp_id)

@@ -30,8 +30,7 @@ static void *core_main(void *arg)
     tt_overflow_prepare_thread(core->signal_stack);
     if (core->index == 0) {
         RECORD(TT_VP_CREATE, first_vp->id, 0, 0, NULL, 0);
-        ready_later(core, first_vp);
-        ready_publish(core, false);
+        tt_ready_publish(core, (outcome_t){0});
     }
     tt_core_loop(core);
     return NULL;
@@ -63,8 +62,8 @@ static int run_cores(void)
 
 static int run_first(void *(*first)(void *), void *arg)
 {
-    const size_t stack_size = tt_runtime.stack_size > FIRST_STACK_SIZE ? tt_runtime.stack_size : FIRST_STACK_SIZE;
-    first_vp = tt_vp_make(&tt_runtime.cores[0], NULL, first, arg, stack_size);
+    const size_t stack_size = tt_runtime.stack_class > stack_class_for(FIRST_STACK_SIZE) ? 0 : FIRST_STACK_SIZE;
+    first_vp = tt_vp_make_first(&tt_runtime.cores[0], first, arg, stack_size);
     if (!first_vp)
         return EAGAIN;
     tt_idle_open();

@@ -1,5 +1,6 @@
 #include "runtime/sched/settings.h"
 
+#include "runtime/sched/pool.h"
 #include "shm/parse.h"
 
 #include <errno.h>
@@ -72,7 +73,7 @@ int tt_settings_apply(const tt_config_t *config)
         .alone = core_count == 1,
         .guarded = !(config->flags & TT_UNGUARDED_STACKS),
         .fast_calls = config->flags & TT_ALWAYS_SUSPEND ? 0 : FAST_CALLS,
-        .stack_size = config->stack_size ? config->stack_size : DEFAULT_STACK_SIZE,
+        .stack_class = stack_class_for(config->stack_size ? config->stack_size : DEFAULT_STACK_SIZE),
         .assigner = config->assigner,
     };
     if (!tt_runtime.cores)

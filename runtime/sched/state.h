@@ -24,6 +24,11 @@
 typedef atomic_uint spin_t;
 typedef struct core core_t;
 
+/* The guards that a request holds; either may be NULL. */
+typedef struct {
+    spin_t *low, *high;
+} guards_t;
+
 typedef enum {
     VP_FREE,    /* in the pool */
     VP_ACTIVE,  /* running, or able to */
@@ -86,6 +91,7 @@ struct core {
     /* The core's own. */
     alignas(2 * CACHE_LINE) context_t context;
     tt_vp_t *woken, **woken_end; /* made ready by the current handler, and held back until its guards are free */
+    guards_t held;               /* by a VP that suspends as VP_WAITING: see request.c */
     int fast_calls_left;         /* in this unit */
     unsigned filled;             /* slots */
     unsigned index, cpu;
@@ -102,19 +108,21 @@ struct core {
 };
 
 typedef struct {
+    /* See idle.c. */
+    struct {
+        alignas(2 * CACHE_LINE) atomic_uint searching;
+        atomic_uint parked;
+    };
+
     /* Fixed during a run. */
     core_t *cores;
     unsigned core_count, slot_count;
-    bool alone;     /* one core, so locks are not needed */
-    bool guarded;   /* stacks */
-    int fast_calls; /* that a unit may make while other VPs wait; 0 under TT_ALWAYS_SUSPEND */
-    size_t stack_size;
+    bool alone;           /* one core, so locks are not needed */
+    bool guarded;         /* stacks */
+    int fast_calls;       /* that a unit may make while other VPs wait; 0 under TT_ALWAYS_SUSPEND */
+    unsigned stack_class; /* the default */
     const tt_assigner_t *assigner;
     atomic_uint assigner_count; /* but this grows: see assigners.c */
-
-    /* See idle.c. */
-    alignas(2 * CACHE_LINE) atomic_uint searching;
-    atomic_uint parked;
 } runtime_t;
 
 #pragma GCC visibility push(hidden)

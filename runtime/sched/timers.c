@@ -90,7 +90,7 @@ static void fire_first(core_t *core, core_t *owner, uint64_t now)
     const void *const object = vp ? vp->request.object : NULL;
     spin_unlock(&owner->timers.lock);
 
-    const guards_t guards = guards_take(object, NULL);
+    const guards_t guards = guards_take(object, NULL, tt_runtime.alone);
     spin_lock(&owner->timers.lock);
     vp = first_due(owner, now);
     const bool same = vp && vp->request.object == object;
@@ -112,7 +112,7 @@ void tt_timers_fire(core_t *core, core_t *owner)
     const uint64_t now = clock_now();
     while (atomic_load_explicit(&owner->timers.earliest, memory_order_relaxed) <= now)
         fire_first(core, owner, now);
-    ready_publish(core, false);
+    tt_ready_publish(core, (outcome_t){0});
 }
 
 uint64_t tt_timers_earliest(void)

@@ -5,13 +5,7 @@
 
 #include <string.h>
 
-static int just_end(const tt_request_t *request)
-{
-    (void)request;
-    return 0;
-}
-
-static tt_request_type_t plain_exit = {.name = "vp.exit", .handler = just_end};
+static tt_request_type_t plain_exit = {.name = "vp.exit"};
 
 ALWAYS_INLINE void end(tt_vp_t *vp, void *result, const void *site)
 {
@@ -36,37 +30,49 @@ void tt_vp_exit(void *result, const void *site)
         end(vp, result, site);
 }
 
-tt_vp_t *tt_vp_make(core_t *core, const tt_language_t *language, void *(*function)(void *), void *arg,
-                    size_t stack_size)
+static __attribute__((noinline)) tt_vp_t *take_unusual(core_t *core, const tt_assigner_t *assigner, size_t stack_size)
+{
+    if (stack_size > (size_t)1 << MAX_STACK_LOG || (assigner && !tt_assigners_add(assigner)))
+        return NULL;
+    const unsigned stack_class = stack_size ? stack_class_for(stack_size) : tt_runtime.stack_class;
+    return core->free[stack_class].top || tt_pool_refill(core, stack_class) ? free_list_pop(&core->free[stack_class])
+                                                                            : NULL;
+}
+
+ALWAYS_INLINE tt_vp_t *make(core_t *core, const tt_language_t *language, void *(*function)(void *), void *arg,
+                            void *object, size_t stack_size)
 {
     const tt_assigner_t *const assigner = language && language->assigner ? language->assigner : tt_runtime.assigner;
-    if (UNLIKELY(stack_size > (size_t)1 << MAX_STACK_LOG || (assigner && !tt_assigners_add(assigner))))
-        return NULL;
-    tt_vp_t *const vp = pool_take(core, stack_class_for(stack_size ? stack_size : tt_runtime.stack_size));
+    free_list_t *const usual = &core->free[tt_runtime.stack_class];
+    tt_vp_t *const vp = LIKELY(!assigner && !stack_size && usual->top) ? free_list_pop(usual)
+                                                                       : take_unusual(core, assigner, stack_size);
     if (UNLIKELY(!vp))
         return NULL;
-    vp->id = tt_vp_new();
     vp->unit = 0;
     vp->assigner = assigner;
     vp->language = language;
     vp->function = function;
     vp->arg = arg;
-    vp->exit_object = NULL;
+    vp->exit_object = object ? object : vp;
     memset(vp->data, 0, sizeof vp->data);
     context_prepare(&vp->context, vp_main);
+    ready_later(core, vp);
+    vp->id = tt_vp_new();
     return vp;
+}
+
+tt_vp_t *tt_vp_make_first(core_t *core, void *(*function)(void *), void *arg, size_t stack_size)
+{
+    return make(core, NULL, function, arg, NULL, stack_size);
 }
 
 tt_vp_t *tt_vp_create(const tt_request_t *request, const tt_language_t *language, void *(*function)(void *), void *arg,
                       void *object, size_t stack_size)
 {
-    tt_vp_t *const creator = request->vp;
-    tt_vp_t *const vp = tt_vp_make(creator->core, language, function, arg, stack_size);
-    if (UNLIKELY(!vp))
-        return NULL;
-    vp->exit_object = object ? object : vp;
-    RECORD(TT_VP_CREATE, vp->id, 0, request_name(creator->type), creator->site, creator->id);
-    ready_later(creator->core, vp);
+    const tt_vp_t *const creator = request->vp;
+    tt_vp_t *const vp = make(creator->core, language, function, arg, object, stack_size);
+    if (LIKELY(vp))
+        RECORD(TT_VP_CREATE, vp->id, 0, request_name(creator->type), creator->site, creator->id);
     return vp;
 }
 

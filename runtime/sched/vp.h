@@ -4,9 +4,8 @@
 
 #include "runtime/sched/events.h"
 
-/* Takes a VP from the core's pool, ready to start but in no queue. NULL if there is none to be had. */
-tt_vp_t *tt_vp_make(core_t *core, const tt_language_t *language, void *(*function)(void *), void *arg,
-                    size_t stack_size);
+/* Makes the run's first VP, and leaves it on the core's woken list. NULL if there is no stack for it. */
+tt_vp_t *tt_vp_make_first(core_t *core, void *(*function)(void *), void *arg, size_t stack_size);
 
 ALWAYS_INLINE void vp_set_request(tt_vp_t *vp, tt_request_type_t *type, void *object, void *other, void *data,
                                   const void *site)
@@ -16,6 +15,11 @@ ALWAYS_INLINE void vp_set_request(tt_vp_t *vp, tt_request_type_t *type, void *ob
     vp->request.object = object;
     vp->request.other = other;
     vp->request.data = data;
+}
+
+ALWAYS_INLINE int vp_handle(tt_vp_t *vp)
+{
+    return LIKELY(vp->type->handler) ? vp->type->handler(&vp->request) : 0;
 }
 
 /* Both ends of a unit are recorded on the VP's own stack, where a call path can be seen. */
@@ -30,6 +34,7 @@ ALWAYS_INLINE void vp_end_unit(tt_vp_t *vp, bool for_good)
     RECORD(TT_WORK_END, vp->id, vp->unit, request_name(vp->type), vp->site, 0);
     vp->unit++;
     context_leave(&vp->context, &vp->core->context, for_good);
+    context_switch(&vp->context, &vp->core->context);
 }
 
 #endif
