@@ -1,0 +1,16 @@
+pkg_check_modules(DAEMON REQUIRED IMPORTED_TARGET liburing>=2.2 libacl)
+
+# All but main.c, so that tests and benchmarks can link the parts.
+add_library(tt-daemon STATIC
+  clients.c describe.c listener.c lock.c log.c options.c peer.c requests.c run.c runs.c status.c
+  encode/encode.c encode/event.c encode/text.c encode/wall.c
+  io/io.c io/plain.c io/uring.c
+  live/filter.c live/live.c live/outbox.c
+  source/checkpoint.c source/drain.c source/labels.c source/life.c source/source.c source/steal.c
+  store/buffers.c store/file.c store/folder.c store/sink.c)
+tt_source(tt-daemon)
+target_link_libraries(tt-daemon PRIVATE tt-shm PUBLIC PkgConfig::CJSON PkgConfig::DAEMON)
+
+add_executable(ticktraild main.c)
+tt_source(ticktraild)
+target_link_libraries(ticktraild PRIVATE tt-daemon)

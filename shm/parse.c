@@ -71,6 +71,24 @@ bool tt_parse_count(const char *text, uint64_t *value)
     return !strchr(text, '.') && parse_scaled(text, units, value);
 }
 
+bool tt_parse_range(const char *text, uint64_t *least, uint64_t *most)
+{
+    char word[64];
+    if (!tt_parse_squeeze(text, word, sizeof word))
+        return false;
+    *least = 0;
+    *most = UINT64_MAX;
+    if (word[0] == '>')
+        return word[1] == '=' ? tt_parse_count(word + 2, least) : tt_parse_count(word + 1, least) && ++*least != 0;
+    if (word[0] == '<')
+        return word[1] == '=' ? tt_parse_count(word + 2, most) : tt_parse_count(word + 1, most) && (*most)-- != 0;
+    char *const dash = strchr(word, '-');
+    if (!dash)
+        return tt_parse_count(word, least) && tt_parse_count(word, most);
+    *dash = '\0';
+    return tt_parse_count(word, least) && (!dash[1] || tt_parse_count(dash + 1, most)) && *least <= *most;
+}
+
 bool tt_parse_size(const char *text, uint64_t *bytes)
 {
     static const unit_t units[] = {{"", 1},         {"b", 1},       {"k", KIB(1)},   {"kb", KIB(1)},  {"kib", KIB(1)},

@@ -15,6 +15,9 @@ int tt_parse_choice(const char *text, const char *const *words, size_t count);
 /* A whole decimal number. */
 bool tt_parse_count(const char *text, uint64_t *value);
 
+/* "5", "3-7", "100-", ">=100", "<8": the least and the most that it allows. */
+bool tt_parse_range(const char *text, uint64_t *least, uint64_t *most);
+
 /* "4096", "64K", "1.5 GiB": powers of 1,024. */
 bool tt_parse_size(const char *text, uint64_t *bytes);
 

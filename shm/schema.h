@@ -10,6 +10,10 @@
 /* Of the files in a run's folder. */
 #define TT_FORMAT_VERSION 1
 
+#define TT_DEFAULT_OUT "ticktrail-out"
+
+typedef enum { TT_FORMAT_CSV, TT_FORMAT_JSONL, TT_FORMAT_COUNT } tt_format_t;
+
 /* Type numbers are below this. */
 #define TT_TYPE_LIMIT 38
 
@@ -50,6 +54,11 @@ typedef struct {
 extern const tt_type_info_t tt_types[TT_TYPE_LIMIT];
 extern const tt_column_info_t tt_columns[TT_COLUMN_COUNT];
 extern const char *const tt_detail_names[TT_DETAIL_NONE];
+
+extern const char *const tt_format_names[TT_FORMAT_COUNT]; /* also the files' extensions */
+
+/* "csv", "jsonl", both with a comma, or "none", as a mask of tt_format_t. */
+bool tt_parse_formats(const char *text, uint32_t *formats);
 
 /* 0 when no type is spelt that way. */
 uint32_t tt_type_from_text(const char *text, size_t length);

@@ -90,7 +90,8 @@ typedef struct {
     _Atomic uint32_t checkpoint; /* the collector's: 0 for none yet, or 1 + the valid one's index */
     tt_counter_entry_t counters[TT_MAX_COUNTER_ENTRIES];
     _Atomic uint64_t annotations[TT_MAX_ANNOTATIONS]; /* key << 32 | value, as names */
-    uint64_t reserved[47];
+    _Atomic uint64_t exit_ticks;
+    uint64_t reserved[46];
 } tt_header_t;
 
 _Static_assert(sizeof(tt_identity_t) == 128, "shared layout");

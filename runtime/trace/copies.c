@@ -5,9 +5,6 @@
 #include <dlfcn.h>
 #include <string.h>
 
-/* Weak, so that a fully static program links without a warning. */
-extern void *tt_dlopen(const char *path, int flags) __asm__("dlopen") __attribute__((weak, visibility("default")));
-
 /* The payload is the distance from itself to this copy's table. */
 __asm__(".pushsection .note.ticktrail, \"a\", %note\n"
         ".balign 4\n"
@@ -41,6 +38,15 @@ static int look_in(struct dl_phdr_info *module, size_t size, void *state)
     return search->owner != NULL;
 }
 
+/* For a plugin with a static copy: the kernel and the other copies point into it from now on. */
+static void stay_loaded(const char *file)
+{
+    /* Looked up, because naming dlopen makes a fully static link print a warning. */
+    void *(*const reopen)(const char *, int) = (void *(*)(const char *, int))dlsym(RTLD_DEFAULT, "dlopen");
+    if (reopen)
+        reopen(file, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+}
+
 const tt_copy_t *tt_owner(void)
 {
     static const tt_copy_t *_Atomic known;
@@ -53,8 +59,7 @@ const tt_copy_t *tt_owner(void)
     if (search.owner)
         return search.owner;
     atomic_store(&tt_this_copy.owns_run, true);
-    /* A plugin with a static copy must stay loaded from now on: the kernel and the other copies point into it. */
-    if (search.our_file && *search.our_file && tt_dlopen)
-        tt_dlopen(search.our_file, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+    if (search.our_file && *search.our_file)
+        stay_loaded(search.our_file);
     return &tt_this_copy;
 }

@@ -145,6 +145,11 @@ static bool lock_for_life(int fd)
     void *const keeper = mmap(NULL, 1, PROT_NONE, MAP_SHARED, own, 0);
     const bool locked = keeper != MAP_FAILED && madvise(keeper, 1, MADV_DONTFORK) == 0 && flock(own, LOCK_SH) == 0;
     syscall(SYS_close, own);
+    /* Not every kernel or emulator lets a mapping hold a lock. */
+    if (flock(fd, LOCK_EX | LOCK_NB) == 0) {
+        flock(fd, LOCK_UN);
+        return false;
+    }
     return locked;
 }
 

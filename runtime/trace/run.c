@@ -195,6 +195,7 @@ void tt_run_exit(void)
 {
     if (!atomic_load(&tt_this_run->live))
         return;
+    atomic_store(&tt_this_run->header->exit_ticks, tt_clock_read(tt_settings.clock));
     atomic_store(&tt_this_run->header->exited, 1);
     tt_link_check_at_exit();
 }

@@ -1,0 +1,25 @@
+/* Making a program's bytes safe to print. */
+#ifndef TT_DAEMON_TEXT_H
+#define TT_DAEMON_TEXT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* An encoder may read and write this far past a text's end. */
+#define TEXT_SLACK 64u
+
+/* A name or site, ready for both formats. */
+typedef struct {
+    const char *json; /* the comma, the key and the value */
+    const char *csv;
+    uint32_t json_length, csv_length;
+    char plain[]; /* as a reader gets it back */
+} label_t;
+
+/* A copy to free, with control bytes and invalid UTF-8 as \xNN. */
+char *text_printable(const char *bytes, size_t length);
+
+/* To free. `plain` is printable already. */
+label_t *label_new(const char *key, const char *plain);
+
+#endif

@@ -1,0 +1,58 @@
+#include "daemon/peer.h"
+
+#include "daemon/log.h"
+
+#include <grp.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+gid_t peer_privileged_group(void)
+{
+    const struct group *const group = getgrnam("ticktrail");
+    return group ? group->gr_gid : PEER_NO_GROUP;
+}
+
+bool peer_serves_others(void)
+{
+    return !options.is_private && (options.per_user || geteuid() == 0);
+}
+
+static bool is_in_privileged_group(int connection, gid_t primary)
+{
+    const gid_t wanted = peer_privileged_group();
+    socklen_t size = 0;
+    if (wanted == PEER_NO_GROUP || wanted == primary)
+        return wanted == primary;
+    getsockopt(connection, SOL_SOCKET, SO_PEERGROUPS, NULL, &size);
+    gid_t *const groups = allocate(size);
+    bool found = false;
+    if (getsockopt(connection, SOL_SOCKET, SO_PEERGROUPS, groups, &size) == 0)
+        for (size_t i = 0; i < size / sizeof *groups; i++)
+            found |= groups[i] == wanted;
+    free(groups);
+    return found;
+}
+
+bool peer_identify(int connection, peer_t *peer)
+{
+    struct ucred credentials;
+    socklen_t size = sizeof credentials;
+    if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &credentials, &size) != 0)
+        return false;
+    const bool is_owner = credentials.uid == 0 || credentials.uid == geteuid();
+    *peer = (peer_t){credentials.pid, credentials.uid, is_owner || is_in_privileged_group(connection, credentials.gid)};
+    return true;
+}
+
+static uint64_t left_of(uint64_t limit, uint64_t used)
+{
+    return used < limit ? limit - used : 0;
+}
+
+uint64_t peer_allowance(uid_t uid, limit_t limit, limit_t used)
+{
+    const uint64_t in_all = left_of(limit.in_all, used.in_all);
+    const uint64_t own = uid == geteuid() ? in_all : left_of(limit.per_user, used.per_user);
+    return own < in_all ? own : in_all;
+}

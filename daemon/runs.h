@@ -1,0 +1,17 @@
+/* All runs: admitting them, giving each its turn, and remembering the latest that ended. */
+#ifndef TT_DAEMON_RUNS_H
+#define TT_DAEMON_RUNS_H
+
+#include "daemon/run.h"
+
+/* Takes the descriptor. `connection` may be -1. Returns NULL and the segment's inode, or why it is refused. */
+const char *runs_admit(int segment, const peer_t *peer, int connection, uint64_t *inode);
+
+/* The newest first, through `next`. */
+run_t *runs_first(void);
+run_t *runs_find(uint64_t inode);
+
+/* Returns when there is next something to do. */
+uint64_t runs_step(uint64_t now_ns);
+
+#endif

@@ -1,0 +1,212 @@
+#include "daemon/source/source.h"
+
+#include "daemon/log.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/futex.h>
+#include <linux/magic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#define MODULE_BLOB_BYTES 4096u
+#define MODULE_NAME_BYTES 255u
+
+static const char *check_identity(const tt_identity_t *identity)
+{
+    if (identity->magic != TT_SEGMENT_MAGIC)
+        return "its segment has no ticktrail header";
+    if (!tt_shape_is_valid(&identity->shape))
+        return "its segment's rings have an impossible size or number";
+    if (identity->clock >= TT_CLOCK_COUNT || identity->on_full >= TT_ON_FULL_COUNT ||
+        identity->grain >= TT_GRAIN_COUNT || identity->detail >= TT_DETAIL_NONE)
+        return "its segment's header has unknown settings";
+    const tt_sync_t now = tt_clock_sync((tt_clock_t)identity->clock);
+    return identity->start.ticks > now.ticks || identity->start.ns > now.ns ? "its clock is ahead of the collector's"
+                                                                            : NULL;
+}
+
+const char *source_open(source_t *source, int fd, uint64_t most_bytes)
+{
+    *source = (source_t){.fd = fd};
+    /* Only sealed, ordinary shared memory can never fault or block under us. */
+    struct statfs filesystem;
+    struct stat status;
+    const int seals = fcntl(fd, F_GET_SEALS);
+    if (seals < 0 || !(seals & F_SEAL_SHRINK) || fstatfs(fd, &filesystem) != 0 || filesystem.f_type != TMPFS_MAGIC ||
+        fstat(fd, &status) != 0)
+        return "its segment is not a sealed memfd";
+    source->inode = status.st_ino;
+    if (pread(fd, &source->identity, sizeof source->identity, 0) != sizeof source->identity)
+        return "its segment is too short";
+    const char *const problem = check_identity(&source->identity);
+    if (problem)
+        return problem;
+    source->layout = tt_layout(&source->identity.shape);
+    if ((uint64_t)status.st_size < source->layout.end)
+        return "its segment is too short";
+    if (source->layout.end > most_bytes)
+        return "its segment is over the size limit (lower TICKTRAIL_RING_SIZE, or see ticktraild --max-mapped)";
+    char *const memory = mmap(NULL, source->layout.end, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (memory == MAP_FAILED)
+        return "its segment cannot be mapped";
+    madvise(memory, source->layout.end, MADV_DONTDUMP);
+    source->memory = memory;
+    source->header = (tt_header_t *)memory;
+    source->rings = (tt_ring_t *)(memory + source->layout.rings);
+    return NULL;
+}
+
+void source_close(source_t *source)
+{
+    for (uint32_t i = 0; i < source->module_count; i++) {
+        free(source->modules[i].name);
+        free(source->modules[i].path);
+        free(source->modules[i].build_id);
+    }
+    free(source->modules);
+    if (source->memory)
+        munmap(source->memory, source->layout.end);
+    close(source->fd);
+}
+
+char *source_bytes(const source_t *source, tt_name_t id, size_t most, size_t *length)
+{
+    const uint64_t at = (uint64_t)id * 4 + sizeof(uint32_t), room = source->identity.shape.names_bytes;
+    if (id == 0 || at > room)
+        return NULL;
+    const char *const bytes = source->memory + source->layout.names + at;
+    const uint32_t word = __atomic_load_n((const uint32_t *)bytes - 1, __ATOMIC_RELAXED);
+    *length = word & TT_MAX_BLOB_LENGTH;
+    if (word != tt_name_word(id, (uint32_t)*length) || *length == 0 || *length > most || at + *length > room)
+        return NULL;
+    return memcpy(allocate(*length + 1), bytes, *length);
+}
+
+char *source_text(const source_t *source, tt_name_t id)
+{
+    size_t length = 0;
+    char *const bytes = source_bytes(source, id, TT_MAX_NAME_LENGTH, &length);
+    char *const text = bytes ? text_printable(bytes, length) : NULL;
+    free(bytes);
+    return text;
+}
+
+/* The file's own name, unless another file of the run has that. */
+static char *module_name(const source_t *source, uint32_t index, const char *path, const char *build_id)
+{
+    const char *const slash = strrchr(path, '/'), *const file = slash && slash[1] ? slash + 1 : path;
+    char name[MODULE_NAME_BYTES + 16];
+    size_t length = strnlen(file, MODULE_NAME_BYTES);
+    while (length && (file[length] & 0xc0) == 0x80)
+        length--;
+    snprintf(name, sizeof name, "%.*s", (int)length, file);
+    for (char *separator = name; (separator = strchr(separator, ';'));)
+        *separator = '_';
+    for (const module_t *other = source->modules; other < source->modules + source->module_count; other++) {
+        const bool is_same_file = other->name && !strcmp(other->path, path) && !strcmp(other->build_id, build_id);
+        if (other->name && !is_same_file && !strcmp(other->name, name))
+            snprintf(name + length, sizeof name - length, "~%u", index);
+    }
+    return text_printable(name, strlen(name));
+}
+
+static void read_module(source_t *source, uint32_t index, tt_name_t id)
+{
+    size_t length = 0;
+    char *const blob = source_bytes(source, id, MODULE_BLOB_BYTES, &length);
+    tt_module_head_t head = {.build_id_length = UINT32_MAX};
+    if (blob && length >= sizeof head)
+        memcpy(&head, blob, sizeof head);
+    if (blob && head.build_id_length < length && sizeof head + head.build_id_length < length) {
+        const size_t path_at = sizeof head + head.build_id_length;
+        module_t module = {.base = head.base,
+                           .path = text_printable(blob + path_at, length - path_at),
+                           .build_id = allocate(2 * head.build_id_length + 1)};
+        for (size_t i = 0; i < head.build_id_length; i++)
+            sprintf(module.build_id + 2 * i, "%02x", (unsigned char)blob[sizeof head + i]);
+        module.name = module_name(source, index, module.path, module.build_id);
+        source->modules[index] = module;
+    }
+    free(blob);
+}
+
+void source_read_modules(source_t *source)
+{
+    const _Atomic tt_name_t *const table = (const _Atomic tt_name_t *)(source->memory + source->layout.modules);
+    uint32_t count = TT_MAX_MODULES;
+    while (count > source->module_count && !atomic_load(&table[count - 1]))
+        count--;
+    if (count > source->module_count) {
+        module_t *const grown = allocate(count * sizeof *grown);
+        if (source->modules)
+            memcpy(grown, source->modules, source->module_count * sizeof *grown);
+        free(source->modules);
+        source->modules = grown;
+        source->module_count = count;
+    }
+    for (uint32_t i = 0; i < count; i++)
+        if (!source->modules[i].name)
+            read_module(source, i, atomic_load(&table[i]));
+}
+
+static bool column_is_taken(const columns_t *columns, const char *name)
+{
+    for (uint32_t i = 0; i < TT_COLUMN_COUNT + columns->count; i++)
+        if (!strcasecmp(name, i < TT_COLUMN_COUNT ? tt_columns[i].heading : columns->name[i - TT_COLUMN_COUNT]))
+            return true;
+    return !strcmp(name, "run") || !strcmp(name, "wall");
+}
+
+columns_t source_fix_columns(source_t *source)
+{
+    const uint32_t asked = atomic_fetch_or(&source->header->counter_columns, TT_COLUMNS_FIXED) & ~TT_COLUMNS_FIXED;
+    const uint32_t most = source->identity.shape.record_bytes == TT_RECORD_NARROW ? 2 : TT_MAX_COUNTERS;
+    columns_t columns = {0};
+    for (; columns.count < asked && columns.count < most; columns.count++) {
+        char *const name = columns.name[columns.count];
+        char *const text = source_text(source, source->header->counters[columns.count].name);
+        snprintf(name, COUNTER_NAME_BYTES, "%s", text ? text : "");
+        free(text);
+        for (char *letter = name; *letter; letter++)
+            if (!isalnum((unsigned char)*letter) && (letter == name || !strchr("-:./=", *letter)))
+                *letter = '_';
+        if (!*name || column_is_taken(&columns, name))
+            snprintf(name, COUNTER_NAME_BYTES, "counter#%u", columns.count);
+    }
+    return columns;
+}
+
+tt_detail_t source_detail(const source_t *source)
+{
+    return tt_gate_detail(atomic_load(&source->header->gate));
+}
+
+void source_set_detail(source_t *source, tt_detail_t detail)
+{
+    const uint64_t gate = atomic_load(&source->header->gate);
+    const bool units_were_missed = tt_gate_detail(gate) == TT_DETAIL_OFF;
+    atomic_store(&source->header->gate, tt_gate(detail, tt_gate_generation(gate) + units_were_missed));
+    atomic_store(&source->header->held, 0);
+    atomic_fetch_add(&source->header->revision, 1);
+}
+
+void source_signal_progress(source_t *source)
+{
+    atomic_fetch_add(&source->header->progress, 1);
+    if (atomic_exchange(&source->header->waiting, 0))
+        syscall(SYS_futex, &source->header->progress, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
+}
+
+void source_discard_rings(source_t *source)
+{
+    fallocate(source->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)source->layout.slots,
+              (off_t)(source->layout.end - source->layout.slots));
+}

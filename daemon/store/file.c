@@ -1,0 +1,138 @@
+#include "daemon/store/file.h"
+
+#include "shm/clock.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#ifndef RWF_DONTCACHE
+#define RWF_DONTCACHE 0x80 /* Linux 6.14 */
+#endif
+
+#define BULK_BYTES (128u << 10)
+#define LOCK_TRIES 2000
+
+/* A disk that is slower than this is better hidden behind the page cache, which can absorb a burst. */
+#define SLOW_NS_PER_BYTE 4
+#define SLOW_STREAK 8
+#define CACHED_FOR_NS (10 * TT_NS_PER_S)
+
+static uint64_t cached_until_ns;
+
+static bool is_direct(const file_t *file)
+{
+    return file->op.request.fd == file->direct_fd;
+}
+
+static void write_next(file_t *file)
+{
+    io_request_t request = {IO_WRITE, file->fd, file->data, (uint32_t)file->left, 0, file->offset};
+    const uint32_t past_boundary = file->offset % FILE_BLOCK;
+    file->started_ns = tt_host_ns();
+    if (file->left >= BULK_BYTES && file->direct_fd >= 0 && file->started_ns >= cached_until_ns) {
+        request.fd = past_boundary ? file->fd : file->direct_fd;
+        request.length = past_boundary ? FILE_BLOCK - past_boundary : request.length / FILE_BLOCK * FILE_BLOCK;
+    } else if (file->left >= BULK_BYTES && file->can_skip_cache) {
+        request.write_flags = RWF_DONTCACHE;
+    }
+    io_submit(&file->op, request);
+}
+
+static void judge_disk(const file_t *file, uint64_t bytes)
+{
+    static uint32_t streak;
+    if (bytes < 8 * BULK_BYTES) /* a small write's time is mostly latency */
+        return;
+    const uint64_t now = tt_host_ns();
+    streak = now - file->started_ns > bytes * SLOW_NS_PER_BYTE ? streak + 1 : 0;
+    if (streak >= SLOW_STREAK)
+        cached_until_ns = now + CACHED_FOR_NS;
+}
+
+static void written(void *owner, int result)
+{
+    file_t *const file = owner;
+    if (result == -EINVAL && is_direct(file)) {
+        close(file->direct_fd);
+        file->direct_fd = -1;
+    } else if (result == -EOPNOTSUPP && file->op.request.write_flags) {
+        file->can_skip_cache = false;
+    } else if (result <= 0 && result != -EINTR) {
+        file->done(file->owner, result ? -result : EIO);
+        return;
+    } else if (result > 0) {
+        if (is_direct(file))
+            judge_disk(file, (uint64_t)result);
+        file->data += result;
+        file->offset += (uint64_t)result;
+        file->left -= (uint64_t)result;
+    }
+    if (file->left)
+        write_next(file);
+    else
+        file->done(file->owner, 0);
+}
+
+void file_init(file_t *file, void (*done)(void *owner, int error), void *owner)
+{
+    *file = (file_t){.fd = -1, .direct_fd = -1, .op = {.done = written, .owner = file}, .done = done, .owner = owner};
+}
+
+/* A writer shares the lock on each of its descriptors, and a write in flight keeps that alive after a kill. */
+static bool wait_for_last_writer(int fd)
+{
+    for (int tries = 0; flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; tries++) {
+        if (tries == LOCK_TRIES)
+            return false;
+        nanosleep(&(struct timespec){.tv_nsec = TT_NS_PER_MS}, NULL);
+    }
+    flock(fd, LOCK_SH | LOCK_NB);
+    return true;
+}
+
+static int cut_to(int fd, uint64_t size)
+{
+    struct stat status;
+    if (!wait_for_last_writer(fd) || fstat(fd, &status) != 0)
+        return errno;
+    if (S_ISREG(status.st_mode) && (uint64_t)status.st_size < size)
+        return ENODATA;
+    return (uint64_t)status.st_size <= size || ftruncate(fd, (off_t)size) == 0 ? 0 : errno;
+}
+
+int file_open(file_t *file, int folder, const char *name, uint64_t size)
+{
+    const int flags = O_WRONLY | O_CLOEXEC | O_NOFOLLOW;
+    file->fd = openat(folder, name, flags | (size ? 0 : O_CREAT), 0644);
+    const int error = file->fd < 0 ? errno : cut_to(file->fd, size);
+    if (error) {
+        file_close(file);
+        return error;
+    }
+    file->can_skip_cache = true;
+    file->direct_fd = openat(folder, name, flags | O_DIRECT);
+    if (file->direct_fd >= 0)
+        flock(file->direct_fd, LOCK_SH | LOCK_NB);
+    return 0;
+}
+
+void file_close(file_t *file)
+{
+    if (file->fd >= 0)
+        close(file->fd);
+    if (file->direct_fd >= 0)
+        close(file->direct_fd);
+    file->fd = file->direct_fd = -1;
+}
+
+void file_append(file_t *file, const char *data, uint64_t length, uint64_t offset)
+{
+    file->data = data;
+    file->left = length;
+    file->offset = offset;
+    write_next(file);
+}

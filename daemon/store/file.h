@@ -1,0 +1,32 @@
+/* Appending to one event file. The page cache costs more than encoding does, so the whole blocks of a large batch go
+ * around it. The odd bytes before and after go through it, one write at a time and in order, so that a reader never
+ * sees a hole or padding. */
+#ifndef TT_DAEMON_FILE_H
+#define TT_DAEMON_FILE_H
+
+#include "daemon/io/io.h"
+
+/* Data must lie at an address that is congruent to its offset in the file, modulo this. */
+#define FILE_BLOCK 4096u
+
+typedef struct {
+    int fd, direct_fd; /* -1 while closed; the second also where there is no direct I/O */
+    bool can_skip_cache;
+    io_op_t op;
+    const char *data;
+    uint64_t offset, left;
+    uint64_t started_ns;
+    void (*done)(void *owner, int error);
+    void *owner;
+} file_t;
+
+void file_init(file_t *file, void (*done)(void *owner, int error), void *owner);
+
+/* Opens or creates it, and cuts it back to `size` once no predecessor's write can be under way. Returns 0 or an
+ * errno value; ENODATA if it is shorter than that. */
+int file_open(file_t *file, int folder, const char *name, uint64_t size);
+void file_close(file_t *file);
+
+void file_append(file_t *file, const char *data, uint64_t length, uint64_t offset);
+
+#endif

@@ -1,0 +1,265 @@
+#include "daemon/store/folder.h"
+
+#include "daemon/lock.h"
+#include "daemon/log.h"
+#include "daemon/options.h"
+#include "daemon/peer.h"
+#include "shm/parse.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/acl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define PROGRAM_BYTES 100
+#define REMEMBERED_PROGRAMS 256
+#define MOST_DOCUMENT_BYTES (64 << 20)
+#define OPEN_FOLDER (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
+#define SCRATCH_NAME ".new"
+
+/* Saves reading a large folder for every run. */
+typedef struct {
+    uid_t uid;
+    char program[PROGRAM_BYTES];
+    uint64_t next;
+} numbering_t;
+
+static void close_keeping_errno(int fd)
+{
+    const int saved = errno;
+    if (fd >= 0)
+        close(fd);
+    errno = saved;
+}
+
+bool folder_make_path(const char *path, mode_t mode)
+{
+    char partial[PATH_MAX];
+    snprintf(partial, sizeof partial, "%s", path);
+    for (char *slash = partial; *slash && (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        mkdir(partial, mode);
+        *slash = '/';
+    }
+    return mkdir(path, mode) == 0 || errno == EEXIST;
+}
+
+/* By its path each time, so that one that was moved away or removed is made again. */
+static int open_output(void)
+{
+    const int fd = open(options.out, OPEN_FOLDER);
+    return fd < 0 && errno == ENOENT && folder_make_path(options.out, 0755) ? open(options.out, OPEN_FOLDER) : fd;
+}
+
+void folder_claim_output(void)
+{
+    const int fd = open_output();
+    if (fd < 0 || faccessat(fd, ".", W_OK, AT_EACCESS) != 0)
+        log_fatal("cannot write to %s: %s. Choose another folder with --out.", options.out, strerror(errno));
+    const char *const absolute = realpath(options.out, NULL);
+    options.out = absolute ? absolute : options.out;
+    /* Private collectors never resume or remove a run, so any number can share a folder. */
+    if (options.is_private)
+        close(fd);
+    else if (!lock_against_rivals(fd))
+        log_fatal("another collector is already writing to %s. Stop it, or choose another folder with --out.",
+                  options.out);
+}
+
+/* One path component that is neither hidden nor an option. */
+static void make_safe(char *name, size_t size, const char *text)
+{
+    size_t length = strnlen(text, size - 1);
+    while (length && (text[length] & 0xc0) == 0x80)
+        length--;
+    for (size_t i = 0; i < length; i++) {
+        const unsigned char letter = (unsigned char)text[i];
+        name[i] = (char)(letter >= 0x80 || isalnum(letter) || (i > 0 && strchr(".-+@", letter)) ? letter : '_');
+    }
+    name[length] = '\0';
+}
+
+bool folder_name_is_safe(const char *name)
+{
+    char safe[RUN_NAME_BYTES];
+    char *const printable = text_printable(name, strlen(name));
+    make_safe(safe, sizeof safe, printable);
+    free(printable);
+    return *name && strcmp(safe, name) == 0;
+}
+
+void folder_user_name(uid_t uid, char name[USER_NAME_BYTES])
+{
+    const struct passwd *const account = getpwuid(uid);
+    if (account)
+        make_safe(name, USER_NAME_BYTES, account->pw_name);
+    if (!account || !*name || strcmp(name, account->pw_name) != 0)
+        snprintf(name, USER_NAME_BYTES, "%u", uid);
+}
+
+/* The folder stays ours, so that its user cannot plant links in it. */
+static void let_read(int folder, uid_t uid)
+{
+    const gid_t group = peer_privileged_group();
+    char text[128];
+    const int length = snprintf(text, sizeof text, "u::rwx,g::---,o::---,m::r-x,u:%u:r-x", uid);
+    if (group != PEER_NO_GROUP)
+        snprintf(text + length, sizeof text - (size_t)length, ",g:%u:r-x", group);
+    acl_t list = acl_from_text(text);
+    if ((!list || acl_set_fd(folder, list) != 0) && uid != geteuid())
+        log_warning("cannot let user %u read their runs: %s. The output folder needs a file system with POSIX ACLs.",
+                    uid, strerror(errno));
+    if (list)
+        acl_free(list);
+}
+
+static int make_folder(int parent, const char *name, uid_t uid)
+{
+    if (mkdirat(parent, name, 0700) != 0)
+        return -1;
+    const int folder = openat(parent, name, OPEN_FOLDER | O_NOFOLLOW);
+    if (folder >= 0 && (uid != geteuid() || peer_serves_others()))
+        let_read(folder, uid);
+    return folder;
+}
+
+static int open_parent(uid_t uid)
+{
+    const int output = open_output();
+    if (output < 0 || !options.per_user)
+        return output;
+    char user[USER_NAME_BYTES];
+    folder_user_name(uid, user);
+    int parent = make_folder(output, user, uid);
+    if (parent < 0 && errno == EEXIST)
+        parent = openat(output, user, OPEN_FOLDER | O_NOFOLLOW);
+    close_keeping_errno(output);
+    return parent;
+}
+
+static uint64_t first_unused_number(int parent, const char *program)
+{
+    uint64_t next = 0, number = 0;
+    const size_t length = strlen(program);
+    const int fd = openat(parent, ".", OPEN_FOLDER);
+    DIR *const listing = fd >= 0 ? fdopendir(fd) : NULL;
+    for (const struct dirent *entry; listing && (entry = readdir(listing));)
+        if (!strncmp(entry->d_name, program, length) && entry->d_name[length] == '.' &&
+            tt_parse_count(entry->d_name + length + 1, &number) && number >= next && number < UINT32_MAX)
+            next = number + 1;
+    if (listing)
+        closedir(listing);
+    return next;
+}
+
+static numbering_t *numbering_of(int parent, uid_t uid, const char *program)
+{
+    static numbering_t remembered[REMEMBERED_PROGRAMS];
+    static size_t oldest;
+    numbering_t wanted = {.uid = options.per_user ? uid : 0};
+    make_safe(wanted.program, sizeof wanted.program, *program ? program : "program");
+    for (numbering_t *known = remembered; known < remembered + REMEMBERED_PROGRAMS; known++)
+        if (known->uid == wanted.uid && !strcmp(known->program, wanted.program))
+            return known;
+    wanted.next = first_unused_number(parent, wanted.program);
+    numbering_t *const slot = &remembered[oldest++ % REMEMBERED_PROGRAMS];
+    *slot = wanted;
+    return slot;
+}
+
+int folder_create(uid_t uid, const char *program, bool make, char name[RUN_NAME_BYTES])
+{
+    const int parent = make ? open_parent(uid) : -1, parent_error = errno;
+    numbering_t *const numbering = numbering_of(parent, uid, program);
+    int folder = -1;
+    do {
+        snprintf(name, RUN_NAME_BYTES, "%s.%" PRIu64, numbering->program, numbering->next++);
+        errno = parent_error;
+        folder = parent >= 0 ? make_folder(parent, name, uid) : -1;
+    } while (folder < 0 && parent >= 0 && errno == EEXIST);
+    close_keeping_errno(parent);
+    return folder;
+}
+
+int folder_create_named(uid_t uid, const char *name)
+{
+    const int parent = open_parent(uid);
+    const int folder = parent >= 0 ? make_folder(parent, name, uid) : -1;
+    close_keeping_errno(parent);
+    return folder;
+}
+
+static bool belongs_to(int folder, uid_t uid, const char *run_id)
+{
+    cJSON *const document = folder_read_json(folder, "run.json");
+    const char *const id = cJSON_GetStringValue(cJSON_GetObjectItem(document, "id"));
+    const bool same = id && !strcmp(id, run_id) && cJSON_GetNumberValue(cJSON_GetObjectItem(document, "uid")) == uid;
+    cJSON_Delete(document);
+    return same;
+}
+
+int folder_reopen(uid_t uid, const char *name, const char *run_id)
+{
+    const int parent = folder_name_is_safe(name) ? open_parent(uid) : -1;
+    if (parent < 0)
+        return -1;
+    int folder = openat(parent, name, OPEN_FOLDER | O_NOFOLLOW);
+    if (folder >= 0 && !belongs_to(folder, uid, run_id)) {
+        /* An empty one is what a collector leaves that is killed just after making it. */
+        unlinkat(folder, SCRATCH_NAME, 0);
+        close(folder);
+        folder = unlinkat(parent, name, AT_REMOVEDIR) == 0 ? make_folder(parent, name, uid) : -1;
+    }
+    close_keeping_errno(parent);
+    return folder;
+}
+
+char *folder_path(uid_t uid, const char *name)
+{
+    char user[USER_NAME_BYTES] = "";
+    if (options.per_user)
+        folder_user_name(uid, user);
+    const size_t size = strlen(options.out) + sizeof user + RUN_NAME_BYTES + 2;
+    char *const path = allocate(size);
+    snprintf(path, size, "%s/%s%s%s", options.out, user, *user ? "/" : "", name);
+    return path;
+}
+
+int folder_write(int folder, const char *name, const char *text)
+{
+    const int fd = openat(folder, SCRATCH_NAME, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0644);
+    if (fd < 0)
+        return errno;
+    int error = dprintf(fd, "%s\n", text) < 0 ? errno : 0;
+    if (close(fd) != 0 && !error)
+        error = errno;
+    if (!error && renameat(folder, SCRATCH_NAME, folder, name) != 0)
+        error = errno;
+    if (error)
+        unlinkat(folder, SCRATCH_NAME, 0);
+    return error;
+}
+
+cJSON *folder_read_json(int folder, const char *name)
+{
+    const int fd = openat(folder, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    struct stat status;
+    cJSON *document = NULL;
+    if (fd >= 0 && fstat(fd, &status) == 0 && status.st_size < MOST_DOCUMENT_BYTES) {
+        char *const text = allocate((size_t)status.st_size + 1);
+        if (read(fd, text, (size_t)status.st_size) == status.st_size)
+            document = cJSON_Parse(text);
+        free(text);
+    }
+    close_keeping_errno(fd);
+    return document;
+}

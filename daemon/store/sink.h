@@ -1,0 +1,80 @@
+/* A run's event files. One batch of lines fills while the one before is being written. When a batch is on file in
+ * every format, its checkpoint is committed, which frees its ring space. When a write fails, the files are cut back to
+ * the last checkpoint, events are let go until a retry succeeds, and that retry starts with `lost` lines. */
+#ifndef TT_DAEMON_SINK_H
+#define TT_DAEMON_SINK_H
+
+#include "daemon/source/checkpoint.h"
+#include "daemon/store/buffers.h"
+#include "daemon/store/file.h"
+
+typedef struct {
+    buffer_t buffer;
+    char *start[TT_FORMAT_COUNT], *limit[TT_FORMAT_COUNT];
+    output_t end;
+    uint64_t opened_ns;
+} batch_t;
+
+typedef struct {
+    /* Set by the owner. */
+    source_t *source;
+    checkpoint_t *now; /* its `filed` counts batches that are not yet written */
+    const columns_t *columns;
+    const label_t *program;
+    int folder; /* -1 while there is none */
+
+    checkpoint_t *in_flight, *safe;
+    file_t files[TT_FORMAT_COUNT];
+    batch_t filling, flying;
+    uint32_t writes_pending;
+    int write_error;
+    bool is_busy;       /* the last batch was a big one */
+    bool is_suspending; /* nothing more is committed */
+    bool is_cut_off;    /* by --max-size */
+    bool changed;       /* a write has ended, for the owner to clear */
+    int error;          /* an errno value while events are being let go */
+    uint64_t retry_ns;
+} sink_t;
+
+/* For `status`. */
+typedef struct {
+    uint64_t errors, bytes;
+    int last_error;
+} sink_totals_t;
+
+extern sink_totals_t sink_totals;
+
+void sink_init(sink_t *sink, source_t *source, checkpoint_t *now, const columns_t *columns, const label_t *program);
+void sink_free(sink_t *sink);
+
+/* Opens the files as `now` describes them. Returns 0 or an errno value. */
+int sink_open_files(sink_t *sink);
+
+/* Commits `now`. Only while sink_is_idle(). */
+void sink_commit(sink_t *sink);
+
+/* Says in the log and in `status` that the run's folder cannot be written, and lets events go for a while. */
+void sink_fail(sink_t *sink, int error);
+
+/* How many bytes of lines it takes now: 0, or at least EVENT_MOST_BYTES. Call it before taking events. */
+size_t sink_room(sink_t *sink, uint64_t now_ns, bool many_wait);
+
+/* Returns whether it has filled `json_lines`, which may be NULL. */
+bool sink_write(sink_t *sink, const event_t *events, size_t count, const char **json_lines);
+
+/* Starts writing, if it is time to or `at_once`. */
+void sink_flush(sink_t *sink, uint64_t now_ns, bool at_once);
+
+/* When sink_flush() is next due, or UINT64_MAX. */
+uint64_t sink_deadline(const sink_t *sink);
+
+bool sink_is_idle(const sink_t *sink);
+
+/* Tries to write `last` as the last line; `safe->filed.state` shows when it has. If `resumable`, a successor will cut
+ * that line off again. Only while sink_is_idle(). */
+void sink_end(sink_t *sink, event_t last, run_state_t state, bool resumable);
+
+/* Whether --max-size is reached. */
+bool sink_capture_is_full(void);
+
+#endif
