@@ -6,6 +6,10 @@ enum { CLI_OK = 0, CLI_FAILED = 1, CLI_WRONG_CALL = 2 };
 
 /* X(name, summary); cmd_NAME is its function. */
 #define CLI_COMMANDS(X)                                                                                                \
+    X(run, "trace a command with a collector of its own")                                                              \
+    X(tail, "the live stream, as JSON Lines")                                                                          \
+    X(status, "the collector's runs, rates and losses")                                                                \
+    X(set, "change how much a running program records")                                                                \
     X(counters, "which counters work here, and what they cost")                                                        \
     X(report, "where the time went, the critical path, and what to look at first")                                     \
     X(units, "a row for each unit and span")                                                                           \

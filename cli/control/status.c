@@ -1,0 +1,117 @@
+#include "cli/commands.h"
+#include "cli/control/client.h"
+#include "cli/util/alloc.h"
+#include "cli/util/format.h"
+
+#include <getopt.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define ENDED_RUNS_SHOWN 5
+#define ROW "%-24s %8s %-10s %-6s %14s %12s %12s %5s\n"
+
+static const char help[] = "Usage: ticktrail status [--json] [--socket PATH]\n"
+                           "Shows the collector's runs, rates, losses, ring fill, sink health and I/O back end.\n\n"
+                           "  --json           everything, for programs\n" CLIENT_SOCKET_HELP;
+
+static void print_run(const cJSON *run)
+{
+    char name[256], pid[24], fill[16] = "";
+    const char *const user = json_text(run, "user"), *const own = json_text(run, "run");
+    const bool is_other = *user && json_count(run, "uid") != geteuid();
+    snprintf(name, sizeof name, "%s%s%s", is_other ? user : "", is_other ? "/" : "",
+             *own ? own : json_text(run, "program"));
+    snprintf(pid, sizeof pid, "%" PRIu64, json_count(run, "pid"));
+    const cJSON *const ring_fill = cJSON_GetObjectItem(run, "ring_fill");
+    if (ring_fill)
+        snprintf(fill, sizeof fill, "%.0f%%", 100 * ring_fill->valuedouble);
+    printf(ROW, name, pid, json_text(run, "state"), json_text(run, "detail"),
+           format_count(json_count(run, "events")).text, ring_fill ? format_count(json_count(run, "rate")).text : "",
+           format_count(json_count(run, "lost")).text, fill);
+    if (*json_text(run, "sink_error"))
+        printf("  cannot write its files: %s\n", json_text(run, "sink_error"));
+    if (*json_text(run, "reason"))
+        printf("  %s\n", json_text(run, "reason"));
+}
+
+static void print_collector(const cJSON *status)
+{
+    const cJSON *const sink = cJSON_GetObjectItem(status, "sink"), *const totals =
+                                                                       cJSON_GetObjectItem(status, "totals");
+    printf("collector  ticktraild %s, pid %" PRIu64 ", up %s, on %s\n", json_text(status, "version"),
+           json_count(status, "pid"), format_duration(json_count(status, "uptime_ns")).text,
+           json_text(status, "socket"));
+    printf("I/O        %s", json_text(status, "io_backend"));
+    if (*json_text(status, "io_uring_error"))
+        printf(" (io_uring is not available: %s)", json_text(status, "io_uring_error"));
+    if (*json_text(status, "out"))
+        printf("\nfiles      %s, %s written to %s",
+               cJSON_IsTrue(cJSON_GetObjectItem(sink, "healthy")) ? "healthy" : "FAILING",
+               format_bytes(json_count(sink, "bytes")).text, json_text(status, "out"));
+    else
+        printf("\nfiles      none: live only");
+    if (json_count(sink, "errors"))
+        printf("; %s failed writes, the last with: %s", format_count(json_count(sink, "errors")).text,
+               json_text(sink, "last_error"));
+    printf("\nevents     %s in %s runs, %s lost\n", format_count(json_count(totals, "events")).text,
+           format_count(json_count(totals, "runs")).text, format_count(json_count(totals, "lost")).text);
+    printf("readers    %" PRIu64 ", and slow ones have missed %s events\n", json_count(status, "readers"),
+           format_count(json_count(status, "missed_by_readers")).text);
+    if (json_count(status, "refused"))
+        printf("refused    %s programs or readers\n", format_count(json_count(status, "refused")).text);
+}
+
+static void print_text(const cJSON *status)
+{
+    print_collector(status);
+    const cJSON *const open = cJSON_GetObjectItem(status, "runs"), *const ended = cJSON_GetObjectItem(status, "ended");
+    const cJSON *run = NULL;
+    int left = cJSON_GetArraySize(ended);
+    if (left || cJSON_GetArraySize(open))
+        printf("\n" ROW, "RUN", "PID", "STATE", "DETAIL", "EVENTS", "EVENTS/S", "LOST", "RING");
+    cJSON_ArrayForEach(run, ended)
+    {
+        if (left-- <= ENDED_RUNS_SHOWN)
+            print_run(run);
+    }
+    cJSON_ArrayForEach(run, open)
+    {
+        print_run(run);
+    }
+}
+
+static void print_json(const cJSON *status)
+{
+    char *const text = xchecked(cJSON_Print(status));
+    puts(text);
+    free(text);
+}
+
+int cmd_status(int argc, char **argv)
+{
+    static const struct option options[] = {{"json", no_argument, NULL, 'j'},
+                                            {"socket", required_argument, NULL, 's'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
+    const char *socket = NULL;
+    void (*print)(const cJSON *) = print_text;
+    for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
+        if (option == 'h')
+            return fputs(help, stdout) < 0;
+        if (option == 'j')
+            print = print_json;
+        else if (option == 's')
+            socket = optarg;
+        else
+            return cli_bad_option("status", option, argv);
+    }
+    if (optind < argc)
+        return cli_wrong_call("status", "unexpected argument '%s'", argv[optind]);
+    cJSON *const status = client_ask(socket, client_request("status"));
+    if (!status)
+        return CLI_FAILED;
+    print(status);
+    cJSON_Delete(status);
+    return CLI_OK;
+}
