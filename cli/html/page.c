@@ -53,8 +53,8 @@ static void on_span(void *context, const span_t *span)
 
 static void on_link(void *context, const link_t *link)
 {
-    const float density = (float)share_of(link->ns, link->end - link->start);
-    if (link->kind == LINK_WORK || link->kind == LINK_OFF_CPU)
+    const float density = (float)share_of(link->unit_ns, link->end - link->start);
+    if (link->unit_ns)
         timeline_add(context, link->lane, TRACK_PATH,
                      (stretch_t){link->start, link->end, density, (uint32_t)link->label, CATEGORY_PATH});
 }

@@ -3,9 +3,10 @@
 #include "cli/util/alloc.h"
 
 enum {
-    LEAST_BATCH = 1 << 15,  /* links between two compactions */
-    PLACED_LINKS = 1 << 17, /* beyond this many, times are kept more coarsely */
-    LEAST_BUCKETS = 512,    /* but never with fewer steps than this over the run */
+    LEAST_BATCH = 1 << 15,       /* links between two compactions */
+    PLACED_LINKS = 1 << 16,      /* beyond this many, times are kept more coarsely */
+    USEFUL_BUCKETS = 1024,       /* but not in fewer steps than this over the run, */
+    MOST_PLACED_LINKS = 1 << 18, /* unless there are this many */
 };
 
 chains_t chains_new(bool placed)
@@ -19,12 +20,39 @@ void chains_free(chains_t *chains)
     map_free(&chains->sites);
 }
 
+static void add_to(link_t *sum, const link_t *link)
+{
+    if (link->unit_ns) {
+        sum->start = sum->unit_ns && sum->start < link->start ? sum->start : link->start;
+        sum->end = sum->end > link->end ? sum->end : link->end;
+        sum->lane = link->lane;
+    }
+    sum->work_ns += link->work_ns;
+    sum->wait_ns += link->wait_ns;
+    sum->blocked_ns += link->blocked_ns;
+    sum->unit_ns += link->unit_ns;
+}
+
 void chain_extend(chains_t *chains, chain_t *chain, link_kind_t kind, uint64_t label, uint32_t lane, uint64_t ns)
 {
     if (!ns)
         return;
-    VECTOR_PUSH(&chains->links, (link_t){label, chain->end, chain->end + ns, ns, lane, kind, chain->last});
-    chain->last = (uint32_t)chains->links.count;
+    link_t *const last = &chain->last;
+    const bool in_unit = kind == LINK_WORK || kind == LINK_OFF_CPU;
+    const bool is_elsewhere =
+        chains->placed && in_unit && last->unit_ns && (last->end != chain->end || last->lane != lane);
+    if ((last->work_ns || last->wait_ns) && (last->label != label || is_elsewhere)) {
+        VECTOR_PUSH(&chains->links, *last);
+        *last = (link_t){.parent = (uint32_t)chains->links.count};
+    }
+    last->label = label;
+    add_to(last, &(link_t){.work_ns = kind == LINK_WORK ? ns : 0,
+                           .wait_ns = kind == LINK_WORK ? 0 : ns,
+                           .blocked_ns = kind == LINK_BLOCKED ? ns : 0,
+                           .start = chain->end,
+                           .end = chain->end + ns,
+                           .unit_ns = in_unit ? ns : 0,
+                           .lane = lane});
     chain->end += ns;
     chain->ns[kind] += ns;
 }
@@ -45,7 +73,7 @@ static uint8_t *count_uses(const chains_t *chains, const chain_list_t *live, siz
 {
     uint8_t *const uses = xcalloc(chains->links.count + 1, 1);
     for (size_t i = 0; i < live->count; i++)
-        uses[live->items[i]->last] = 2;
+        uses[live->items[i]->last.parent] = 2;
     *used = 0;
     for (size_t id = chains->links.count; id > 0; id--) {
         if (!uses[id])
@@ -65,7 +93,7 @@ typedef struct {
 
 static bool can_be_summed(const chains_t *chains, const link_t *a, const link_t *b)
 {
-    return a->label == b->label && a->kind == b->kind &&
+    return a->label == b->label &&
            (!chains->placed || (a->lane == b->lane && a->start >> chains->shift == b->start >> chains->shift));
 }
 
@@ -73,7 +101,7 @@ static slot_t *find_slot(const chains_t *chains, slot_t *slots, size_t capacity,
 {
     const uint64_t place = chains->placed ? (link->start >> chains->shift << 12) + link->lane : 0;
     const map_t sized = {.capacity = capacity};
-    size_t at = map_home(&sized, link->label * LINK_KIND_COUNT + link->kind, (place << 24) + stretch);
+    size_t at = map_home(&sized, link->label, (place << 24) + stretch);
     while (slots[at].link &&
            (slots[at].stretch != stretch || !can_be_summed(chains, &chains->links.items[slots[at].link - 1], link)))
         at = (at + 1) & (capacity - 1);
@@ -102,12 +130,10 @@ static void compact_once(chains_t *chains, const chain_list_t *live)
             stretch = stretches;
         }
         stretch_of[id] = stretch;
-        slot_t *const slot = find_slot(chains, slots, capacity, stretch, &link);
+        const bool is_alone = uses[link.parent] == 2 && uses[id] == 2;
+        slot_t *const slot = is_alone ? &(slot_t){0} : find_slot(chains, slots, capacity, stretch, &link);
         if (slot->link) {
-            link_t *const sum = &chains->links.items[slot->link - 1];
-            sum->ns += link.ns;
-            sum->start = link.start < sum->start ? link.start : sum->start;
-            sum->end = link.end > sum->end ? link.end : sum->end;
+            add_to(&chains->links.items[slot->link - 1], &link);
         } else {
             link.parent = last_of[stretch];
             chains->links.items[kept++] = link;
@@ -115,8 +141,11 @@ static void compact_once(chains_t *chains, const chain_list_t *live)
             *slot = (slot_t){stretch, kept};
         }
     }
-    for (size_t i = 0; i < live->count; i++)
-        live->items[i]->last = last_of[stretch_of[live->items[i]->last]];
+    for (size_t i = 0; i < live->count; i++) {
+        link_t *const last = &live->items[i]->last;
+        last->label = resolved(chains, last->label);
+        last->parent = last_of[stretch_of[last->parent]];
+    }
     chains->links.count = kept;
     map_free(&chains->sites);
     free(uses);
@@ -125,25 +154,31 @@ static void compact_once(chains_t *chains, const chain_list_t *live)
     free(last_of);
 }
 
+static bool is_too_fine(const chains_t *chains, size_t chain_count, uint64_t elapsed)
+{
+    const uint64_t buckets = elapsed >> chains->shift;
+    const size_t most = (buckets / 4 >= USEFUL_BUCKETS ? PLACED_LINKS : MOST_PLACED_LINKS) + chain_count;
+    return chains->placed && buckets > 1 && chains->links.count > most;
+}
+
 void chains_compact(chains_t *chains, const chain_list_t *live, uint64_t elapsed)
 {
     compact_once(chains, live);
-    while (chains->placed && chains->links.count > PLACED_LINKS + 2 * live->count &&
-           elapsed >> (chains->shift + 2) >= LEAST_BUCKETS) {
-        chains->shift += 2;
+    while (is_too_fine(chains, live->count, elapsed)) {
+        chains->shift += chains->shift < 62 ? 2 : 1;
         compact_once(chains, live);
     }
-    chains->compact_at = 2 * chains->links.count + live->count + LEAST_BATCH;
+    chains->compact_at = 2 * chains->links.count + 2 * live->count + LEAST_BATCH;
 }
 
 void chain_visit(const chains_t *chains, const chain_t *chain, link_visitor_t *visit, void *context)
 {
-    for (uint32_t id = chain->last; id;) {
-        link_t link = chains->links.items[id - 1];
+    for (link_t link = chain->last;; link = chains->links.items[link.parent - 1]) {
         link.label = resolved(chains, link.label);
         if (link.label & LABEL_PENDING)
             link.label = 0;
         visit(context, &link);
-        id = link.parent;
+        if (!link.parent)
+            return;
     }
 }

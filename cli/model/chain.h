@@ -24,19 +24,21 @@ typedef enum {
 /* A label is a site, or LABEL_PENDING plus the serial number of a unit that has not reached its site yet. */
 #define LABEL_PENDING (UINT64_C(1) << 63)
 
+/* Time under one label. */
 typedef struct {
     uint64_t label;
-    uint64_t start, end; /* `ns` of this is the link's own; less than all once links have been summed */
-    uint64_t ns;
+    uint64_t work_ns, wait_ns;
+    uint64_t blocked_ns; /* part of wait_ns */
+    uint64_t start, end; /* in units, on `lane`; once links have been summed, only `unit_ns` of this is their own */
+    uint64_t unit_ns;
     uint32_t lane;
-    link_kind_t kind;
     uint32_t parent; /* index + 1 */
 } link_t;
 
 /* All zeros is no chain. */
 typedef struct {
     bool begun;
-    uint32_t last; /* link index + 1 */
+    link_t last; /* still growing, and not yet in the tree */
     uint64_t start, end;
     uint64_t ns[LINK_KIND_COUNT]; /* adds up to end - start */
 } chain_t;

@@ -3,8 +3,8 @@
 
 #include "cli/util/alloc.h"
 
-/* A VP that has ended, or may have, is remembered until at least this many newer ones have come. */
-enum { REMEMBERED_VPS = 50000 };
+/* A VP that may have ended unseen is remembered until at least this many newer ones have come. */
+enum { REMEMBERED_VPS = 20000 };
 
 model_t *model_new(const input_t *input, const model_options_t *options)
 {
@@ -62,7 +62,26 @@ static void finish_run(model_t *model, run_state_t *run)
     map_free(&run->threads);
     map_free(&run->vps);
     VECTOR_FREE(&run->loss_position);
+    VECTOR_FREE(&run->leaving);
+    VECTOR_FREE(&run->epitaphs);
     free(run);
+}
+
+static void remove_vp(run_state_t *run, vp_t *vp)
+{
+    release_vp(run, vp);
+    map_remove(&run->vps, vp->id, 0);
+}
+
+static void remove_exited_vps(run_state_t *run)
+{
+    while (run->leaving.count) {
+        vp_t *const vp = map_find(&run->vps, run->leaving.items[--run->leaving.count], 0);
+        if (vp && !vp->unit) {
+            path_exit(run, vp);
+            remove_vp(run, vp);
+        }
+    }
 }
 
 static bool may_have_ended(const run_state_t *run, const vp_t *vp)
@@ -83,10 +102,8 @@ static void sweep_vps(run_state_t *run)
         if (vp->generation != run->generation && may_have_ended(run, vp))
             VECTOR_PUSH(&stale, vp);
     }
-    for (size_t i = 0; i < stale.count; i++) {
-        release_vp(run, stale.items[i]);
-        map_remove(&run->vps, stale.items[i]->id, 0);
-    }
+    for (size_t i = 0; i < stale.count; i++)
+        remove_vp(run, stale.items[i]);
     VECTOR_FREE(&stale);
     run->generation++;
     run->sweep_at = run->vps.count + greater(REMEMBERED_VPS, run->vps.count / 4);
@@ -192,6 +209,8 @@ static void on_exit_of(run_state_t *run, thread_t *thread, vp_t *vp)
         units_cut_off(run, vp->thread, vp->unit->outer, false);
     vp_end_wait(run, vp);
     vp_forget_waits(vp);
+    if (!vp->unit)
+        VECTOR_PUSH(&run->leaving, vp->id);
     on_suspension(run, thread, vp);
     if (is_thread) {
         finish_thread(run, thread);
@@ -209,7 +228,7 @@ static void on_vp_event(run_state_t *run, thread_t *thread, const event_t *event
     vp_t *const vp = vp_get(run, event->vp);
     if (event->type == TT_VP_CREATE) {
         vp->created = true;
-        vp->last_site = vp->last_site ? vp->last_site : event->site;
+        vp->past.last_site = vp->past.last_site ? vp->past.last_site : event->site;
         become_ready(run, vp, event);
     } else if (event->type == TT_UNBLOCK) {
         vp->unblocked_at = run->model->now;
@@ -345,6 +364,7 @@ void model_feed(model_t *model, const event_t *event)
         if (model->cpu_counter >= 0 && event->has & HAS_COUNTER(model->cpu_counter) && event->type >= TT_STEAL)
             thread_advance(run, thread, event, 0);
         on_thread_event(run, thread, event);
+        remove_exited_vps(run);
         if (run->vps.count >= run->sweep_at)
             sweep_vps(run);
         if (chains_are_due(&model->chains))

@@ -14,8 +14,8 @@ static void extend_to(model_t *model, chain_t *chain, link_kind_t kind, uint64_t
 
 void path_wait(run_state_t *run, vp_t *vp, link_kind_t kind)
 {
-    if (vp->chain.begun)
-        extend_to(run->model, &vp->chain, kind, vp->last_site, run->model->now);
+    if (vp->past.chain.begun)
+        extend_to(run->model, &vp->past.chain, kind, vp->past.last_site, run->model->now);
 }
 
 /* Brings a running unit's chain up to now. If another thread's event asks for that, this thread's latest stretch has
@@ -29,17 +29,17 @@ static void add_work(model_t *model, vp_t *vp, uint64_t label)
         unread && thread->off_cpu_ns
             ? (uint64_t)((double)unread * (double)thread->off_cpu_ns / (double)(thread->work_ns + thread->off_cpu_ns))
             : 0;
-    const uint64_t room = elapsed(vp->chain.end, model->now);
+    const uint64_t room = elapsed(vp->past.chain.end, model->now);
     const uint64_t work = elapsed(open->chained_work_ns, open->unit.work_ns + elapsed(unread_off, unread));
     const uint64_t off_cpu = elapsed(open->chained_off_cpu_ns, open->unit.off_cpu_ns + unread_off);
     open->chained_work_ns += work;
     open->chained_off_cpu_ns += off_cpu;
-    chain_extend(&model->chains, &vp->chain, LINK_WORK, label, thread->lane.index, lesser(work, room));
-    chain_extend(&model->chains, &vp->chain, LINK_OFF_CPU, label, thread->lane.index,
+    chain_extend(&model->chains, &vp->past.chain, LINK_WORK, label, thread->lane.index, lesser(work, room));
+    chain_extend(&model->chains, &vp->past.chain, LINK_OFF_CPU, label, thread->lane.index,
                  lesser(off_cpu, elapsed(work, room)));
-    extend_to(model, &vp->chain, LINK_UNKNOWN, label, model->now);
-    vp->depth_ns += work;
-    model->totals.longest_work_ns = greater(model->totals.longest_work_ns, vp->depth_ns);
+    extend_to(model, &vp->past.chain, LINK_UNKNOWN, label, model->now);
+    vp->past.depth_ns += work;
+    model->totals.longest_work_ns = greater(model->totals.longest_work_ns, vp->past.depth_ns);
 }
 
 static void path_split(run_state_t *run, vp_t *vp)
@@ -56,11 +56,11 @@ void path_start(run_state_t *run, vp_t *vp, vp_t *outer, link_kind_t wait)
         return;
     if (outer)
         path_split(run, outer);
-    if (!vp->chain.begun && outer) {
-        vp->chain = outer->chain;
-        vp->depth_ns = outer->depth_ns;
-    } else if (!vp->chain.begun) {
-        vp->chain = (chain_t){.begun = true, .start = run->model->now, .end = run->model->now};
+    if (!vp->past.chain.begun && outer) {
+        vp->past.chain = outer->past.chain;
+        vp->past.depth_ns = outer->past.depth_ns;
+    } else if (!vp->past.chain.begun) {
+        vp->past.chain = (chain_t){.begun = true, .start = run->model->now, .end = run->model->now};
     }
     path_wait(run, vp, wait);
 }
@@ -75,9 +75,9 @@ void path_end(run_state_t *run, vp_t *vp, bool can_be_last)
     if (open->split)
         chains_resolve(&model->chains, open->label, open->unit.site);
     const chain_t *const last = &model->path;
-    if (can_be_last && (!last->begun || vp->chain.end > last->end ||
-                        (vp->chain.end == last->end && vp->chain.ns[LINK_WORK] >= last->ns[LINK_WORK])))
-        model->path = vp->chain;
+    if (can_be_last && (!last->begun || vp->past.chain.end > last->end ||
+                        (vp->past.chain.end == last->end && vp->past.chain.ns[LINK_WORK] >= last->ns[LINK_WORK])))
+        model->path = vp->past.chain;
 }
 
 /* When the chain would have got here, had it never waited for a core. */
@@ -89,68 +89,89 @@ static uint64_t earliest_end(const chain_t *chain)
 /* Nobody waited here, so follow whichever of the two would have come last with cores to spare. */
 static void meet(model_t *model, vp_t *vp, const chain_t *other)
 {
-    if (vp->chain.begun && earliest_end(other) <= earliest_end(&vp->chain))
+    if (vp->past.chain.begun && earliest_end(other) <= earliest_end(&vp->past.chain))
         return;
-    const uint64_t end = vp->chain.end;
-    vp->chain = *other;
-    extend_to(model, &vp->chain, LINK_READY, vp->last_site, end);
+    const uint64_t end = vp->past.chain.end;
+    vp->past.chain = *other;
+    extend_to(model, &vp->past.chain, LINK_READY, vp->past.last_site, end);
 }
 
 void path_return(run_state_t *run, vp_t *outer, const vp_t *inner)
 {
     if (!is_followed(run))
         return;
-    meet(run->model, outer, &inner->chain);
-    extend_to(run->model, &outer->chain, LINK_READY, outer->unit->label, run->model->now);
+    meet(run->model, outer, &inner->past.chain);
+    extend_to(run->model, &outer->past.chain, LINK_READY, outer->unit->label, run->model->now);
 }
 
-static vp_t *find_cause(run_state_t *run, vp_t *vp, uint64_t id)
+/* Ids mostly count up, so this keeps the latest 65,536 VPs, and walks memory in order. */
+static size_t epitaph_index(uint64_t id)
+{
+    return (id + (id >> 16) + (id >> 32)) & 0xffff;
+}
+
+void path_exit(run_state_t *run, const vp_t *vp)
+{
+    const size_t index = epitaph_index(vp->id);
+    if (vp->past.chain.begun)
+        *VECTOR_AT(&run->epitaphs, index) = (epitaph_t){vp->id, vp->past};
+}
+
+/* With `split`, a running cause has done its part just now; otherwise before its current unit. */
+static const past_t *find_cause(run_state_t *run, const vp_t *vp, uint64_t id, bool split)
 {
     if (!is_followed(run) || !id || id == vp->id)
         return NULL;
-    vp_t *const cause = map_find(&run->vps, id, 0);
-    const bool known = cause && cause->chain.begun;
-    run->model->totals.dependencies += known && is_within(run->model);
-    run->model->totals.unknown_wakers += !known && is_within(run->model);
-    return known ? cause : NULL;
+    vp_t *const alive = map_find(&run->vps, id, 0);
+    const size_t index = epitaph_index(id);
+    const past_t *cause = NULL;
+    if (alive && alive->past.chain.begun) {
+        if (split)
+            path_split(run, alive);
+        cause = &alive->past;
+    } else if (index < run->epitaphs.count && run->epitaphs.items[index].id == id) {
+        cause = &run->epitaphs.items[index].past;
+    }
+    *(cause ? &run->model->totals.dependencies : &run->model->totals.unknown_wakers) += is_within(run->model);
+    return cause;
 }
 
 void path_wake(run_state_t *run, vp_t *vp, uint64_t waker)
 {
     model_t *const model = run->model;
-    vp_t *const cause = find_cause(run, vp, waker);
+    const past_t *const cause = find_cause(run, vp, waker, true);
     if (!cause) {
-        if (is_followed(run) && !vp->chain.begun)
-            vp->chain = (chain_t){.begun = true, .start = model->now, .end = model->now};
+        if (is_followed(run) && !vp->past.chain.begun)
+            vp->past.chain = (chain_t){.begun = true, .start = model->now, .end = model->now};
         else if (!vp->thread)
             path_wait(run, vp, LINK_BLOCKED);
         return;
     }
-    path_split(run, cause);
+
     path_split(run, vp);
-    vp->depth_ns = greater(vp->depth_ns, cause->depth_ns);
+    vp->past.depth_ns = greater(vp->past.depth_ns, cause->depth_ns);
     if (vp->thread) {
         meet(model, vp, &cause->chain);
         return;
     }
-    vp->chain = cause->chain;
+    vp->past.chain = cause->chain;
     /* Under an adapter the woken thread may be the one to record this, once the kernel has given it a core. */
     if (run->gaps_are_waits)
         path_wait(run, vp, LINK_READY);
     else
-        extend_to(model, &vp->chain, LINK_SCHEDULER, cause->last_site, model->now);
+        extend_to(model, &vp->past.chain, LINK_SCHEDULER, cause->last_site, model->now);
 }
 
 void path_depend(run_state_t *run, vp_t *vp, uint64_t other)
 {
-    const vp_t *const cause = find_cause(run, vp, other);
+    const past_t *const cause = find_cause(run, vp, other, false);
     if (!cause)
         return;
     path_split(run, vp);
-    vp->depth_ns = greater(vp->depth_ns, cause->depth_ns);
+    vp->past.depth_ns = greater(vp->past.depth_ns, cause->depth_ns);
     meet(run->model, vp, &cause->chain);
     if (vp->thread)
-        extend_to(run->model, &vp->chain, LINK_READY, vp->last_site, run->model->now);
+        extend_to(run->model, &vp->past.chain, LINK_READY, vp->past.last_site, run->model->now);
 }
 
 void path_compact(model_t *model)
@@ -160,7 +181,10 @@ void path_compact(model_t *model)
     for (size_t i = 0; i < model->runs.count; i++) {
         const run_state_t *const run = model->runs.items[i];
         for (const map_entry_t *entry = NULL; run && (entry = map_next(&run->vps, entry));)
-            VECTOR_PUSH(&live, &((vp_t *)entry->value)->chain);
+            VECTOR_PUSH(&live, &((vp_t *)entry->value)->past.chain);
+        for (size_t index = 0; run && index < run->epitaphs.count; index++)
+            if (run->epitaphs.items[index].id)
+                VECTOR_PUSH(&live, &run->epitaphs.items[index].past.chain);
     }
     chains_compact(&model->chains, &live, model->totals.end - model->totals.start);
     VECTOR_FREE(&live);

@@ -44,12 +44,24 @@ typedef struct {
     bool was_idle;              /* its thread was, when it started */
 } open_unit_t;
 
+/* What a VP hands on to one that depends on it. */
+typedef struct {
+    chain_t chain;
+    uint64_t depth_ns; /* the most work along any chain of dependencies up to it */
+    uint32_t last_site;
+} past_t;
+
+/* All that is kept of a VP after its exit, until one with a colliding id exits. */
+typedef struct {
+    uint64_t id;
+    past_t past;
+} epitaph_t;
+
 struct vp {
     uint64_t id;
-    thread_t *thread;  /* that it runs on; or NULL */
-    open_unit_t *unit; /* running, or ended and not yet reported */
-    open_unit_t *next; /* assigned and not yet started */
-    uint32_t last_site;
+    thread_t *thread;               /* that it runs on; or NULL */
+    open_unit_t *unit;              /* running, or ended and not yet reported */
+    open_unit_t *next;              /* assigned and not yet started */
     uint32_t generation;            /* the run's when it was last looked up */
     uint64_t ready_epoch;           /* the run's `losses` + 1 while it is counted as ready; otherwise 0 */
     uint64_t losses;                /* the run's when it was last looked up */
@@ -59,8 +71,7 @@ struct vp {
     uint64_t blocked_ns;                                   /* in all */
     point_t handler_end;
     span_stack_t spans;
-    chain_t chain;
-    uint64_t depth_ns; /* the most work along any chain of dependencies up to it */
+    past_t past;
 };
 
 struct thread {
@@ -83,13 +94,15 @@ struct thread {
     span_stack_t spans;
 };
 
+enum { RECENT_THREADS = 64 };
+
 typedef struct {
     model_t *model;
     const run_t *run;
     map_t threads, vps;
-    thread_t *recent[16];          /* by core, to save a look-up */
-    uint64_t start, end;           /* cut to the window */
-    bool all_early, passed_window; /* where its events so far end, relative to the window */
+    thread_t *recent[RECENT_THREADS]; /* by core, to save a look-up */
+    uint64_t start, end;              /* cut to the window */
+    bool all_early, passed_window;    /* where its events so far end, relative to the window */
     uint64_t seen, position;
     bool gaps_are_waits;  /* the pthread or the OpenMP adapter: outside units, a thread waits */
     bool threads_are_vps; /* the pthread adapter */
@@ -99,6 +112,8 @@ typedef struct {
     uint64_t idle, ready, counted_to;
     uint32_t generation;
     size_t sweep_at;
+    VECTOR(uint64_t) leaving; /* VPs that have exited and been reported during this event */
+    VECTOR(epitaph_t) epitaphs;
 } run_state_t;
 
 struct model {
@@ -241,6 +256,7 @@ void path_end(run_state_t *run, vp_t *vp, bool can_be_last);
 void path_return(run_state_t *run, vp_t *outer, const vp_t *inner);
 void path_wake(run_state_t *run, vp_t *vp, uint64_t waker);
 void path_depend(run_state_t *run, vp_t *vp, uint64_t other);
+void path_exit(run_state_t *run, const vp_t *vp);
 void path_compact(model_t *model);
 
 #endif

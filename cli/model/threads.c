@@ -1,8 +1,6 @@
 /* Splits each thread's time into phases. */
 #include "cli/model/state.h"
 
-#include "cli/util/alloc.h"
-
 /* CPU time is read at least this often while events flow, so a longer stretch without a reading was not watched. */
 enum { UNWATCHED_NS = 1000000 };
 
@@ -50,7 +48,7 @@ static thread_t *find_thread(run_state_t *run, const event_t *event, uint64_t ke
 thread_t *thread_of(run_state_t *run, const event_t *event)
 {
     const uint64_t key = event->has & HAS_TID ? event->tid : UINT64_C(1) << 32 | event->core;
-    thread_t **const recent = &run->recent[event->core % COUNT_OF(run->recent)];
+    thread_t **const recent = &run->recent[event->core % RECENT_THREADS];
     if (!*recent || (*recent)->key != key)
         *recent = find_thread(run, event, key);
     thread_t *const thread = *recent;

@@ -39,6 +39,8 @@ void unit_settle(run_state_t *run, vp_t *vp)
     if (vp->unit->within && model->options.on_unit)
         model->options.on_unit(model->options.context, &vp->unit->unit);
     release(model, &vp->unit);
+    if (vp->exited)
+        VECTOR_PUSH(&run->leaving, vp->id);
     if (vp->exited || vp->blocked_at != NOT_MEASURED || vp->unblocked_at != NOT_MEASURED || !records_waits(run))
         return;
     vp->ready_at = vp->handler_end.has ? vp->handler_end.ts : vp->ended_at;
@@ -90,7 +92,7 @@ void units_abandon(run_state_t *run, thread_t *thread, const vp_t *keep)
         spans_pause(&vp->spans, NULL);
         release(run->model, &vp->unit);
         vp_forget_waits(vp);
-        vp->last_site = 0;
+        vp->past.last_site = 0;
     }
 }
 
@@ -140,7 +142,7 @@ void unit_start(run_state_t *run, thread_t *thread, const event_t *event)
     unit->tid = event->tid;
     unit->depth = thread->depth;
     unit->site = unit->request = 0;
-    unit->previous_site = vp->last_site;
+    unit->previous_site = vp->past.last_site;
     unit->unfinished = false;
     unit->clipped = model->early;
     unit->work_ns = unit->off_cpu_ns = 0;
@@ -190,7 +192,7 @@ static vp_t *close_unit(run_state_t *run, thread_t *thread, const event_t *own, 
     if (!thread->has_cpu)
         unit->off_cpu_ns = NOT_MEASURED;
     pop(thread);
-    vp->last_site = unit->site;
+    vp->past.last_site = unit->site;
     vp->ended_at = model->now;
     vp->losses_when_suspended = run->losses;
     if (vp->blocked_at != NOT_MEASURED)
@@ -233,7 +235,7 @@ void unit_end(run_state_t *run, thread_t *thread, const event_t *event)
         unit_settle(run, vp);
         vp_set_ready(run, vp, false);
         vp_forget_waits(vp);
-        vp->last_site = event->site;
+        vp->past.last_site = event->site;
         vp->losses_when_suspended = run->losses;
         return;
     }

@@ -150,8 +150,10 @@ static changes_t compare(const entries_t *a, const entries_t *b, bool are_sites,
         }
         VECTOR_FREE(&sides[side]);
     }
-    for (change_t *change = changes.items; change && change < changes.items + changes.count; change++)
+    for (size_t i = 0; i < changes.count; i++) {
+        change_t *const change = &changes.items[i];
         change->over = growth(change) > request->limit && share_of(change->ns[1], total_ns) >= request->floor;
+    }
     VECTOR_SORT(&changes, by_size);
     return changes;
 }

@@ -80,7 +80,7 @@ static void find_convoy(summary_t *summary)
 {
     const entry_t *const site = largest(&summary->sites, lock_wait);
     const double waiters = site ? share_of(site->sums.blocked_ns, summary->wall_ns) : 0;
-    if (waiters < 0.2)
+    if (!site || waiters < 0.2)
         return;
     /* A convoy shows as a serial chain and as idle cores too, but it is their cause. */
     add(summary, "lock_convoy", fmin(waiters, 1) * (unused_share(summary) + 0.1),
@@ -164,7 +164,7 @@ static void find_sleep(summary_t *summary)
 {
     const entry_t *const site = largest(&summary->sites, sleep_on_path);
     const double share = site ? share_of(site->path_blocked_ns, summary->wall_ns) : 0;
-    if (share >= 0.2)
+    if (site && share >= 0.2)
         add(summary, "sleep", share,
             xprintf("The critical path spent %s, %s of the wall time, at %s, waiting for a timer or for something "
                     "that was not traced.",
@@ -175,7 +175,7 @@ static void find_low_ipc(summary_t *summary)
 {
     const entry_t *const site = summary->sites.count ? &summary->sites.items[0] : NULL;
     const double ipc = site ? entry_ipc(summary, site) : 0;
-    if (ipc > 0 && ipc < 0.5 && of_threads(summary, site->sums.total_ns) >= 0.2)
+    if (site && ipc > 0 && ipc < 0.5 && of_threads(summary, site->sums.total_ns) >= 0.2)
         add(summary, "low_ipc", of_threads(summary, site->sums.total_ns) / 2,
             xprintf(
                 "The work that ends at %s takes %s at only %.2f instructions a cycle; it probably waits for memory.",

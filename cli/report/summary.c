@@ -223,8 +223,9 @@ static entry_t *entry_of(site_index_t *index, uint32_t id)
 static void add_link(void *context, const link_t *link)
 {
     entry_t *const entry = VECTOR_AT((entries_t *)context, link->label);
-    *(link->kind == LINK_WORK ? &entry->path_work_ns : &entry->path_wait_ns) += link->ns;
-    entry->path_blocked_ns += link->kind == LINK_BLOCKED ? link->ns : 0;
+    entry->path_work_ns += link->work_ns;
+    entry->path_wait_ns += link->wait_ns;
+    entry->path_blocked_ns += link->blocked_ns;
 }
 
 static void add_path(site_index_t *index)

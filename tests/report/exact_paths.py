@@ -93,7 +93,10 @@ class Paths(made.Case):
         events = Events()
         for vp in range(1, 110001):
             events.unit(10 * vp, 10 * vp + 5, vp)
-        events.add(2 * 10**6, "depend", vp=110000, arg=1).add(2 * 10**6, "depend", vp=110000, arg=70000)
+            if vp % 2:
+                events.add(10 * vp + 5, "vp_exit", vp=vp)
+        for vp in (2, 50001, 100000):
+            events.add(2 * 10**6, "depend", vp=110000, arg=vp)
         report = self.report(events)
         self.assertEqual(report["time_ns"]["work"], 550000)
         self.assertRegex(report["notes"][0], "ended too long before: 1\\.")
