@@ -1,6 +1,7 @@
 #include "cli/model/chain.h"
 
 #include "cli/util/alloc.h"
+#include "cli/util/map.h"
 
 enum {
     LEAST_BATCH = 1 << 15,       /* links between two compactions */
@@ -11,13 +12,14 @@ enum {
 
 chains_t chains_new(bool placed)
 {
-    return (chains_t){.sites = MAP_OF(uint32_t), .compact_at = placed ? PLACED_LINKS : LEAST_BATCH, .placed = placed};
+    return (chains_t){.compact_at = placed ? PLACED_LINKS : LEAST_BATCH, .placed = placed};
 }
 
 void chains_free(chains_t *chains)
 {
     VECTOR_FREE(&chains->links);
-    map_free(&chains->sites);
+    VECTOR_FREE(&chains->tickets);
+    VECTOR_FREE(&chains->spare_tickets);
 }
 
 static void add_to(link_t *sum, const link_t *link)
@@ -57,15 +59,21 @@ void chain_extend(chains_t *chains, chain_t *chain, link_kind_t kind, uint64_t l
     chain->ns[kind] += ns;
 }
 
+uint64_t chains_new_label(chains_t *chains)
+{
+    const size_t ticket = chains->spare_tickets.count ? chains->spare_tickets.items[--chains->spare_tickets.count]
+                                                      : chains->tickets.count;
+    return *VECTOR_AT(&chains->tickets, ticket) = LABEL_PENDING | ticket;
+}
+
 void chains_resolve(chains_t *chains, uint64_t label, uint32_t site)
 {
-    *(uint32_t *)map_get(&chains->sites, label, 0) = site;
+    chains->tickets.items[label & ~LABEL_PENDING] = site;
 }
 
 static uint64_t resolved(const chains_t *chains, uint64_t label)
 {
-    const uint32_t *const site = label & LABEL_PENDING ? map_find(&chains->sites, label, 0) : NULL;
-    return site ? *site : label;
+    return label & LABEL_PENDING ? chains->tickets.items[label & ~LABEL_PENDING] : label;
 }
 
 /* For each link: 0 if no chain reaches it, 1 if just one link follows it, 2 at a fork or a chain's end. */
@@ -147,7 +155,10 @@ static void compact_once(chains_t *chains, const chain_list_t *live)
         last->parent = last_of[stretch_of[last->parent]];
     }
     chains->links.count = kept;
-    map_free(&chains->sites);
+    chains->spare_tickets.count = 0;
+    for (size_t ticket = chains->tickets.count; ticket-- > 0;)
+        if (!(chains->tickets.items[ticket] & LABEL_PENDING))
+            VECTOR_PUSH(&chains->spare_tickets, ticket);
     free(uses);
     free(slots);
     free(stretch_of);

@@ -6,10 +6,10 @@
 #ifndef TT_CLI_MODEL_CHAIN_H
 #define TT_CLI_MODEL_CHAIN_H
 
-#include "cli/util/map.h"
 #include "cli/util/vector.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 
 typedef enum {
     LINK_WORK,
@@ -21,7 +21,7 @@ typedef enum {
     LINK_KIND_COUNT
 } link_kind_t;
 
-/* A label is a site, or LABEL_PENDING plus the serial number of a unit that has not reached its site yet. */
+/* A label is a site, or LABEL_PENDING plus a ticket, which stands in for a site that its unit has not reached yet. */
 #define LABEL_PENDING (UINT64_C(1) << 63)
 
 /* Time under one label. */
@@ -44,8 +44,9 @@ typedef struct {
 } chain_t;
 
 typedef struct {
-    VECTOR(link_t) links; /* a parent comes before its children */
-    map_t sites;          /* pending label -> uint32_t */
+    VECTOR(link_t) links;     /* a parent comes before its children */
+    VECTOR(uint64_t) tickets; /* each one's site, or else its own label */
+    VECTOR(size_t) spare_tickets;
     size_t compact_at;
     bool placed;    /* keep lanes and times apart when summing */
     uint32_t shift; /* ... to within 2^shift ns */
@@ -59,12 +60,14 @@ void chains_free(chains_t *chains);
 
 void chain_extend(chains_t *chains, chain_t *chain, link_kind_t kind, uint64_t label, uint32_t lane, uint64_t ns);
 
-/* Gives a pending label its site. */
+/* A pending label, which must get its site in the end. */
+uint64_t chains_new_label(chains_t *chains);
 void chains_resolve(chains_t *chains, uint64_t label, uint32_t site);
 
 static inline bool chains_are_due(const chains_t *chains)
 {
-    return chains->links.count >= chains->compact_at;
+    return chains->links.count >= chains->compact_at ||
+           chains->tickets.count - chains->spare_tickets.count >= chains->compact_at;
 }
 
 /* Every chain that is not listed becomes invalid. `elapsed` is the time that they cover. */

@@ -91,6 +91,7 @@ typedef struct span {
     uint64_t start, end;
     uint32_t core, end_core; /* NO_CORE if not recorded */
     bool clipped;
+    bool crosses;              /* a span that began within it is still open */
     uint64_t children_ns;      /* in the spans directly within it */
     uint64_t blocked_ns;       /* NOT_MEASURED unless it is in a VP whose scheduler records waits */
     deltas_t counters;         /* while its VP ran, or else its thread */

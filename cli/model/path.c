@@ -46,7 +46,8 @@ static void path_split(run_state_t *run, vp_t *vp)
 {
     if (!is_followed(run) || !vp->thread || vp->thread->vp != vp || vp->thread->doubted)
         return;
-    vp->unit->split = true;
+    if (!vp->unit->label)
+        vp->unit->label = chains_new_label(&run->model->chains);
     add_work(run->model, vp, vp->unit->label);
 }
 
@@ -72,12 +73,18 @@ void path_end(run_state_t *run, vp_t *vp, bool can_be_last)
     model_t *const model = run->model;
     const open_unit_t *const open = vp->unit;
     add_work(model, vp, open->unit.site);
-    if (open->split)
+    if (open->label)
         chains_resolve(&model->chains, open->label, open->unit.site);
     const chain_t *const last = &model->path;
     if (can_be_last && (!last->begun || vp->past.chain.end > last->end ||
                         (vp->past.chain.end == last->end && vp->past.chain.ns[LINK_WORK] >= last->ns[LINK_WORK])))
         model->path = vp->past.chain;
+}
+
+void path_abandon(run_state_t *run, const vp_t *vp)
+{
+    if (vp->unit->label)
+        chains_resolve(&run->model->chains, vp->unit->label, 0);
 }
 
 /* When the chain would have got here, had it never waited for a core. */

@@ -82,6 +82,7 @@ static open_span_t *take_latest(span_stack_t *spans, uint32_t name)
     else
         spans->top = outer_of(open);
     spans->count--;
+    open->span.crosses = inner != NULL;
     return open;
 }
 

@@ -3,6 +3,7 @@
 #define TT_CLI_MODEL_STATE_H
 
 #include "cli/model/model.h"
+#include "cli/util/map.h"
 
 #include <string.h>
 
@@ -35,13 +36,13 @@ typedef struct {
     unit_t unit;
     meter_t meter;
     vp_t *outer;              /* the VP whose unit it is nested in */
-    uint64_t label;           /* for its links until its site is known */
+    uint64_t label;           /* for its links until its site is known; 0 unless it has been split */
     uint64_t chained_work_ns; /* how much of it is on its VP's chain already */
     uint64_t chained_off_cpu_ns;
     uint64_t handling_stall_ns; /* its handler's thread's total at the latest responder event */
-    bool split;                 /* some links have that label */
-    bool within;                /* it started before the window's end */
-    bool was_idle;              /* its thread was, when it started */
+
+    bool within;   /* it started before the window's end */
+    bool was_idle; /* its thread was, when it started */
 } open_unit_t;
 
 /* What a VP hands on to one that depends on it. */
@@ -127,7 +128,7 @@ struct model {
     bool begun;
     uint64_t now;     /* the current event's time, cut to the window */
     bool early, late; /* whether it is before the window, or after */
-    uint64_t serial;
+
     VECTOR(open_unit_t *) spare_units;
     VECTOR(open_span_t *) spare_spans;
     chains_t chains;
@@ -253,6 +254,7 @@ void path_wait(run_state_t *run, vp_t *vp, link_kind_t kind);
 void path_start(run_state_t *run, vp_t *vp, vp_t *outer, link_kind_t wait);
 
 void path_end(run_state_t *run, vp_t *vp, bool can_be_last);
+void path_abandon(run_state_t *run, const vp_t *vp);
 void path_return(run_state_t *run, vp_t *outer, const vp_t *inner);
 void path_wake(run_state_t *run, vp_t *vp, uint64_t waker);
 void path_depend(run_state_t *run, vp_t *vp, uint64_t other);

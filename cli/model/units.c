@@ -90,6 +90,7 @@ void units_abandon(run_state_t *run, thread_t *thread, const vp_t *keep)
         vp_t *const vp = pop(thread);
         run->model->totals.unpaired_units += is_within(run->model);
         spans_pause(&vp->spans, NULL);
+        path_abandon(run, vp);
         release(run->model, &vp->unit);
         vp_forget_waits(vp);
         vp->past.last_site = 0;
@@ -153,9 +154,9 @@ void unit_start(run_state_t *run, thread_t *thread, const event_t *event)
     point_set(&unit->points[POINT_WORK_START], model, event);
     meter_start(&open->meter, &unit->counters, event);
     open->outer = thread->vp;
-    open->label = LABEL_PENDING | ++model->serial;
+    open->label = 0;
     open->chained_work_ns = open->chained_off_cpu_ns = 0;
-    open->split = false;
+
     open->within = !model->late;
     open->was_idle = thread->phase == PHASE_IDLE;
 

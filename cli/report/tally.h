@@ -4,6 +4,7 @@
 
 #include "cli/model/model.h"
 #include "cli/report/histogram.h"
+#include "cli/util/map.h"
 
 /* Of one site's units, or one name's spans. */
 typedef struct {
