@@ -165,10 +165,17 @@ static uint32_t read_cpu_time(uint64_t *values)
     return (uint32_t)(values[plan.count] != 0) << plan.count;
 }
 
+/* The critical path also cuts a unit where it creates, wakes or depends on a VP. */
+static bool bounds_work(tt_event_type_t type)
+{
+    return type == TT_WORK_START || type == TT_WORK_END || type == TT_BEGIN || type == TT_END || type == TT_VP_CREATE ||
+           type == TT_UNBLOCK || type == TT_DEPEND;
+}
+
 /* The rare reads are kept for the events that bound a stretch of work. */
 static bool cpu_time_is_due(tt_event_type_t type)
 {
-    if (type != TT_WORK_START && type != TT_WORK_END && type != TT_BEGIN && type != TT_END)
+    if (!bounds_work(type))
         return false;
     const uint64_t now = tt_posix_ns(CLOCK_MONOTONIC);
     if (now < cpu_time_due)
