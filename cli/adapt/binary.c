@@ -166,6 +166,15 @@ bool binary_find_unmet_import(const char *path, const char *from, const char *su
     return found;
 }
 
+/* Only the search path: the list is to be the file's own, without what is preloaded. */
+static char *library_path_setting(void)
+{
+    char **setting = environ;
+    while (*setting && !starts_with(*setting, "LD_LIBRARY_PATH="))
+        setting++;
+    return *setting;
+}
+
 /* Starts our own loader, not one that the file names, with --list. Returns its output, or NULL. */
 static FILE *start_listing(const char *path, pid_t *child)
 {
@@ -178,7 +187,8 @@ static FILE *start_listing(const char *path, pid_t *child)
     posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
     posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
     char *const arguments[] = {(char *)loader.dli_fname, "--list", (char *)path, NULL};
-    const int error = posix_spawn(child, loader.dli_fname, &actions, NULL, arguments, environ);
+    char *const environment[] = {library_path_setting(), NULL};
+    const int error = posix_spawn(child, loader.dli_fname, &actions, NULL, arguments, environment);
     posix_spawn_file_actions_destroy(&actions);
     close(ends[1]);
     FILE *listing = error ? NULL : fdopen(ends[0], "r");

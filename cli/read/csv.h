@@ -8,8 +8,7 @@
 typedef struct {
     VECTOR(field_t) fields; /* of each column; none before the heading */
     char separator;
-    bool is_ours; /* commas, and the fixed columns first and in order */
-    bool padded;  /* a space follows each separator */
+    bool padded; /* a space follows each separator */
     VECTOR(char) unquoted;
     VECTOR(size_t) cell_ends; /* in `unquoted` */
 } csv_t;

@@ -9,10 +9,12 @@
 
 #define AWAIT(call)                                                                                                    \
     do {                                                                                                               \
+        const bool is_listed = wait_list(condition, (const pthread_mutex_t *)mutex);                                   \
+        if (is_listed)                                                                                                 \
+            wait_block(REQUEST("pthread.cond_wait"), CALLER);                                                          \
         wait_before_unlock((const pthread_mutex_t *)mutex);                                                            \
-        if (!wait_list(condition, (const pthread_mutex_t *)mutex))                                                     \
+        if (!is_listed)                                                                                                \
             return (call);                                                                                             \
-        wait_block(REQUEST("pthread.cond_wait"), CALLER);                                                              \
         int error;                                                                                                     \
         pthread_cleanup_push(wait_cancelled, NULL);                                                                    \
         error = (call);                                                                                                \

@@ -159,11 +159,17 @@ void wait_cancelled(void *unused)
     wait_end(false);
 }
 
+/* A thread that waits for a condition variable releases its mutex after its unit has ended. */
+static uint64_t own_vp(void)
+{
+    return self.object ? self.vp->id : vp_running_id();
+}
+
 void wait_offer(const void *object)
 {
     if (tt_adapter_thread_.busy)
         return;
-    const uint64_t waker = vp_running_id();
+    const uint64_t waker = own_vp();
     struct wait_bucket *bucket = enter(object);
     FOR_EACH_WAITER(waiter, bucket, object)
     waiter->waker = waker;
@@ -188,7 +194,7 @@ static void unblock(struct waiter *waiter)
 void wait_pay_owed(void)
 {
     for (unsigned i = 0; i < owed_count; i++)
-        vp_unblock(owed[i], vp_running_id());
+        vp_unblock(owed[i], own_vp());
     owed_count = 0;
     wait_owed_mutex = NULL;
 }
