@@ -1,3 +1,2 @@
 add_subdirectory(runtime)
 add_subdirectory(report)
-add_subdirectory(input)

@@ -1,0 +1,22 @@
+# The loader will not put a sanitized library into a program that is not, and none of these is built for ticktrail.
+if(TICKTRAIL_SANITIZE)
+  return()
+endif()
+
+# Without tail calls or merged code, each call is found on its own line.
+add_compile_options(-O1)
+
+tt_test_program(plain_threads plain_threads.c)
+add_library(locking_malloc MODULE locking_malloc.c)
+if(TT_ARCH STREQUAL x86_64)
+  tt_test_program(old_conditions old_conditions.c)
+endif()
+
+tt_python_test(threads)
+tt_python_test(openmp)
+tt_python_test(mpi)
+tt_python_test(messages)
+tt_python_test(real_programs TIMEOUT 900)
+tt_python_test(hog TIMEOUT 900)
+# Another test would be a second hog.
+set_tests_properties(adapters/hog PROPERTIES RUN_SERIAL ON)

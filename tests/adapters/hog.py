@@ -1,0 +1,53 @@
+"""`ticktrail variance` finds a CPU hog beside one rank of LAMMPS."""
+
+import subprocess
+import time
+
+import adapted
+import harness
+from adapted import workloads
+
+HOGS = 3
+UNTIL_TOLD = 'variable stop equal is_file(stop)\nfix stop all halt 50 v_stop > 0 error continue\nrun 1000000\n'
+
+
+class Hog(adapted.Case):
+    def let_run(self, seconds):
+        """For at least that long, and at least 100 steps."""
+        def reports():
+            return len(workloads.thermodynamics((self.dir / "progress").read_text()))
+
+        before, until = reports(), time.monotonic() + seconds
+        harness.wait_for(lambda: reports() >= before + 3 and time.monotonic() > until, "LAMMPS to advance", 200)
+
+    def test_variance_names_the_time_and_the_rank(self):
+        self.use_mpi()
+        adapted.installed("lmp", "taskset")
+        cpus = adapted.two_cpus()
+        (self.dir / "melt.in").write_text(workloads.LENNARD_JONES + UNTIL_TOLD)
+        ranks = [word for cpu in cpus for word in (":", "-np", "1", "taskset", "-c", cpu, *workloads.LAMMPS)]
+        with open(self.dir / "progress", "w") as progress:
+            job = self.start("ticktrail", "run", "--mpi", "--out", self.out, "--", "mpirun", *ranks[1:],
+                             stdout=progress, stderr=subprocess.DEVNULL)
+        self.let_run(3)
+        began = time.time_ns()
+        hogs = [self.start("taskset", "-c", cpus[1], "sh", "-c", "while :; do :; done") for _ in range(HOGS)]
+        self.let_run(2)
+        for hog in hogs:
+            hog.kill()
+            hog.wait()
+        ended = time.time_ns()
+        self.let_run(2)
+        (self.dir / "stop").touch()
+        self.assertEqual(job.wait(200), 0)
+
+        origin = min(int(harness.run_info(run)["start"]["unix_ns"]) for run in adapted.by_rank(self.runs()))
+        incidents = self.answer("variance", self.out)["incidents"]
+        worst = max(incidents, key=lambda found: (found["end_ns"] - found["start_ns"]) * (1 - found["performance"]))
+        self.assertEqual((worst["rank"], worst["cause"]), (1, "preempted"), incidents)
+        self.assertLess(worst["performance"], 0.7)
+        self.assertAlmostEqual(origin + worst["start_ns"], began, delta=0.7e9, msg=incidents)
+        self.assertAlmostEqual(origin + worst["end_ns"], ended, delta=0.7e9, msg=incidents)
+
+
+harness.main()

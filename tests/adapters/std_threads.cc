@@ -1,0 +1,25 @@
+// std::thread and its locks, which reach pthreads through libstdc++.
+#include <chrono>
+#include <condition_variable>
+#include <cstdio>
+#include <future>
+#include <mutex>
+#include <thread>
+
+int main()
+{
+    std::mutex mutex;
+    std::condition_variable changed;
+    bool answered = false;
+    std::unique_lock<std::mutex> lock(mutex);
+    changed.wait_for(lock, std::chrono::milliseconds(1));
+    std::thread helper([&] {
+        const std::lock_guard<std::mutex> guard(mutex);
+        answered = true;
+        changed.notify_one();
+    });
+    changed.wait(lock, [&] { return answered; });
+    lock.unlock();
+    helper.join();
+    std::printf("%d\n", std::async(std::launch::async, [] { return 42; }).get());
+}
