@@ -40,14 +40,23 @@ class Hog(adapted.Case):
         self.let_run(2)
         (self.dir / "stop").touch()
         self.assertEqual(job.wait(200), 0)
+        finished = time.time_ns()
 
         origin = min(int(harness.run_info(run)["start"]["unix_ns"]) for run in adapted.by_rank(self.runs()))
         incidents = self.answer("variance", self.out)["incidents"]
-        worst = max(incidents, key=lambda found: (found["end_ns"] - found["start_ns"]) * (1 - found["performance"]))
+        began, ended, finished = began - origin, ended - origin, finished - origin
+
+        def slowed(rank, start, end):
+            """The share of that time which the rank's incidents took from it."""
+            return sum(max(0, min(end, found["end_ns"]) - max(start, found["start_ns"])) * (1 - found["performance"])
+                       for found in incidents if found["rank"] == rank) / (end - start)
+
+        # Whatever else the machine does is a true incident too, and can split ours.
+        worst = max(incidents, key=lambda found: found["lost_ns"])
         self.assertEqual((worst["rank"], worst["cause"]), (1, "preempted"), incidents)
-        self.assertLess(worst["performance"], 0.7)
-        self.assertAlmostEqual(origin + worst["start_ns"], began, delta=0.7e9, msg=incidents)
-        self.assertAlmostEqual(origin + worst["end_ns"], ended, delta=0.7e9, msg=incidents)
+        self.assertTrue(began - 0.5e9 < worst["start_ns"] < worst["end_ns"] < ended + 0.5e9, (began, ended, worst))
+        elsewhere = [slowed(0, began, ended), slowed(1, 0, began), slowed(1, ended, finished)]
+        self.assertGreater(slowed(1, began, ended), max(0.25, 1.5 * max(elsewhere)), (elsewhere, incidents))
 
 
 harness.main()
