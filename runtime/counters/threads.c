@@ -84,9 +84,12 @@ static void thread_ended(void *value)
     slot_t *const slot = self.generation == generation ? self.slot : NULL;
     self.slot = NULL;
     atomic_signal_fence(memory_order_seq_cst);
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     /* The owner differs in a forked child that has recorded nothing. */
     if (slot && take(slot, gettid()))
         release(slot, TT_CLOSED_BY_OWNER);
+    pthread_setcancelstate(cancel_state, NULL);
 }
 
 static __attribute__((noinline, cold)) void open_reader(void)
@@ -113,21 +116,33 @@ static __attribute__((noinline, cold)) void open_reader(void)
         pthread_setspecific(key, slot);
 }
 
+static uint32_t read_if_open(uint64_t *values)
+{
+    return self.slot ? tt_reader_read(&self.slot->reader, values, policy.on_trouble) : 0;
+}
+
+/* Opening and PAPI must not be entered twice, and PAPI has cancellation points. */
+static __attribute__((noinline)) uint32_t read_undisturbed(uint64_t *values)
+{
+    int cancel_state;
+    self.busy = true;
+    atomic_signal_fence(memory_order_seq_cst);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    if (self.generation != generation)
+        open_reader();
+    const uint32_t measured = read_if_open(values);
+    atomic_signal_fence(memory_order_seq_cst);
+    self.busy = false;
+    pthread_setcancelstate(cancel_state, NULL);
+    return measured;
+}
+
 uint32_t tt_thread_read(uint64_t *values)
 {
     if (self.busy)
         return 0;
-    /* Only opening and PAPI mind being entered twice. */
-    if (self.generation == generation && !policy.plan->columns[TT_METHOD_PAPI])
-        return self.slot ? tt_reader_read(&self.slot->reader, values, policy.on_trouble) : 0;
-    self.busy = true;
-    atomic_signal_fence(memory_order_seq_cst);
-    if (self.generation != generation)
-        open_reader();
-    const uint32_t measured = self.slot ? tt_reader_read(&self.slot->reader, values, policy.on_trouble) : 0;
-    atomic_signal_fence(memory_order_seq_cst);
-    self.busy = false;
-    return measured;
+    const bool is_simple = self.generation == generation && !policy.plan->columns[TT_METHOD_PAPI];
+    return is_simple ? read_if_open(values) : read_undisturbed(values);
 }
 
 void tt_threads_start(const tt_thread_policy_t *new_policy)
