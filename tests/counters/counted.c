@@ -22,7 +22,6 @@
 #include <unistd.h>
 
 static long argument;
-static char **arguments;
 
 static bool is_counting(void)
 {
@@ -298,7 +297,7 @@ static void filtered(void)
     CHECK_EQ(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
     CHECK_EQ(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){sizeof code / sizeof *code, code}), 0);
     tt_mark(0, 0);
-    execl(arguments[0], arguments[0], "pages", NULL);
+    execl("/proc/self/exe", "counted", "pages", NULL);
     CHECK(!"exec");
 }
 
@@ -327,7 +326,6 @@ int main(int argc, char **argv)
                      {"destructor", destructor}, {"handler", handler},   {"reuse", reuse},         {"crowd", crowd},
                      {"forks", forks},           {"cpu-time", cpu_time}, {"cancelled", cancelled}, {"evicted", evicted},
                      {"filtered", filtered},     {"migrate", migrate}};
-    arguments = argv;
     argument = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
     for (size_t i = 0; argc > 1 && i < sizeof scenarios / sizeof *scenarios; i++) {
         if (strcmp(argv[1], scenarios[i].name) == 0) {
