@@ -222,9 +222,7 @@ static void on_vp_event(run_state_t *run, thread_t *thread, const event_t *event
 {
     if (!event->vp)
         return;
-    /* A unit is split where it creates or wakes a VP, so its work so far has to be known. */
-    if (thread->vp)
-        thread_advance(run, thread, event, 0);
+
     vp_t *const vp = vp_get(run, event->vp);
     if (event->type == TT_VP_CREATE) {
         vp->created = true;

@@ -18,8 +18,8 @@ void path_wait(run_state_t *run, vp_t *vp, link_kind_t kind)
         extend_to(run->model, &vp->past.chain, kind, vp->past.last_site, run->model->now);
 }
 
-/* Brings a running unit's chain up to now. If another thread's event asks for that, this thread's latest stretch has
- * no reading of CPU time yet, and is taken to have been on the CPU as much as its work so far. */
+/* Brings a running unit's chain up to now. Where its thread's latest stretch has no reading of CPU time yet, it
+ * is taken to have been on the CPU as much as its work so far. */
 static void add_work(model_t *model, vp_t *vp, uint64_t label)
 {
     open_unit_t *const open = vp->unit;

@@ -59,8 +59,9 @@ thread_t *thread_of(run_state_t *run, const event_t *event)
     return thread;
 }
 
-/* How much of the `ns` of work that `event` closes was spent off the CPU. The first event after a pause has a reading,
- * so all that the thread's CPU time fell behind by belongs to this last stretch, but for what came outside units. */
+/* How much of the `ns` of work that `event` closes was spent off the CPU. A unit's first edge after a pause has a
+ * reading, so all that the thread's CPU time fell behind by belongs to this last stretch, but for what came outside
+ * units. */
 static uint64_t off_cpu(const thread_t *thread, const event_t *event, uint64_t cpu_ns, uint64_t ns)
 {
     if (!thread->has_cpu || cpu_ns < thread->cpu_ns)
@@ -96,6 +97,8 @@ void thread_advance(run_state_t *run, thread_t *thread, const event_t *event, ui
     if (phase == PHASE_WORK && has_cpu) {
         thread->excused_ns += stall;
         off = off_cpu_within(model, thread, event, ns);
+    } else if (phase == PHASE_WORK && thread->has_cpu && event && event->type == TT_STALL) {
+        ns = 0; /* left to the next reading, which will say how much of it was work */
     } else if (phase == PHASE_WORK && !event && thread->has_cpu && ns > UNWATCHED_NS) {
         phase = PHASE_UNKNOWN;
     }

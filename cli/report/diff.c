@@ -133,9 +133,11 @@ static changes_t compare(const entries_t *a, const entries_t *b, bool are_sites,
     entry_list_t sides[2] = {0};
     uint64_t total_ns = 0;
     for (size_t i = 0; i < a->count; i++)
-        VECTOR_PUSH(&sides[0], &a->items[i]);
+        if (entry_has_figures(&a->items[i]))
+            VECTOR_PUSH(&sides[0], &a->items[i]);
     for (size_t i = 0; i < b->count; i++) {
-        VECTOR_PUSH(&sides[1], &b->items[i]);
+        if (entry_has_figures(&b->items[i]))
+            VECTOR_PUSH(&sides[1], &b->items[i]);
         total_ns += are_sites ? b->items[i].sums.total_ns : b->items[i].sums.self_ns;
     }
     changes_t changes = {0};
@@ -180,8 +182,8 @@ static changes_t compare_totals(const summary_t *a, const summary_t *b, double l
     for (size_t phase = 0; phase < SHOWN_PHASES; phase++)
         add_total(&changes, phase_names[phase].key, phase_time(a, phase), phase_time(b, phase),
                   phase == PHASE_WORK ? limit : INFINITY);
-    add_total(&changes, "longest_chain", a->path ? a->totals->longest_work_ns : NOT_MEASURED,
-              b->path ? b->totals->longest_work_ns : NOT_MEASURED, INFINITY);
+    add_total(&changes, "longest_chain", a->path ? a->longest_ns : NOT_MEASURED, b->path ? b->longest_ns : NOT_MEASURED,
+              INFINITY);
     return changes;
 }
 

@@ -71,9 +71,16 @@ static uint64_t communication(const entry_t *entry)
     return is_mpi_call(entry->label) && !is_set_up ? entry->sums.total_ns : 0;
 }
 
-static double unused_share(const summary_t *summary)
+/* How many threads could have worked at once. */
+static double capacity(const summary_t *summary)
 {
-    return 1 - of_threads(summary, summary->ns[PHASE_WORK]);
+    const double threads = share_of(summary->thread_ns, summary->wall_ns);
+    return input_run_count(summary->tally->input) > 1 ? threads : fmin(threads, summary->tally->core_count);
+}
+
+static double achieved(const summary_t *summary)
+{
+    return share_of(summary->ns[PHASE_WORK], summary->wall_ns);
 }
 
 static void find_convoy(summary_t *summary)
@@ -83,10 +90,11 @@ static void find_convoy(summary_t *summary)
     if (!site || waiters < 0.2)
         return;
     /* A convoy shows as a serial chain and as idle cores too, but it is their cause. */
-    add(summary, "lock_convoy", fmin(waiters, 1) * (unused_share(summary) + 0.1),
-        xprintf("A lock convoy at %s: %s waits for the lock took %s in all, so on average %.1f VPs stood in line. "
+    add(summary, "lock_convoy", fmin(waiters, 1) * (1.1 - achieved(summary) / fmax(1, capacity(summary))),
+        xprintf("%s at %s: %s waits for the lock took %s in all, so on average %.1f VPs stood in line. "
                 "Hold it for less time, or split it.",
-                site->label, format_count(site->sums.blocks).text, TIME(site->sums.blocked_ns), waiters));
+                site->sums.blocks >= 10 ? "A lock convoy" : "A contended lock", site->label,
+                format_count(site->sums.blocks).text, TIME(site->sums.blocked_ns), waiters));
 }
 
 static void find_chain(summary_t *summary)
@@ -97,18 +105,19 @@ static void find_chain(summary_t *summary)
     const double share = share_of(site->path_work_ns, summary->wall_ns);
     if (share < 0.25)
         return;
-    const double threads = share_of(summary->thread_ns, summary->wall_ns);
+    const double threads = capacity(summary);
     if (summary->parallelism < 0.85 * threads)
         add(summary, "serial_chain", 1 - summary->parallelism / threads,
             xprintf("A serial chain sets the pace: the units that end at %s are %s of the critical path, %s of the "
-                    "wall time. The dependencies allow a parallelism of at most %.1f, so more cores will not help: "
+                    "wall time. The dependencies allow a parallelism of at most %.1f, however many cores there are: "
                     "shorten or split that work.",
                     site->label, TIME(site->path_work_ns), SHARE(share), summary->parallelism));
     else
         add(summary, "critical_path", fmax(0.05, of_threads(summary, summary->ns[PHASE_IDLE])),
-            xprintf("The run ended with a chain of units that is mostly work ending at %s: %s, or %s of the wall "
-                    "time. The dependencies allow a parallelism of at most %.1f.",
-                    site->label, TIME(site->path_work_ns), SHARE(share), summary->parallelism));
+            xprintf("In the chain of units that ended the run, the most work ends at %s: %s, or %s of the wall time. "
+                    "The chain waited %s for a core, and the dependencies allow a parallelism of at most %.1f.",
+                    site->label, TIME(site->path_work_ns), SHARE(share), TIME(summary->path->ns[LINK_READY]),
+                    summary->parallelism));
 }
 
 static void find_small_units(summary_t *summary)
@@ -116,13 +125,16 @@ static void find_small_units(summary_t *summary)
     const entry_t *const site = largest(&summary->sites, unit_count);
     if (!site || summary->overhead_ns == NOT_MEASURED || summary->units < 100)
         return;
-    const uint64_t median = histogram_quantile(&site->sums.lengths, 0.5);
-    const double share = fmin(1, of_threads(summary, summary->overhead_ns * summary->units));
-    if (share < 0.1 || summary->overhead_ns < median / 4)
+    const uint64_t median = histogram_quantile(&site->sums.lengths, 0.5),
+                   overhead = summary->overhead_ns * summary->units;
+    const double share = share_of(overhead, overhead + summary->ns[PHASE_WORK] + summary->ns[PHASE_OFF_CPU]);
+    /* A single preemption within the scheduler can raise the mean, but not this. */
+    const uint64_t usual_gap = histogram_quantile(&summary->tally->spreads[SPREAD_BETWEEN], 0.9);
+    if (share < 0.1 || usual_gap < median / 4)
         return;
     add(summary, "small_units", share,
-        xprintf("Units are too small for their overhead: %s of them end at %s after a median of %s, and each request "
-                "costs %s, tracing included. Overhead is %s of all time. Do more work between requests.",
+        xprintf("Units are too small for their overhead: %s of them end at %s after a median of %s, and a request "
+                "costs %s, tracing included. That is %s of the busy time. Do more work between requests.",
                 format_count(site->sums.count).text, site->label, TIME(median), TIME(summary->overhead_ns),
                 SHARE(share)));
 }
@@ -219,15 +231,15 @@ static void find_most_time(summary_t *summary)
 {
     const entry_t *const span = largest(&summary->spans, own_time);
     if (span)
-        add(summary, "top_span", 0.02,
-            xprintf("Of the spans, \"%s\" took the most time of its own: %s in %s, begun at %s.", span->label,
+        add(summary, "top_span", 0.01,
+            xprintf("Of the spans, \"%s\" took the most time of its own: %s, with a count of %s. See %s.", span->label,
                     TIME(span->sums.self_ns), format_count(span->sums.count).text, span->site->label));
     const entry_t *const site = summary->sites.count ? &summary->sites.items[0] : NULL;
     if (site && site->sums.total_ns)
-        add(summary, "top_site", 0.01,
+        add(summary, "top_site", 0.02,
             xprintf("Work was %s of all time, and %s of it is in units that end at %s.",
-                    SHARE(1 - unused_share(summary)), SHARE(share_of(site->sums.total_ns, summary->ns[PHASE_WORK])),
-                    site->label));
+                    SHARE(of_threads(summary, summary->ns[PHASE_WORK])),
+                    SHARE(share_of(site->sums.total_ns, summary->ns[PHASE_WORK])), site->label));
 }
 
 static int by_weight(const void *left, const void *right)

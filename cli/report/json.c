@@ -123,6 +123,8 @@ static void add_sites(cJSON *root, const summary_t *summary, size_t most)
     cJSON *const list = cJSON_AddArrayToObject(root, "sites");
     for (size_t i = 0; i < summary->sites.count && i < most; i++) {
         const entry_t *const entry = &summary->sites.items[i];
+        if (!entry_has_figures(entry))
+            continue;
         cJSON *const item = json_add_item(list);
         add_text(item, "label", entry->label);
         add_site(item, entry->site);
@@ -174,7 +176,7 @@ static void add_path(cJSON *root, const summary_t *summary, size_t most)
         cJSON *const parallelism = cJSON_AddObjectToObject(root, "parallelism");
         add_ratio(parallelism, "bound", summary->parallelism);
         add_ratio(parallelism, "achieved", share_of(summary->ns[PHASE_WORK], summary->wall_ns));
-        json_add_integer(parallelism, "longest_chain_ns", summary->totals->longest_work_ns);
+        json_add_integer(parallelism, "longest_chain_ns", summary->longest_ns);
     }
 }
 

@@ -76,6 +76,11 @@ void add_notes(summary_t *summary)
     note_gaps(summary);
     note_dependencies(summary);
     note_runs(summary);
+    if (share_of(summary->between_ns, summary->thread_ns) >= 0.05)
+        VECTOR_PUSH(&summary->notes, xprintf("%s of the unknown time lies between units. Splitting it takes the "
+                                             "responder, assigner and idle events, and TICKTRAIL_DETAIL=full.",
+                                             format_duration(summary->between_ns).text));
+    summary->own_notes = summary->notes.count;
     for (size_t i = 0; i < input_note_count(summary->tally->input); i++)
         VECTOR_PUSH(&summary->notes, xstrdup(input_note(summary->tally->input, i)));
 }

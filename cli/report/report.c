@@ -64,7 +64,9 @@ static int report(input_t *input, const request_t *request)
         if (request->json)
             json_print(summary_json(summary, SIZE_MAX));
         else if (!html || strcmp(request->html, "-") != 0)
-            print_summary(&(page_t){stdout, request->rows, text_width()}, summary);
+            print_summary(
+                &(page_t){stdout, request->rows, text_width(), isatty(STDOUT_FILENO) && isatty(STDERR_FILENO)},
+                summary);
         if (html)
             status = write_page(html, summary, request->html);
         summary_free(summary);

@@ -96,14 +96,13 @@ static void label_rows(summary_t *summary, size_t first, size_t end)
     }
 }
 
-/* Returns the time between units that no event explains. */
-static uint64_t add_rows(summary_t *summary)
+static void add_rows(summary_t *summary)
 {
     const tally_t *const tally = summary->tally;
     bool any_schedules = false;
     for (size_t i = 0; i < tally->threads.count; i++)
         any_schedules |= tally->threads.items[i].lane.schedules;
-    uint64_t between_ns = 0;
+
     for (size_t i = 0; i < tally->threads.count; i++) {
         const thread_sums_t *const thread = &tally->threads.items[i];
         if (!thread->lane.run || (any_schedules && !thread->lane.schedules && !thread->ns[PHASE_STALL]))
@@ -115,7 +114,7 @@ static uint64_t add_rows(summary_t *summary)
             summary->ns[shown] += thread->ns[phase];
             row.total_ns += thread->ns[phase];
         }
-        between_ns += thread->ns[PHASE_BETWEEN];
+        summary->between_ns += thread->ns[PHASE_BETWEEN];
         summary->thread_ns += row.total_ns;
         VECTOR_PUSH(&summary->rows, row);
     }
@@ -126,7 +125,6 @@ static uint64_t add_rows(summary_t *summary)
             first = end;
         }
     }
-    return between_ns;
 }
 
 static void find_what_was_measured(summary_t *summary)
@@ -148,14 +146,15 @@ static void find_what_was_measured(summary_t *summary)
     summary->knows_blocked = model_saw(totals, TT_BLOCK) || measured[PHASE_HANDLER];
 }
 
-static void find_overhead(summary_t *summary, uint64_t between_ns)
+static void find_overhead(summary_t *summary)
 {
     const uint64_t *const ns = summary->ns;
     const histogram_t *const gaps = &summary->tally->spreads[SPREAD_BETWEEN];
     summary->overhead_ns = NOT_MEASURED;
     if (summary->units && (model_saw(summary->totals, TT_IDLE_START) || summary->measured[PHASE_ASSIGNER])) {
         summary->overhead_ns =
-            (ns[PHASE_HANDLER] + ns[PHASE_GUARD] + ns[PHASE_ASSIGNER] + ns[PHASE_LOOP] + between_ns) / summary->units;
+            (ns[PHASE_HANDLER] + ns[PHASE_GUARD] + ns[PHASE_ASSIGNER] + ns[PHASE_LOOP] + summary->between_ns) /
+            summary->units;
     } else if (gaps->count) {
         summary->overhead_ns = histogram_quantile(gaps, 0.5);
         summary->overhead_is_median = true;
@@ -283,9 +282,11 @@ static void add_sites(summary_t *summary)
         if (summary->sites.items[i].path_work_ns || summary->sites.items[i].path_wait_ns)
             VECTOR_PUSH(&summary->path_sites, &summary->sites.items[i]);
     VECTOR_SORT(&summary->path_sites, by_path_work);
-    const uint64_t longest = summary->totals->longest_work_ns;
-    if (longest)
-        summary->parallelism = longest < summary->ns[PHASE_WORK] ? share_of(summary->ns[PHASE_WORK], longest) : 1;
+    /* Estimates of CPU time can put it past these limits. */
+    uint64_t longest = summary->totals->longest_work_ns;
+    longest = longest < summary->wall_ns ? longest : summary->wall_ns;
+    summary->longest_ns = longest < summary->ns[PHASE_WORK] ? longest : summary->ns[PHASE_WORK];
+    summary->parallelism = share_of(summary->ns[PHASE_WORK], summary->longest_ns);
 }
 
 static void add_spans(summary_t *summary)
@@ -344,12 +345,12 @@ summary_t *summary_new(const tally_t *tally)
     summary->cycles = input_counter(tally->input, "cycles");
     summary->instructions = input_counter(tally->input, "instructions");
     summary->cpu_time = input_counter(tally->input, "task-clock");
-    const uint64_t between_ns = add_rows(summary);
+    add_rows(summary);
     find_what_was_measured(summary);
     add_sites(summary);
     add_spans(summary);
     add_ranks(summary);
-    find_overhead(summary, between_ns);
+    find_overhead(summary);
     summary->tracing_ns = estimate_tracing(summary);
     add_findings(summary);
     add_notes(summary);

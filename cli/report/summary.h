@@ -52,6 +52,7 @@ typedef struct {
 
     VECTOR(row_t) rows;
     uint64_t ns[SHOWN_PHASES], thread_ns; /* over all rows */
+    uint64_t between_ns;                  /* the part of the unknown time that lies between units */
     bool measured[SHOWN_PHASES];
     bool knows_ready, knows_blocked;
     uint64_t units;
@@ -62,6 +63,7 @@ typedef struct {
     entries_t sites, spans;             /* longest first */
     const chain_t *path;                /* NULL without units */
     VECTOR(const entry_t *) path_sites; /* most work first */
+    uint64_t longest_ns;                /* the most work along any chain of dependencies */
     double parallelism;                 /* 0 if unknown */
 
     VECTOR(rank_t) ranks;
@@ -71,11 +73,18 @@ typedef struct {
     int cycles, instructions, cpu_time; /* counters, or -1 */
     VECTOR(finding_t) findings;         /* weightiest first */
     VECTOR(char *) notes;               /* what is uncertain */
+    size_t own_notes;                   /* the rest are the reader's */
 } summary_t;
 
 /* Valid until the tally is fed again. */
 summary_t *summary_new(const tally_t *tally);
 void summary_free(summary_t *summary);
+
+/* False for a site that is only on the critical path, such as one where a VP was created. */
+static inline bool entry_has_figures(const entry_t *entry)
+{
+    return entry->sums.count || entry->sums.blocks;
+}
 
 /* Instructions per cycle; 0 if unknown. */
 double entry_ipc(const summary_t *summary, const entry_t *entry);

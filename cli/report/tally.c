@@ -90,7 +90,12 @@ static void on_span(void *context, const span_t *span)
     tally_t *const tally = context;
     sums_t *const sums = sums_in(VECTOR_AT(&tally->spans, span->name));
     const uint64_t ns = span->end - span->start;
-    sums->other = sums->count ? sums->other : span->site;
+    uint64_t *const site_ns = map_get(&tally->span_site_ns, span->name, span->site);
+    *site_ns += ns;
+    if (*site_ns >= sums->other_ns) {
+        sums->other = span->site;
+        sums->other_ns = *site_ns;
+    }
     sums->count++;
     sums->total_ns += ns;
     sums->self_ns += ns > span->children_ns ? ns - span->children_ns : 0;
@@ -125,7 +130,7 @@ tally_t *tally_new(input_t *input, const model_options_t *options)
     tally_t *const tally = xcalloc(1, sizeof *tally);
     tally->input = input;
     tally->options = *options;
-    tally->poll_ns = MAP_OF(uint64_t);
+    tally->span_site_ns = tally->poll_ns = MAP_OF(uint64_t);
     model_options_t own = *options;
     own.context = tally;
     own.on_unit = on_unit;
@@ -155,6 +160,8 @@ void tally_free(tally_t *tally)
         histogram_free(&tally->spreads[i]);
     VECTOR_FREE(&tally->threads);
     VECTOR_FREE(&tally->runs);
+    VECTOR_FREE(&tally->cores);
+    map_free(&tally->span_site_ns);
     map_free(&tally->poll_ns);
     free(tally);
 }
@@ -174,6 +181,9 @@ void tally_feed(tally_t *tally, const event_t *event)
     run->begun = true;
     if (ts == event->ts && event->type <= TT_STALL) {
         run->events++;
+        bool *const core = VECTOR_AT(&tally->cores, event->core);
+        tally->core_count += !*core;
+        *core = true;
         run->counter_readings += event->has >= HAS_COUNTER(0);
         if (is_named(tally, event, TT_VALUE, "mpi.poll_ns"))
             *(uint64_t *)map_get(&tally->poll_ns, event->run->index, event->tid) = event->arg;
@@ -214,6 +224,7 @@ void sums_merge(sums_t *into, const sums_t *from)
     into->blocked_ns += from->blocked_ns;
     into->knows_blocked |= from->knows_blocked;
     into->other = into->other ? into->other : from->other;
+    into->other_ns += from->other_ns;
     for (size_t i = 0; i < INPUT_MAX_COUNTERS; i++) {
         into->counters[i] += from->counters[i];
         into->counted_ns[i] += from->counted_ns[i];

@@ -14,7 +14,8 @@ typedef struct {
     uint64_t off_cpu_ns, handler_ns, guard_ns;
     uint64_t blocks, blocked_ns;
     bool knows_blocked;
-    uint32_t other; /* a site's request; a span's site */
+    uint32_t other;    /* a site's request; the site at which spans of this name took the most time */
+    uint64_t other_ns; /* that time */
     uint64_t counters[INPUT_MAX_COUNTERS];
     uint64_t counted_ns[INPUT_MAX_COUNTERS]; /* how much of total_ns each counter covers */
 } sums_t;
@@ -49,7 +50,10 @@ typedef struct {
     VECTOR(run_sums_t) runs;
     sums_t unfinished;
     histogram_t spreads[SPREAD_COUNT];
-    map_t poll_ns; /* (run, tid) -> the time really spent in MPI during the series of polls that is about to end */
+    VECTOR(bool) cores; /* that have had an event */
+    uint32_t core_count;
+    map_t span_site_ns; /* (name, site) -> uint64_t */
+    map_t poll_ns;      /* (run, tid) -> the time really spent in MPI during the series of polls that is about to end */
 } tally_t;
 
 /* `options` has the window, and may have on_phase and on_span, which are called as well. */

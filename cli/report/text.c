@@ -265,8 +265,8 @@ void print_sites(const page_t *page, const summary_t *summary)
     for (size_t i = 0; i < summary->sites.count; i++) {
         const entry_t *const entry = &summary->sites.items[i];
         const sums_t *const sums = &entry->sums;
-        if (!is_shown(page, summary, &summary->sites, i)) {
-            hidden++;
+        if (!entry_has_figures(entry) || !is_shown(page, summary, &summary->sites, i)) {
+            hidden += entry_has_figures(entry);
             continue;
         }
         fprintf(page->out, "%12s %6s %11s", TIME(sums->total_ns), SHARE(sums->total_ns, summary->ns[PHASE_WORK]),
@@ -305,7 +305,10 @@ void print_spans(const page_t *page, const summary_t *summary)
         if (summary->knows_blocked)
             print_time_if(page, sums->knows_blocked, sums->blocked_ns);
         print_counters(page, summary, entry);
-        fprintf(page->out, "  %s%s%s\n", entry->label, *entry->site->raw ? " at " : "",
+        fprintf(page->out, "  %s%s%s\n", entry->label,
+                !*entry->site->raw                ? ""
+                : sums->other_ns < sums->total_ns ? ", most of all at "
+                                                  : " at ",
                 *entry->site->raw ? entry->site->label : "");
     }
     print_hidden(page, hidden);
@@ -337,7 +340,7 @@ void print_path(const page_t *page, const summary_t *summary)
         fprintf(page->out,
                 "  Parallelism: %.2f reached, at most %.2f possible (%s of work, %s on its longest chain).\n",
                 share_of(summary->ns[PHASE_WORK], summary->wall_ns), summary->parallelism,
-                TIME(summary->ns[PHASE_WORK]), TIME(summary->totals->longest_work_ns));
+                TIME(summary->ns[PHASE_WORK]), TIME(summary->longest_ns));
 }
 
 void print_caveats(const page_t *page, const summary_t *summary)
@@ -353,7 +356,7 @@ void print_caveats(const page_t *page, const summary_t *summary)
                               "and %s in stalls.",
                               TIME(summary->tracing_ns), SHARE(summary->tracing_ns, summary->thread_ns),
                               TIME(stall_ns)));
-    for (size_t i = 0; i < summary->notes.count; i++)
+    for (size_t i = 0; i < (page->own_notes_only ? summary->own_notes : summary->notes.count); i++)
         print_wrapped(page, "Note: ", xstrdup(summary->notes.items[i]));
 }
 

@@ -6,8 +6,9 @@
 
 typedef struct {
     FILE *out;
-    size_t rows;  /* of each table */
-    size_t width; /* at which sentences wrap */
+    size_t rows;         /* of each table */
+    size_t width;        /* at which sentences wrap */
+    bool own_notes_only; /* the reader's are on the screen already */
 } page_t;
 
 /* The terminal's width, or a usual one. */

@@ -6,7 +6,11 @@
 #include "cli/variance/variance.h"
 #include "shm/parse.h"
 
+#include <errno.h>
+#include <signal.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -15,14 +19,14 @@ static const char help[] =
     "Shows the report and the variance of running programs, redrawn as they run. Without INPUT it reads\n"
     "the collector's live stream. Keys: q quits, r starts the totals again.\n" INPUT_HELP "\n"
     "  --socket PATH        the collector's\n"
-    "  --run RUN            only this run, such as server.0\n"
+    "  --run RUN            only this run, such as server.0, or this program's\n"
     "  --interval TIME      between two screens (1s)\n"
     "  --count N            stop after so many screens\n" WINDOW_HELP;
 
 enum { EVENTS_BETWEEN_LOOKS = 1024, IDLE_MS = 50, SHOWN_INCIDENTS = 3, CTRL_C = 3 };
 
 typedef struct {
-    const char *socket, *run;
+    char *socket, *run;
     uint64_t interval_ns, count;
     window_t window;
 
@@ -102,7 +106,7 @@ static void print_view(top_t *top, FILE *out, bool is_last)
 {
     model_catch_up(top->tally->model);
     summary_t *const summary = summary_new(top->tally);
-    const page_t page = {out, 5, text_width()};
+    const page_t page = {out, 5, text_width(), false};
     if (!summary->totals->events && !is_last) {
         fputs("Waiting for events. Start a traced program, or press q.\n", out);
     } else {
@@ -173,7 +177,7 @@ static int watch(top_t *top)
     for (uint32_t events = 0; (status = input_next(top->input, &event)) < INPUT_END;) {
         if (status == INPUT_IDLE) {
             variance_idle(top->variance);
-        } else if (!top->run || strcmp(event->run->name, top->run) == 0) {
+        } else {
             tally_feed(top->tally, event);
             variance_add(top->variance, event);
         }
@@ -185,7 +189,7 @@ static int watch(top_t *top)
         model_finish(top->tally->model);
         variance_finish(top->variance);
     }
-    if (status == INPUT_END || (top->on_screen && status != INPUT_ERROR))
+    if (status != INPUT_ERROR && (status == INPUT_END || top->on_screen) && input_run_count(top->input))
         print_view(top, stdout, true);
     tally_free(top->tally);
     variance_free(top->variance);
@@ -193,6 +197,58 @@ static int watch(top_t *top)
     if (status != INPUT_ERROR)
         return CLI_OK;
     return top->on_screen ? cli_fail("the input has an error; `ticktrail report` on it says which") : CLI_FAILED;
+}
+
+static int watch_and_close(top_t *top, input_t *input)
+{
+    top->input = input;
+    const int status = input ? watch(top) : CLI_FAILED;
+    input_close(input);
+    return status;
+}
+
+static int run_tail(const top_t *top)
+{
+    char *words[6] = {"tail"};
+    int count = 1;
+    if (top->socket) {
+        words[count++] = "--socket";
+        words[count++] = top->socket;
+    }
+    if (top->run) {
+        words[count++] = "--run";
+        words[count++] = top->run;
+    }
+    optind = 0;
+    return cmd_tail(count, words);
+}
+
+/* Reads from a `ticktrail tail` of its own, which knows how to wait for a collector and to outlast a restart. */
+static int watch_live(top_t *top)
+{
+    int ends[2];
+    /* Its messages would be lost with the screen, so they are held until that is gone. */
+    const int messages = isatty(STDOUT_FILENO) ? memfd_create("messages", MFD_CLOEXEC) : -1;
+    const pid_t child = pipe(ends) == 0 ? fork() : -1;
+    if (child < 0)
+        return cli_fail("cannot start a reader of the live stream: %s", strerror(errno));
+    if (child == 0) {
+        dup2(ends[1], STDOUT_FILENO);
+        if (messages >= 0)
+            dup2(messages, STDERR_FILENO);
+        close(ends[0]);
+        _exit(run_tail(top));
+    }
+    close(ends[1]);
+    const int status = watch_and_close(top, input_open_fd(ends[0], "the live stream"));
+    int outcome = 0;
+    kill(child, SIGTERM);
+    if (waitpid(child, &outcome, 0) < 0 || !WIFEXITED(outcome) || WEXITSTATUS(outcome) == CLI_OK)
+        return status;
+    char text[4096];
+    const ssize_t length = pread(messages, text, sizeof text, 0);
+    fwrite(text, 1, length > 0 ? (size_t)length : 0, stderr);
+    return CLI_FAILED;
 }
 
 static int take_option(top_t *top, int option, char **argv)
@@ -233,13 +289,7 @@ int cmd_top(int argc, char **argv)
         if (take_option(&top, option, argv) != CLI_OK)
             return CLI_WRONG_CALL;
     }
-    if (optind < argc && top.socket)
-        return cli_wrong_call("top", "give --socket or an input, not both");
-    top.input = optind < argc ? input_open(argv + optind, (size_t)(argc - optind))
-                              : input_open_fd(STDIN_FILENO, "standard input");
-    if (!top.input)
-        return CLI_FAILED;
-    const int status = watch(&top);
-    input_close(top.input);
-    return status;
+    if (optind < argc && (top.socket || top.run))
+        return cli_wrong_call("top", "--socket and --run are for the live stream, so name no input with them");
+    return optind < argc ? watch_and_close(&top, input_open(argv + optind, (size_t)(argc - optind))) : watch_live(&top);
 }

@@ -1,3 +1,8 @@
 tt_python_test(exact_times LABELS sanitize)
 tt_python_test(exact_paths LABELS sanitize)
 tt_python_test(units_and_diff LABELS sanitize)
+tt_test_program(report-planted planted.c LIBS ticktrail-runtime)
+tt_python_test(planted_answers)
+tt_python_test(live)
+tt_python_test(page)
+tt_python_test(documents)

@@ -107,7 +107,8 @@ class Gaps(made.Case):
     def test_time_across_a_loss_is_unknown(self):
         events = Events().unit(0, 100, 1).add(110, "work_start", vp=1, unit=1).add(115, "begin", name="s", arg=0)
         events.add(500, "lost", arg=40, name="ring", tid=None).add(590, "end", name="s", arg=0)
-        events.add(600, "work_end", vp=1, unit=9).unit(700, 800, 1, 10).unit(0, 800, 2, core=1).span(5, 795, "t", core=1)
+        events.add(600, "work_end", vp=1, unit=9).unit(700, 800, 1, 10)
+        events.unit(0, 800, 2, core=1).span(5, 795, "t", core=1)
         report = self.report(events)
         self.assertHas(report, lost=40, units=3, unpaired=3, time_ns={"work": 1000, "stall": 0, "unknown": 600})
         self.assertEqual([span["name"] for span in report["spans"]], ["t"])
@@ -141,7 +142,8 @@ class Gaps(made.Case):
                            site=generator.choice(["0x1", "0x2"]),
                            **{"task-clock": generator.choice([None, ts // 2, generator.randrange(40000)])})
             run = self.folder(events)
-            report = self.report(run, "--html", self.dir / "page.html", *(["--from", "9us", "--to", "30us"] * (seed % 2)))
+            window = ["--from", "9us", "--to", "30us"] if seed % 2 else []
+            report = self.report(run, "--html", self.dir / "page.html", *window)
             for row in report["threads"] if seed % 3 != 2 else []:
                 self.assertEqual(sum(row["time_ns"].values()), report["wall_ns"], seed)
             path = report["critical_path"]
@@ -159,13 +161,18 @@ class Spans(made.Case):
         self.assertHas(report, unpaired=1, critical_path={"sites": []}, time_ns={"stall": 0, "unknown": 2000})
         self.assertIn('"draw"', report["findings"][0]["text"])
 
+    def test_a_span_is_placed_where_it_took_the_most_time(self):
+        events = Events().span(0, 5, "send", site="0xa").span(10, 90, "send", site="0xb")
+        self.assertHas(self.report(events.span(91, 95, "send", site="0xc"))["spans"][0], site="0xb", total_ns=89)
+
     def test_a_span_follows_its_vp_and_counts_only_while_it_runs(self):
         events = Events(["instructions"])
         events.add(0, "work_start", vp=1, unit=0, instructions=0).add(10, "begin", vp=1, name="s", instructions=5)
         events.add(20, "work_end", vp=1, unit=0, instructions=25).add(22, "block", vp=1, unit=0)
         events.span(30, 40, "s", vp=2).add(72, "unblock", vp=1, unit=1)
         events.add(80, "work_start", 1, vp=1, unit=1, instructions=900)
-        events.add(90, "end", 1, vp=1, name="s", instructions=907).add(95, "work_end", 1, vp=1, unit=1, instructions=910)
+        events.add(90, "end", 1, vp=1, name="s", instructions=907)
+        events.add(95, "work_end", 1, vp=1, unit=1, instructions=910)
         span = self.units(self.folder(events), "--only", "spans")[1]
         self.assertHas(span, vp=1, duration_ns=80, blocked_ns=50, instructions=27, core=0, end_core=1)
 
@@ -176,16 +183,18 @@ class Adapters(made.Case):
         for tid, cpu in ((1, 2 * ms), (2, 3 * ms), (3, 5 * ms)):
             events.add(0, "work_start", tid=tid, vp=tid, unit=0, **{"task-clock": 0})
             events.add(50000, "mark", tid=tid, vp=tid, name="no reading", arg=0)
+            events.add(6 * ms, "unblock", tid=tid, vp=9, arg=tid).add(7 * ms, "stall", tid=tid, arg=ms)
             events.add(10 * ms, "work_end", tid=tid, vp=tid, unit=0, site="0xa", **{"task-clock": cpu})
         report = self.report(events)
-        self.assertHas(report["time_ns"], work=10 * ms, off_cpu=20 * ms)
+        self.assertHas(report["time_ns"], work=10 * ms, off_cpu=17 * ms, stall=3 * ms)
         self.assertEqual([row["label"] for row in report["threads"]], ["thread 1", "thread 2", "thread 3"])
-        self.assertHas(report["sites"][0], work_ns=10 * ms, off_cpu_ns=20 * ms)
+        self.assertHas(report["sites"][0], work_ns=10 * ms, off_cpu_ns=17 * ms)
         self.assertEqual(made.kinds(report)[0], "off_cpu")
 
     def test_a_short_wait_without_readings_is_not_charged_to_the_next_unit(self):
         events = Events(["task-clock"], **PTHREAD).add(0, "work_start", vp=1, unit=0, **{"task-clock": 0})
-        events.add(10000, "work_end", vp=1, unit=0).add(10000, "block", vp=1, unit=0).add(60000, "unblock", vp=1, unit=1)
+        events.add(10000, "work_end", vp=1, unit=0).add(10000, "block", vp=1, unit=0)
+        events.add(60000, "unblock", vp=1, unit=1)
         events.add(60000, "work_start", vp=1, unit=1).add(500000, "work_end", vp=1, unit=1, **{"task-clock": 450000})
         self.assertHas(self.report(events)["time_ns"], work=450000, off_cpu=0, idle=50000)
 

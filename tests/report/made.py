@@ -40,8 +40,8 @@ class Events:
             out.writerow({"type": "run_end", "ts": end or rows[-1]["ts"], "name": "exited", "arg": lost})
         (folder / "run.json").write_text(json.dumps({
             "format_version": 1, "run": folder.name, "state": "exited", "clock": {"read_ns": 10},
-            "start": {"unix_ns": "1000000000"}, "counters": [{"name": name, "method": "read"} for name in self.counters],
-            **self.info}))
+            "start": {"unix_ns": "1000000000"},
+            "counters": [{"name": name, "method": "read"} for name in self.counters], **self.info}))
         return folder
 
 
@@ -64,7 +64,8 @@ def two_cores():
         end = at + length
         events.add(end, "work_end", core, vp=vp, unit=unit, name=name, site=site, cycles=2 * end, instructions=3 * end)
 
-    events.add(0, "timestamp_start", 0).add(0, "timestamp_start", 1).add(0, "vp_create", 0, vp=1).add(2, "idle_start", 1)
+    events.add(0, "timestamp_start", 0).add(0, "timestamp_start", 1).add(0, "vp_create", 0, vp=1)
+    events.add(2, "idle_start", 1)
     unit(10, 90, 0, 1, 0, "thread.create", "0xa")
     request(100, 0, 1, 0, ("vp_create", {"vp": 2, "arg": 1}))
     unit(120, 80, 0, 1, 1, "thread.join", "0xb")

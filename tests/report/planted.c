@@ -5,19 +5,26 @@
 #include <ticktrail/thread.h>
 #include <ticktrail/trace.h>
 
-enum { THREADS = 8, LINKS = 12, CROWD = 40 };
+enum { THREADS = 8, LINKS = 20, CROWD = 200 };
 
 static tt_mutex_t shared = TT_MUTEX_INITIALIZER;
 
-static void work(unsigned microseconds)
+static long cpu_microseconds(void)
 {
-    for (volatile unsigned step = 0; step < microseconds * 500; step = step + 1) {
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+static void work(long microseconds)
+{
+    for (const long end = cpu_microseconds() + microseconds; cpu_microseconds() < end;) {
     }
 }
 
 static void *link_of_chain(void *unused)
 {
-    work(8000);
+    work(20000);
     tt_yield(); /* chain */
     return unused;
 }
@@ -39,8 +46,7 @@ static void *one_of_crowd(void *unused)
     return unused;
 }
 
-/* The crowd has more work in all, but none of it depends on any other. The chain's last link waits for it, so that the
- * chain ends the run whatever the machine does. */
+/* The crowd has more work in all, but none of it depends on any other. */
 static void *hidden_chain(void *unused)
 {
     tt_thread_t threads[CROWD + 1];
@@ -66,7 +72,7 @@ static void *convoy(void *unused)
 
 static void *small(void *unused)
 {
-    for (int i = 0; i < 2000; i++)
+    for (int i = 0; i < 10000; i++)
         tt_yield(); /* small */
     return unused;
 }

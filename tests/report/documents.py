@@ -1,0 +1,67 @@
+"""Runs the queries of docs/analysis.md and the commands of docs/tutorial.md."""
+
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+
+import harness
+import made
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```$", (harness.SOURCE / "docs" / page).read_text(), re.S | re.M)
+
+
+def keys_of(value):
+    if isinstance(value, dict):
+        return {key for key in value if key != "counters"}.union(
+            *(keys_of(inner) for key, inner in value.items() if key != "counters"))
+    return set().union(*map(keys_of, value)) if isinstance(value, list) else set()
+
+
+class Documents(made.Case):
+    def test_duckdb_gets_the_totals_of_the_report_from_both_formats(self):
+        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        duckdb = shutil.which("duckdb", path=f"{cache}/ticktrail/duckdb/bin:{os.environ['PATH']}")
+        harness.need(duckdb, "duckdb (scripts/fetch/duckdb)")
+        # So small a ring makes the program stall.
+        run = self.trace("primes", "each", 5000, env={"TICKTRAIL_RING_SIZE": "64K"}).run
+        from_jsonl, *queries = blocks("analysis.md", "sql")
+        for name, load in (("events.csv", (run / "schema.sql").read_text()), ("events.jsonl", from_jsonl)):
+            (totals,), (phases,), spans = (
+                json.loads(self.call("sh", "-c", 'cd "$0" && exec "$1" -json -bail', run, duckdb,
+                                     input=load + query).stdout) for query in queries)
+            report = self.report(run / name)
+            self.assertGreater(report["time_ns"]["stall"], 0)
+            self.assertEqual(len(totals) + len(phases), 8)
+            self.assertHas(report, **totals)
+            self.assertHas(report["time_ns"], **{phase: ns or 0 for phase, ns in phases.items()})
+            keys = ("name", "count", "total_ns")
+            self.assertEqual(spans, [{key: span[key] for key in keys} for span in report["spans"]])
+
+    def test_every_json_key_and_column_is_documented(self):
+        run = self.folder(made.two_cores().span(1, 2, "MPI_Send"))
+        page = (harness.SOURCE / "docs/analysis.md").read_text()
+        columns = self.call("ticktrail", "units", run).stdout.split("\n")[0].split(",")[:-2]
+        self.assertEqual([key for key in keys_of(self.report(run)) | set(columns) if f"`{key}`" not in page], [])
+
+    def test_the_tutorial(self):
+        harness.need(shutil.which("jq"), "jq")
+        harness.need(len(os.sched_getaffinity(0)) > 1, "two cores")
+        env = {"PATH": f"{harness.BUILD / 'bin'}:{os.environ['PATH']}"}
+        outputs = [self.call("bash", "-e", "-o", "pipefail", "-c", block, env=env).stdout
+                   for block in blocks("tutorial.md", "sh")]
+        self.assertEqual(len({line for output in outputs for line in re.findall(r"^\d+ primes$", output, re.M)}), 1)
+        self.assertGreater((self.dir / "primes.html").stat().st_size, 0)
+        self.assertRegex(outputs[-1], r"(?s)wall.*count_freely.*counting")
+        self.assertIn("small_units", made.kinds(self.report(self.dir / "traces/primes.1")))
+        self.assertNotIn("lock_convoy", made.kinds(self.report(self.dir / "traces/primes.2")))
+        # Long enough for a second core to join in even on a busy machine.
+        text = self.call("ticktrail", "report", self.trace("primes", "locked", 1000000).run).stdout
+        quoted = re.search(r"A lock convoy at \w+ \(primes.c:\d+\)", (harness.SOURCE / "docs/tutorial.md").read_text())
+        self.assertIn(quoted[0], text)
+
+
+harness.main()
