@@ -1,5 +1,5 @@
 # The page's parts are compiled in, as the bytes of a C array.
-foreach(part page.html page.css page.js)
+foreach(part page.html page.css page.js tables.js timeline.js)
   file(READ ${part} hex HEX)
   string(REGEX REPLACE "(..)" "0x\\1," bytes "${hex}")
   file(CONFIGURE OUTPUT ${part}.inc CONTENT "${bytes}\n")

@@ -19,6 +19,8 @@ static const unsigned char style[] = {
     0};
 static const unsigned char script[] = {
 #include "page.js.inc"
+#include "tables.js.inc"
+#include "timeline.js.inc"
     0};
 
 struct html {
@@ -123,7 +125,7 @@ static uint32_t label_number(encoder_t *encoder, uint32_t label)
     return *number = (uint32_t)encoder->numbers.count;
 }
 
-/* page.js reads these five numbers back in decodeTrack(). */
+/* timeline.js reads these five numbers back in decodeTrack(). */
 static void encode_stretch(void *context, const stretch_t *stretch)
 {
     encoder_t *const encoder = context;

@@ -1,4 +1,4 @@
-/* What the model's files share. model.c dispatches to units.c and spans.c, which use threads.c, vps.c and path.c. */
+/* What the model's files share. Each uses only those that are listed after it below. */
 #ifndef TT_CLI_MODEL_STATE_H
 #define TT_CLI_MODEL_STATE_H
 
@@ -212,21 +212,10 @@ static inline void meter_pause(meter_t *meter, deltas_t *deltas, const event_t *
     }
 }
 
-/* threads.c */
-thread_t *thread_of(run_state_t *run, const event_t *event);
-/* Accounts for the time up to now. `event` is the thread's own, or NULL; `site` is that of a unit that ends now. */
-void thread_advance(run_state_t *run, thread_t *thread, const event_t *event, uint32_t site);
-void thread_enter(run_state_t *run, thread_t *thread, phase_t phase);
-void thread_remove(run_state_t *run, thread_t *thread);
-
-/* vps.c */
-vp_t *vp_get(run_state_t *run, uint64_t id);
-void vp_set_ready(run_state_t *run, vp_t *vp, bool ready);
-void vp_forget_waits(vp_t *vp);
-/* Reports how long the VP has been blocked, and returns that; NOT_MEASURED if it was not. */
-uint64_t vp_end_wait(run_state_t *run, vp_t *vp);
-/* Counts idle time with work ready; call it before either number changes. */
-void count_idle_ready(run_state_t *run);
+/* events.c */
+void events_take(run_state_t *run, const event_t *event);
+void events_take_loss(run_state_t *run, const event_t *event);
+void events_finish_thread(run_state_t *run, thread_t *thread);
 
 /* units.c */
 void unit_assigned(run_state_t *run, thread_t *thread, const event_t *event);
@@ -248,6 +237,22 @@ void span_end(run_state_t *run, thread_t *thread, const event_t *event);
 void spans_pause(span_stack_t *spans, const event_t *event);
 void spans_resume(span_stack_t *spans, const event_t *event);
 void spans_abandon(model_t *model, span_stack_t *spans);
+
+/* threads.c */
+thread_t *thread_of(run_state_t *run, const event_t *event);
+/* Accounts for the time up to now. `event` is the thread's own, or NULL; `site` is that of a unit that ends now. */
+void thread_advance(run_state_t *run, thread_t *thread, const event_t *event, uint32_t site);
+void thread_enter(run_state_t *run, thread_t *thread, phase_t phase);
+void thread_remove(run_state_t *run, thread_t *thread);
+
+/* vps.c */
+vp_t *vp_get(run_state_t *run, uint64_t id);
+void vp_set_ready(run_state_t *run, vp_t *vp, bool ready);
+void vp_forget_waits(vp_t *vp);
+/* Reports how long the VP has been blocked, and returns that; NOT_MEASURED if it was not. */
+uint64_t vp_end_wait(run_state_t *run, vp_t *vp);
+/* Counts idle time with work ready; call it before either number changes. */
+void count_idle_ready(run_state_t *run);
 
 /* path.c; each does nothing unless the path is followed */
 void path_wait(run_state_t *run, vp_t *vp, link_kind_t kind);

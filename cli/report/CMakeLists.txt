@@ -1,2 +1,2 @@
-target_sources(ticktrail-cli PRIVATE findings.c histogram.c json.c notes.c summary.c tally.c text.c
+target_sources(ticktrail-cli PRIVATE entries.c findings.c histogram.c json.c notes.c summary.c tally.c text.c
                                      diff.c report.c screen.c top.c units.c)

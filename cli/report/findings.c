@@ -248,7 +248,7 @@ static int by_weight(const void *left, const void *right)
     return a->weight != b->weight ? COMPARE(b->weight, a->weight) : strcmp(a->kind, b->kind);
 }
 
-void add_findings(summary_t *summary)
+void summary_add_findings(summary_t *summary)
 {
     static void (*const rules[])(summary_t *) = {find_convoy,     find_chain,   find_small_units, find_idle_while_ready,
                                                  find_guard_wait, find_off_cpu, find_sleep,       find_low_ipc,

@@ -149,6 +149,7 @@ static void add_spans(cJSON *root, const summary_t *summary, size_t most)
         json_add_integer(item, "count", entry->sums.count);
         json_add_integer(item, "total_ns", entry->sums.total_ns);
         json_add_integer(item, "self_ns", entry->sums.self_ns);
+        add_text(item, "label", *entry->site->raw ? entry->site->label : NULL);
         add_site(item, entry->site);
         add_measures(item, summary, entry);
     }

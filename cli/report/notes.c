@@ -13,7 +13,8 @@ static void note_gaps(summary_t *summary)
     if (totals->lost)
         VECTOR_PUSH(&summary->notes,
                     xprintf("%s events were lost (%s). Time across a gap counts as unknown, counts and totals are too "
-                            "low, and the critical path can miss links. TICKTRAIL_ON_FULL=block or a lower "
+                            "low, the critical path can miss links, and the parallelism is unsure.  "
+                            "TICKTRAIL_ON_FULL=block or a lower "
                             "TICKTRAIL_DETAIL avoids losses in the rings.",
                             COUNT(totals->lost),
                             format_share(share_of(totals->lost, totals->lost + totals->events)).text));
@@ -71,7 +72,7 @@ static void note_runs(summary_t *summary)
         VECTOR_PUSH(&summary->notes, xstrdup("There are no events to report on."));
 }
 
-void add_notes(summary_t *summary)
+void summary_add_notes(summary_t *summary)
 {
     note_gaps(summary);
     note_dependencies(summary);

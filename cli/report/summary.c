@@ -1,7 +1,6 @@
 #include "cli/report/summary.h"
 
 #include "cli/util/alloc.h"
-#include "cli/util/intern.h"
 
 #include <string.h>
 
@@ -64,7 +63,7 @@ static char *make_title(const summary_t *summary)
     const size_t count = input_run_count(summary->tally->input);
     if (count == 1)
         return xstrdup(run_at(summary, 0)->name);
-    return count ? xprintf("%zu runs from %s on", count, run_at(summary, 0)->name) : xstrdup("no run");
+    return count ? xprintf("%s and %zu more", run_at(summary, 0)->name, count - 1) : xstrdup("no run");
 }
 
 static int by_place(const void *left, const void *right)
@@ -189,122 +188,6 @@ static uint64_t estimate_tracing(const summary_t *summary)
     return (uint64_t)ns;
 }
 
-/* Sites that resolve to the same line, by the same callers, are one entry. */
-typedef struct {
-    summary_t *summary;
-    intern_t keys; /* numbered as the entries are, from 1 */
-} site_index_t;
-
-static char *join_frames(const site_t *site, bool as_key)
-{
-    char *const own = xprintf("%s%s", site->label, as_key && site->file ? site->file : "");
-    if (!site->caller || !site->function)
-        return own;
-    char *const callers = join_frames(site->caller, as_key);
-    char *const all = xprintf("%s < %s", own, callers);
-    free(own);
-    free(callers);
-    return all;
-}
-
-static entry_t *entry_of(site_index_t *index, uint32_t id)
-{
-    entries_t *const sites = &index->summary->sites;
-    const site_t *const site = input_site(index->summary->tally->input, id);
-    char *const key = join_frames(site, true);
-    const uint32_t number = intern(&index->keys, key, strlen(key));
-    free(key);
-    if (number > sites->count)
-        VECTOR_PUSH(sites, (entry_t){.label = join_frames(site, false), .request = "", .site = site});
-    return &sites->items[number - 1];
-}
-
-static void add_link(void *context, const link_t *link)
-{
-    entry_t *const entry = VECTOR_AT((entries_t *)context, link->label);
-    entry->path_work_ns += link->work_ns;
-    entry->path_wait_ns += link->wait_ns;
-    entry->path_blocked_ns += link->blocked_ns;
-}
-
-static void add_path(site_index_t *index)
-{
-    entries_t by_id = {0};
-    const chain_t *const path = model_path(index->summary->tally->model, add_link, &by_id);
-    index->summary->path = path->begun ? path : NULL;
-    for (uint32_t id = 0; id < by_id.count; id++) {
-        const entry_t *const part = &by_id.items[id];
-        if (!part->path_work_ns && !(id && part->path_wait_ns))
-            continue;
-        entry_t *const entry = entry_of(index, id);
-        entry->path_work_ns += part->path_work_ns;
-        entry->path_wait_ns += part->path_wait_ns;
-        entry->path_blocked_ns += part->path_blocked_ns;
-    }
-    VECTOR_FREE(&by_id);
-}
-
-static int by_time(const void *left, const void *right)
-{
-    const entry_t *const a = left, *const b = right;
-    return a->sums.total_ns != b->sums.total_ns ? COMPARE(b->sums.total_ns, a->sums.total_ns)
-                                                : strcmp(a->label, b->label);
-}
-
-static int by_path_work(const void *left, const void *right)
-{
-    const entry_t *const a = *(const entry_t *const *)left, *const b = *(const entry_t *const *)right;
-    if (a->path_work_ns != b->path_work_ns)
-        return COMPARE(b->path_work_ns, a->path_work_ns);
-    return a->path_wait_ns != b->path_wait_ns ? COMPARE(b->path_wait_ns, a->path_wait_ns) : strcmp(a->label, b->label);
-}
-
-static void add_sites(summary_t *summary)
-{
-    const tally_t *const tally = summary->tally;
-    site_index_t index = {.summary = summary};
-    for (uint32_t id = 0; id < tally->sites.count; id++) {
-        if (!tally->sites.items[id])
-            continue;
-        entry_t *const entry = entry_of(&index, id);
-        sums_merge(&entry->sums, tally->sites.items[id]);
-        entry->request = input_name(tally->input, entry->sums.other);
-        entry->sums.knows_blocked = summary->knows_blocked;
-        summary->units += tally->sites.items[id]->count;
-    }
-    add_path(&index);
-    intern_free(&index.keys);
-    if (tally->unfinished.count)
-        VECTOR_PUSH(&summary->sites,
-                    (entry_t){.label = xstrdup("(still running)"), .request = "", .sums = tally->unfinished});
-    VECTOR_SORT(&summary->sites, by_time);
-    for (size_t i = 0; i < summary->sites.count; i++)
-        if (summary->sites.items[i].path_work_ns || summary->sites.items[i].path_wait_ns)
-            VECTOR_PUSH(&summary->path_sites, &summary->sites.items[i]);
-    VECTOR_SORT(&summary->path_sites, by_path_work);
-    /* Estimates of CPU time can put it past these limits. */
-    uint64_t longest = summary->totals->longest_work_ns;
-    longest = longest < summary->wall_ns ? longest : summary->wall_ns;
-    summary->longest_ns = longest < summary->ns[PHASE_WORK] ? longest : summary->ns[PHASE_WORK];
-    summary->parallelism = share_of(summary->ns[PHASE_WORK], summary->longest_ns);
-}
-
-static void add_spans(summary_t *summary)
-{
-    const tally_t *const tally = summary->tally;
-    for (uint32_t name = 0; name < tally->spans.count; name++) {
-        const sums_t *const sums = tally->spans.items[name];
-        if (!sums)
-            continue;
-        entry_t entry = {.label = xstrdup(input_name(tally->input, name)),
-                         .request = "",
-                         .site = input_site(tally->input, sums->other)};
-        sums_merge(&entry.sums, sums);
-        VECTOR_PUSH(&summary->spans, entry);
-    }
-    VECTOR_SORT(&summary->spans, by_time);
-}
-
 static int by_rank(const void *left, const void *right)
 {
     const run_t *const a = ((const rank_t *)left)->run, *const b = ((const rank_t *)right)->run;
@@ -347,13 +230,13 @@ summary_t *summary_new(const tally_t *tally)
     summary->cpu_time = input_counter(tally->input, "task-clock");
     add_rows(summary);
     find_what_was_measured(summary);
-    add_sites(summary);
-    add_spans(summary);
+    summary_add_sites(summary);
+    summary_add_spans(summary);
     add_ranks(summary);
     find_overhead(summary);
     summary->tracing_ns = estimate_tracing(summary);
-    add_findings(summary);
-    add_notes(summary);
+    summary_add_findings(summary);
+    summary_add_notes(summary);
     return summary;
 }
 

@@ -100,8 +100,10 @@ char *place_label(const input_t *input, const run_t *run, const char *kind, uint
 /* "0%", "0.4%", "37%" */
 figure_t format_share(double share);
 
-/* findings.c and notes.c */
-void add_findings(summary_t *summary);
-void add_notes(summary_t *summary);
+/* The steps of summary_new() that have files of their own. */
+void summary_add_sites(summary_t *summary);
+void summary_add_spans(summary_t *summary);
+void summary_add_findings(summary_t *summary);
+void summary_add_notes(summary_t *summary);
 
 #endif

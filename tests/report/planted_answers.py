@@ -62,6 +62,15 @@ class Planted(made.Case):
         self.assertLess(report["time_ns"]["work"], 1.05 * report["wall_ns"])
         self.assertGreater(report["time_ns"]["off_cpu"], report["time_ns"]["work"] / 2)
 
+    def test_a_run_that_lost_events_still_adds_up(self):
+        env = {"TICKTRAIL_ON_FULL": "drop", "TICKTRAIL_RING_SIZE": "64K"}
+        run = self.trace("report-planted", "small", flags=["--format", "csv"], env=env).run
+        report, totals = self.report(run), harness.run_info(run)["totals"]
+        self.assertHas(report, events=totals["written"], lost=totals["lost"])
+        self.assertIn("events were lost", report["notes"][0])
+        for row in report["threads"]:
+            self.assertEqual(sum(row["time_ns"].values()), report["wall_ns"])
+
     def test_diff_pairs_the_sites_of_two_real_runs(self):
         a, b = (self.trace("report-planted", "convoy").run for _ in range(2))
         text = self.call("ticktrail", "diff", a, b).stdout
