@@ -110,7 +110,7 @@ static void find_chain(summary_t *summary)
         add(summary, "serial_chain", 1 - summary->parallelism / threads,
             xprintf("A serial chain sets the pace: the units that end at %s are %s of the critical path, %s of the "
                     "wall time. The dependencies allow a parallelism of at most %.1f, however many cores there are: "
-                    "shorten or split that work.",
+                    "shorten that work, or spread it over more threads or tasks.",
                     site->label, TIME(site->path_work_ns), SHARE(share), summary->parallelism));
     else
         add(summary, "critical_path", fmax(0.05, of_threads(summary, summary->ns[PHASE_IDLE])),
