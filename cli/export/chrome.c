@@ -122,7 +122,13 @@ static void open_slice(chrome_t *chrome, track_t track, const char *category, co
                        uint64_t end)
 {
     open_event(chrome, track, 'X', category, name, start);
-    put_time(chrome, "dur", end > start ? end - start : 0);
+    const uint64_t ns = end > start ? end - start : 0;
+    /* DevTools drops a slice if, in doubles, the one before reaches into it. A tenth of a nanosecond less rounds back.
+     */
+    const bool overshoots = ns && (double)start / 1000 + (double)ns / 1000 > (double)end / 1000;
+    put_time(chrome, "dur", ns - overshoots);
+    if (overshoots)
+        putc('9', chrome->export.out);
 }
 
 static void put_slice(chrome_t *chrome, track_t track, const char *category, const char *name, uint64_t start,
@@ -219,7 +225,14 @@ static void put_span(void *state, const span_t *span)
     FILE *const out = chrome->export.out;
     const track_t track = span_track(span->run, span->vp, span->tid);
     const char *const name = input_name(chrome->export.input, span->name);
-    open_slice(chrome, track, "span", name, span->start, span->end);
+    if (span->crosses) { /* it does not nest, so the viewer must find it a track */
+        open_event(chrome, track, 'b', "span", name, span->start);
+        fprintf(out, ",\"id\":%" PRIu64 ",\"args\":{}}", ++chrome->links);
+        open_event(chrome, track, 'e', "span", name, span->end);
+        fprintf(out, ",\"id\":%" PRIu64, chrome->links);
+    } else {
+        open_slice(chrome, track, "span", name, span->start, span->end);
+    }
     fprintf(out, ",\"args\":{\"arg\":%" PRIu64 ",\"end_arg\":%" PRIu64, span->arg, span->end_arg);
     put_text(chrome, "site", label_of(chrome, span->site));
     put_deltas(chrome, &span->counters);
@@ -238,7 +251,7 @@ static void put_phase(void *state, const lane_t *lane, phase_t phase, uint64_t s
         put_slice(state, (track_t){lane->run, VIEW_CORES, lane->tid}, "scheduler", names[phase], start, end);
 }
 
-/* An arrow must start inside a slice, and the waker's unit has usually ended by then, so it gets an empty one. */
+/* Each end of an arrow needs a slice of its own time and category to hold on to, so it gets an empty one. */
 static void put_arrow(chrome_t *chrome, const event_t *work_start)
 {
     const waker_t *const waker = map_find(&chrome->wakers, work_start->run->index, work_start->vp);
@@ -248,6 +261,7 @@ static void put_arrow(chrome_t *chrome, const event_t *work_start)
     put_slice(chrome, from, "wake", waker->deed, waker->ts, waker->ts);
     open_event(chrome, from, 's', "wake", waker->deed, waker->ts);
     fprintf(chrome->export.out, ",\"id\":%" PRIu64 "}", ++chrome->links);
+    put_slice(chrome, to, "wake", "runs", work_start->ts, work_start->ts);
     open_event(chrome, to, 'f', "wake", waker->deed, work_start->ts);
     fprintf(chrome->export.out, ",\"id\":%" PRIu64 ",\"bp\":\"e\"}", chrome->links);
 }

@@ -1,5 +1,6 @@
 #include "cli/read/binary.h"
 
+#include "cli/read/calls.h"
 #include "cli/read/demangle.h"
 #include "cli/util/alloc.h"
 #include "shm/parse.h"
@@ -169,41 +170,13 @@ static symbol_t function_at(const binary_t *binary, uint64_t address)
     return symbol.name ? symbol : function_in(binary->debug, address);
 }
 
-enum { LONGEST_CALL = 6 };
-
-static const uint8_t *code_before(Elf *elf, uint64_t address)
-{
-    size_t size = 0;
-    const uint8_t *const image = (const uint8_t *)elf_rawfile(elf, &size);
-    GElf_Phdr segment;
-    for (int i = 0; image && gelf_getphdr(elf, i, &segment); i++) {
-        const uint64_t into = address - segment.p_vaddr, offset = segment.p_offset + into;
-        if (segment.p_type == PT_LOAD && into <= segment.p_filesz && offset >= LONGEST_CALL && offset <= size)
-            return image + offset;
-    }
-    return NULL;
-}
-
-/* By the binary's architecture, which need not be ours. */
-static bool may_follow_call(Elf *elf, uint64_t address)
-{
-    GElf_Ehdr header;
-    const uint8_t *const end = elf && gelf_getehdr(elf, &header) ? code_before(elf, address) : NULL;
-    if (!end)
-        return true;
-    if (header.e_machine == EM_AARCH64) /* bl, blr */
-        return (end[-1] & 0xfc) == 0x94 || (end[-1] == 0xd6 && end[-2] == 0x3f);
-    const bool is_near = end[-1] == 0x00 || end[-1] == 0xff; /* call rel32, call *rel32(%rip) */
-    return is_near && (end[-5] == 0xe8 || (end[-6] == 0xff && end[-5] == 0x15));
-}
-
 place_t binary_locate(binary_t *binary, uint64_t address, bool may_be_entry)
 {
     const symbol_t caller = function_at(binary, address - 1);
     const symbol_t entry = may_be_entry ? function_at(binary, address) : (symbol_t){0};
     const bool is_entry = entry.name && entry.start == address;
     /* A call that never returns can be a function's last instruction, and then its site is also the next one's. */
-    if (is_entry && caller.name && may_follow_call(binary->code, address)) {
+    if (is_entry && caller.name && may_be_return_address(binary->code, address)) {
         char *const ending = demangle(caller.name), *const starting = demangle(entry.name);
         const place_t either = {.function = xprintf("%s or %s", ending, starting)};
         free(ending);

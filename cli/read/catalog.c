@@ -51,6 +51,17 @@ uint32_t intern_printable(intern_t *table, text_t text)
     return id;
 }
 
+uint32_t catalog_learn_type(type_spelling_t *slot, text_t text)
+{
+    const uint32_t type = tt_type_from_text(text.start, text.length);
+    if (type && text.length <= sizeof slot->words) {
+        *slot = (type_spelling_t){.length = (uint32_t)text.length, .type = type};
+        memcpy(slot->words, text.start, text.length);
+        memset(slot->masks, 0xff, text.length);
+    }
+    return type;
+}
+
 static int find_counter(const catalog_t *catalog, text_t name)
 {
     for (uint32_t index = 0; index < catalog->counters.texts.count; index++)

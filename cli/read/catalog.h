@@ -7,13 +7,16 @@
 #include "cli/read/text.h"
 #include "cli/util/intern.h"
 
-enum { TYPE_SLOTS = 256 };
+enum { TYPE_SLOTS = 256, TYPE_WORDS = 4 };
+
+typedef struct {
+    uint64_t words[TYPE_WORDS], masks[TYPE_WORDS];
+    uint32_t length, type;
+} type_spelling_t;
 
 typedef struct {
     intern_t names, counters, notes;
-    struct {
-        uint8_t type, length;
-    } types[TYPE_SLOTS]; /* catalog_type()'s cache */
+    type_spelling_t types[TYPE_SLOTS]; /* a cache, in which no two of today's types collide */
     progress_t progress;
     bool quiet;
 } catalog_t;
@@ -33,21 +36,22 @@ int catalog_add_counter(catalog_t *catalog, text_t name);
 /* The index of the counter that a column holds; -1 for any other column, such as one that a user has added. */
 int catalog_counter(catalog_t *catalog, text_t heading);
 
-/* 0 when no type is spelt that way. */
+static inline bool is_spelling(const type_spelling_t *known, text_t text)
+{
+    uint64_t differences = known->length ^ text.length;
+    for (size_t i = 0; i < TYPE_WORDS; i++)
+        differences |= (load_word(text.start + 8 * i) & known->masks[i]) ^ known->words[i];
+    return differences == 0;
+}
+
+uint32_t catalog_learn_type(type_spelling_t *slot, text_t text);
+
+/* Like tt_type_from_text(), but 32 bytes must be readable from the text's start. */
 static inline uint32_t catalog_type(catalog_t *catalog, text_t text)
 {
-    if (text.length < 2)
-        return 0;
-    const size_t slot = (text.length * 7 + (uint8_t)text.start[0] * 3u + (uint8_t)text.start[1] * 17u) % TYPE_SLOTS;
-    const uint8_t cached = catalog->types[slot].type;
-    if (catalog->types[slot].length == text.length && memcmp(tt_types[cached].text, text.start, text.length) == 0)
-        return cached;
-    const uint32_t type = tt_type_from_text(text.start, text.length);
-    if (type) {
-        catalog->types[slot].type = (uint8_t)type;
-        catalog->types[slot].length = (uint8_t)text.length;
-    }
-    return type;
+    const size_t hash = text.length * 2 + (uint8_t)text.start[0] * 9u + (uint8_t)text.start[2];
+    type_spelling_t *const slot = &catalog->types[hash % TYPE_SLOTS];
+    return is_spelling(slot, text) ? slot->type : catalog_learn_type(slot, text);
 }
 
 #endif

@@ -11,32 +11,44 @@ static text_t without_guard(text_t text)
     return guarded ? (text_t){text.start + 1, text.length - 1} : text;
 }
 
-/* Nearly every line: plain digits and unquoted texts. False leaves the line to decode_any(). */
+/* Reads a cell of plain digits or unquoted text, and returns its end. */
+static inline __attribute__((always_inline)) const char *plain_cell(const char *at, field_t field, char separator,
+                                                                    cursor_t *cursor, row_t *row, uint32_t *has)
+{
+    if (*at == separator)
+        return at;
+    if (field_is_number(field)) {
+        const char *const end = scan_digits(at, &row->numbers[field]);
+        *has |= (uint32_t)(end != at) << field;
+        return end;
+    }
+    const text_t text = {at, (size_t)(scan_plain_text(at, separator) - at)};
+    if (field == TT_COLUMN_TYPE)
+        *has |= (row->numbers[field] = catalog_type(cursor->catalog, text)) ? 1u << field : 0;
+    else if (field != FIELD_IGNORED)
+        *row_text(row, field) = without_guard(text);
+    return at + text.length;
+}
+
+/* Nearly every line. False leaves it to decode_any(). */
 static bool decode_plain(const csv_t *csv, cursor_t *cursor, row_t *row)
 {
     const char *at = cursor->at;
-    const char separator = csv->separator;
-    const field_t *const last = VECTOR_LAST(&csv->fields);
     uint32_t has = 0;
-    for (const field_t *field = csv->fields.items;; field++, at++) {
-        const char *const start = at;
-        if (*at == separator && field != last)
-            continue;
-        if (field_is_number(*field)) {
-            at = scan_digits(at, &row->numbers[*field]);
-            has |= (uint32_t)(at != start) << *field;
-        } else {
-            at = scan_plain_text(at, separator);
-            const text_t text = {start, (size_t)(at - start)};
-            if (*field == TT_COLUMN_TYPE)
-                has |= (row->numbers[TT_COLUMN_TYPE] = catalog_type(cursor->catalog, text)) ? 1u << TT_COLUMN_TYPE : 0;
-            else
-                row_set(row, *field, without_guard(text), cursor);
+    size_t column = 0;
+    if (csv->is_ours) {
+#pragma GCC unroll 16
+        for (field_t field = 0; field < TT_COLUMN_COUNT; field++) {
+            if (field > 0 && *at++ != ',')
+                return false;
+            at = plain_cell(at, field, ',', cursor, row, &has);
         }
-        if (field == last)
-            break;
-        if (*at != separator)
+        column = TT_COLUMN_COUNT;
+    }
+    for (; column < csv->fields.count; column++) {
+        if (column > 0 && *at++ != csv->separator)
             return false;
+        at = plain_cell(at, csv->fields.items[column], csv->separator, cursor, row, &has);
     }
     at += *at == '\r';
     if (*at != '\n' || !(has & 1u << TT_COLUMN_TYPE))
@@ -107,11 +119,13 @@ static decode_t take_heading(csv_t *csv, cursor_t *cursor)
 {
     uint32_t seen = 0;
     csv->fields.count = 0;
+    csv->is_ours = csv->separator == ',' && csv->cell_ends.count >= TT_COLUMN_COUNT;
     for (size_t index = 0; index < csv->cell_ends.count; index++) {
         const field_t field = field_named(cursor->catalog, cell(csv, index));
         if (field != FIELD_IGNORED && seen & 1u << field)
             return cursor_fail(cursor, "the heading has %s twice", excerpt(cell(csv, index)).text);
         seen |= 1u << field;
+        csv->is_ours &= index >= TT_COLUMN_COUNT || field == index;
         VECTOR_PUSH(&csv->fields, field);
     }
     for (size_t column = 0; column < TT_COLUMN_COUNT; column++)
@@ -150,7 +164,7 @@ static bool is_whole_without_end(const csv_t *csv)
     return csv->fields.count == 0 || (csv->cell_ends.count >= csv->fields.count && has_cell(csv, "run_end"));
 }
 
-static decode_t decode_any(csv_t *csv, cursor_t *cursor, row_t *row)
+__attribute__((cold)) static decode_t decode_any(csv_t *csv, cursor_t *cursor, row_t *row)
 {
     if (csv->fields.count == 0)
         guess_separator(csv, cursor->at);

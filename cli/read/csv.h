@@ -8,7 +8,8 @@
 typedef struct {
     VECTOR(field_t) fields; /* of each column; none before the heading */
     char separator;
-    bool padded; /* a space follows each separator */
+    bool is_ours; /* commas, and the fixed columns first and in order */
+    bool padded;  /* a space follows each separator */
     VECTOR(char) unquoted;
     VECTOR(size_t) cell_ends; /* in `unquoted` */
 } csv_t;

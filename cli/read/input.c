@@ -118,22 +118,32 @@ static input_status_t finish(input_t *input)
     return INPUT_END;
 }
 
+static input_status_t pull(input_t *input, source_t *source)
+{
+    const input_status_t status =
+        source_next(source, &input->job, input->idle_ms < 0 || input->said_idle ? input->idle_ms : 0);
+    input->said_idle = status == INPUT_IDLE;
+    return status;
+}
+
+static input_status_t give(input_t *input, source_t *source, const event_t **event)
+{
+    source->has_event = false;
+    *event = &source->event;
+    if (input->events++ % PROGRESS_STEP == 0 && !input->stream && !input->job.catalog.quiet)
+        show_progress(input);
+    return INPUT_EVENT;
+}
+
 input_status_t input_next(input_t *input, const event_t **event)
 {
     while (input->turns.count) {
         source_t *const source = input->sources.items[input->turns.items[0].source];
-        if (source->has_event) {
-            source->has_event = false;
-            *event = &source->event;
-            if (input->events++ % PROGRESS_STEP == 0 && !input->stream && !input->job.catalog.quiet)
-                show_progress(input);
-            return INPUT_EVENT;
-        }
-        const input_status_t status =
-            source_next(source, &input->job, input->idle_ms < 0 || input->said_idle ? input->idle_ms : 0);
-        input->said_idle = status == INPUT_IDLE;
+        const input_status_t status = source->has_event ? INPUT_EVENT : pull(input, source);
         if (status == INPUT_IDLE || status == INPUT_ERROR)
             return status;
+        if (status == INPUT_EVENT && (source->has_event || input->turns.count == 1))
+            return give(input, source, event);
         source->has_event = status == INPUT_EVENT;
         if (source->has_event)
             input->turns.items[0].ts = source->event.ts;

@@ -109,7 +109,10 @@ static bool set_number(row_t *row, field_t field, text_t text, cursor_t *cursor)
 
 static bool set_type(row_t *row, text_t text, cursor_t *cursor)
 {
-    const uint32_t type = catalog_type(cursor->catalog, text);
+    char padded[8 * TYPE_WORDS] = "";
+    memcpy(padded, text.start, text.length < sizeof padded ? text.length : sizeof padded);
+    const uint32_t type =
+        text.length <= sizeof padded ? catalog_type(cursor->catalog, (text_t){padded, text.length}) : 0;
     if (type)
         row_set_number(row, TT_COLUMN_TYPE, type);
     else if (text.length)
@@ -119,21 +122,11 @@ static bool set_type(row_t *row, text_t text, cursor_t *cursor)
 
 bool row_set(row_t *row, field_t field, text_t text, cursor_t *cursor)
 {
-    switch (field) {
-    case TT_COLUMN_TYPE:
+    if (field == TT_COLUMN_TYPE)
         return set_type(row, text_trim(text), cursor);
-    case TT_COLUMN_NAME:
-        row->name = text;
-        return true;
-    case TT_COLUMN_SITE:
-        row->site = text;
-        return true;
-    case FIELD_RUN:
-        row->run = text;
-        return true;
-    case FIELD_IGNORED:
-        return true;
-    default:
+    if (field_is_number(field))
         return set_number(row, field, text_trim(text), cursor);
-    }
+    if (field != FIELD_IGNORED)
+        *row_text(row, field) = text;
+    return true;
 }

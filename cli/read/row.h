@@ -51,6 +51,11 @@ static inline void row_clear(row_t *row)
     row->name.length = row->site.length = row->run.length = row->object.length = 0;
 }
 
+static inline text_t *row_text(row_t *row, field_t field)
+{
+    return field == TT_COLUMN_NAME ? &row->name : field == TT_COLUMN_SITE ? &row->site : &row->run;
+}
+
 static inline void row_set_number(row_t *row, field_t field, uint64_t value)
 {
     row->numbers[field] = value;

@@ -99,9 +99,9 @@ static bool is_another_run(const run_state_t *state, const row_t *row, const cJS
 }
 
 /* A name can come back, as when two recordings are joined with cat, so the latest run of that name is meant. */
-static run_state_t *run_of(source_t *source, runs_t *runs, const row_t *row, const cJSON *info)
+static inline run_state_t *run_of(source_t *source, runs_t *runs, const row_t *row, const cJSON *info)
 {
-    if (source->parts.count)
+    if (source->parts.count || (!row->run.length && !info && source->run && !source->run->run.ended))
         return source->run;
     const uint32_t name = intern(&source->run_names, row->run.start, row->run.length);
     run_state_t **const known = name ? VECTOR_AT(&source->named_runs, name) : &source->run;

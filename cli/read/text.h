@@ -32,26 +32,41 @@ typedef struct {
 } excerpt_t;
 excerpt_t excerpt(text_t text);
 
-/* Reads up to 15 digits, eight at a time, and returns their end. The caller sees a 16th as a stray character. */
+static inline uint64_t load_word(const char *at)
+{
+    uint64_t word;
+    memcpy(&word, at, sizeof word);
+    return word;
+}
+
+/* Reads up to 8 digits; with none, the value is rubbish. */
+static inline const char *scan_word_of_digits(const char *at, uint64_t *value)
+{
+    uint64_t word = load_word(at) ^ UINT64_C(0x3030303030303030);
+    const uint64_t others = ((word + UINT64_C(0x7676767676767676)) | word) & UINT64_C(0x8080808080808080);
+    const unsigned count = others ? (unsigned)__builtin_ctzll(others) / 8 : 8;
+    word <<= (64 - 8 * count) & 63;
+    word = (word * 2561 >> 8 & UINT64_C(0x00ff00ff00ff00ff)) * 6553601 >> 16 & UINT64_C(0x0000ffff0000ffff);
+    *value = word * UINT64_C(42949672960001) >> 32;
+    return at + count;
+}
+
+static inline bool is_digit(char c)
+{
+    return (unsigned char)(c - '0') < 10;
+}
+
+/* Reads up to 16 digits and returns their end, so the caller sees a 17th as a stray character. */
 static inline const char *scan_digits(const char *at, uint64_t *value)
 {
     static const uint64_t powers[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000};
-    uint64_t total = 0;
-    for (int round = 0; round < 2; round++) {
-        uint64_t word;
-        memcpy(&word, at, sizeof word);
-        word ^= UINT64_C(0x3030303030303030);
-        const uint64_t others = ((word + UINT64_C(0x7676767676767676)) | word) & UINT64_C(0x8080808080808080);
-        const unsigned count = others ? (unsigned)__builtin_ctzll(others) / 8 : round ? 7 : 8;
-        word = word << (32 - 4 * count) << (32 - 4 * count);
-        word = (word * 2561 >> 8 & UINT64_C(0x00ff00ff00ff00ff)) * 6553601 >> 16 & UINT64_C(0x0000ffff0000ffff);
-        total = total * powers[count] + (word * UINT64_C(42949672960001) >> 32);
-        at += count;
-        if (count < 8)
-            break;
+    const char *end = scan_word_of_digits(at, value);
+    if (end == at + 8 && is_digit(*end)) {
+        uint64_t rest;
+        end = scan_word_of_digits(end, &rest);
+        *value = *value * powers[end - at - 8] + rest;
     }
-    *value = total;
-    return at;
+    return end;
 }
 
 /* Up to the first separator, quote or control byte, eight bytes at a time. */
@@ -59,8 +74,7 @@ static inline const char *scan_plain_text(const char *at, char separator)
 {
     const uint64_t ones = UINT64_C(0x0101010101010101);
     for (;; at += sizeof(uint64_t)) {
-        uint64_t word;
-        memcpy(&word, at, sizeof word);
+        const uint64_t word = load_word(at);
         const uint64_t separators = word ^ ones * (uint8_t)separator, quotes = word ^ ones * '"';
         const uint64_t stops = (((separators - ones) | (quotes - ones) | (word - ones * ' ')) & ~word) & ones * 0x80;
         if (stops)

@@ -4,9 +4,6 @@
 
 enum { MOST_CLUSTERS = 1 << 16, SAMPLE_SIZE = 128, SAME_WITHIN_ONE_IN = 50 };
 
-/* The median change between neighbours is about one standard deviation, and a lasting slowdown hardly moves it. */
-#define TOLERATED_CHANGES 4.0
-
 /* Pieces of one code and one kind of workload. */
 typedef struct {
     cluster_t *latest;
@@ -101,24 +98,32 @@ static void sample_add(sample_t *sample, float value)
     kept[at] = value;
 }
 
-void cluster_add_slice(cluster_t *cluster, uint32_t lane, double pace)
+void cluster_add_slice(cluster_t *cluster, uint32_t lane, double work, double ns)
 {
-    const float now = (float)pace;
-    float *const last = &cluster->last_pace[lane % CLUSTER_LANES];
-    sample_add(&cluster->paces, now);
-    if (*last > 0)
-        sample_add(&cluster->changes, now > *last ? now / *last : *last / now);
-    *last = now;
+    cluster->work += work;
+    cluster->ns += ns;
+    block_t *const block = &cluster->blocks[lane % CLUSTER_LANES];
+    block->work += (float)work;
+    block->ns += (float)ns;
+    if (++block->slices < BLOCK_SLICES && block->ns < BLOCK_NS)
+        return;
+    const float pace = block->ns / block->work, last = block->last_pace;
+    sample_add(&cluster->paces, pace);
+    if (last > 0)
+        sample_add(&cluster->changes, pace > last ? pace / last : last / pace);
+    *block = (block_t){.last_pace = pace};
 }
 
 /* The lower quartile, which stays put even if most of the run was slow. */
 double cluster_usual(const cluster_t *cluster)
 {
-    return cluster->paces.kept.items[cluster->paces.kept.count / 4];
+    const size_t count = cluster->paces.kept.count;
+    return count ? cluster->paces.kept.items[count / 4] : cluster->ns / cluster->work;
 }
 
-double cluster_tolerance(const cluster_t *cluster)
+/* The median change between neighbours is about one standard deviation, and a lasting slowdown hardly moves it. */
+double cluster_jitter(const cluster_t *cluster)
 {
     const size_t count = cluster->changes.kept.count;
-    return count ? 1 + TOLERATED_CHANGES * (cluster->changes.kept.items[(count - 1) / 2] - 1) : 1;
+    return count ? cluster->changes.kept.items[(count - 1) / 2] - 1 : 0;
 }

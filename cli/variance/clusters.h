@@ -11,7 +11,14 @@ typedef struct {
     uint64_t seen;
 } sample_t;
 
-enum { CLUSTER_LANES = 8 };
+/* What is usual is learnt from blocks of slices, long enough to even out the kernel's time slices. */
+enum { BLOCK_SLICES = 4, BLOCK_NS = 20000000, CLUSTER_LANES = 8 };
+
+typedef struct {
+    float work, ns;
+    uint32_t slices;
+    float last_pace; /* of the block before */
+} block_t;
 
 /* A pace is time over work. A piece's work is 1, or its CPU time when that is the workload. */
 typedef struct {
@@ -19,10 +26,10 @@ typedef struct {
     workload_t workload;
     uint64_t size; /* of its first piece */
     uint64_t count;
-    double fastest;                 /* pace of one piece */
-    sample_t paces, changes;        /* of slices; from one slice to the next, as a ratio above 1 */
-    float last_pace[CLUSTER_LANES]; /* by lane, as far as they can be told apart */
-    uint32_t cell;                  /* where it was last found in a slice */
+    double fastest;                /* pace of one piece */
+    double work, ns;               /* in all its slices */
+    sample_t paces, changes;       /* of blocks; from one block to the next, as a ratio above 1 */
+    block_t blocks[CLUSTER_LANES]; /* by lane, as far as they can be told apart */
 } cluster_t;
 
 typedef struct {
@@ -38,17 +45,17 @@ cluster_t *clusters_by_workload(clusters_t *clusters, const piece_t *piece);
 /* The same code in the same run, whatever it did. */
 cluster_t *clusters_by_code(clusters_t *clusters, const piece_t *piece);
 
-void cluster_add_slice(cluster_t *cluster, uint32_t lane, double pace);
+void cluster_add_slice(cluster_t *cluster, uint32_t lane, double work, double ns);
 
 static inline bool cluster_is_fixed(const cluster_t *cluster)
 {
     return cluster->count >= 5;
 }
 
-/* The pace of its undisturbed slices. Needs one slice. */
+/* The pace of its undisturbed blocks. Needs one slice. */
 double cluster_usual(const cluster_t *cluster);
 
-/* The factor by which jitter alone can make a slice slower than usual. */
-double cluster_tolerance(const cluster_t *cluster);
+/* How much its blocks differ by chance, as a share of the usual pace. */
+double cluster_jitter(const cluster_t *cluster);
 
 #endif

@@ -1,11 +1,12 @@
 #include "cli/variance/episode.h"
 
+#include <math.h>
 #include <string.h>
 
 /* A stretch is over after this long at normal speed, or after this long in which the lane did nothing to judge. */
 #define CALM_NS UINT64_C(100000000)
 #define SILENCE_NS UINT64_C(1000000000)
-enum { MOST_CALM_SLICES = 256 };
+enum { MOST_CALM_SLICES = 256, DEVIATIONS_BEYOND_CHANCE = 5 };
 
 void episode_add(episode_t *episode, const verdict_t *verdict)
 {
@@ -38,6 +39,9 @@ static void extend(stretch_t *stretch, const verdict_t *slice)
     stretch->best_ns += slice->best_ns;
     stretch->usual_ns += slice->usual_ns;
     stretch->limit_ns += slice->limit_ns;
+    /* A short slice varies more than the block that it is part of. */
+    const double per_block = fmin(BLOCK_SLICES, fmax(1, BLOCK_NS / slice->usual_ns));
+    stretch->jitter_squares += per_block * slice->jitter_ns * slice->jitter_ns;
 }
 
 static void drop_judged(episode_t *episode)
@@ -87,7 +91,8 @@ bool episode_next(episode_t *episode, uint64_t now, stretch_t *stretch)
 bool stretch_matters(const stretch_t *stretch, uint64_t shortest_ns)
 {
     return stretch->end && stretch->slow_ns >= shortest_ns &&
-           stretch->ns - stretch->usual_ns >= (double)shortest_ns / 4;
+           stretch->ns - stretch->usual_ns >= (double)shortest_ns / 4 &&
+           stretch->ns - stretch->limit_ns > DEVIATIONS_BEYOND_CHANCE * sqrt(stretch->jitter_squares);
 }
 
 code_t stretch_culprit(const stretch_t *stretch)

@@ -14,6 +14,7 @@ typedef struct {
     uint64_t start, end;
     uint64_t slow_ns; /* how much of it lay in slow slices */
     double ns, off_ns, best_ns, usual_ns, limit_ns;
+    double jitter_squares;
     struct {
         const cluster_t *cluster;
         double lost_ns;
@@ -33,7 +34,7 @@ void episode_add(episode_t *episode, const verdict_t *verdict);
 /* Gives the next stretch that is over. No slice that ends before `now` is still to come. */
 bool episode_next(episode_t *episode, uint64_t now, stretch_t *stretch);
 
-/* Tells an incident from an interrupt or two. */
+/* Tells an incident from an interrupt or two, and from a run of bad luck. */
 bool stretch_matters(const stretch_t *stretch, uint64_t shortest_ns);
 
 code_t stretch_culprit(const stretch_t *stretch);

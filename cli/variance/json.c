@@ -65,7 +65,10 @@ void variance_print_json(input_t *input, const variance_result_t *result)
     for (size_t workload = 0, shown = 0; workload < WORKLOAD_NONE; workload++)
         if (result->covered_ns[workload])
             printf("%s\"%s\":%" PRIu64, shown++ ? "," : "", workload_names[workload], result->covered_ns[workload]);
-    printf("},\"discarded\":%" PRIu64 ",\"omitted\":%" PRIu64, result->discarded, result->omitted);
+    putchar('}');
+    if (result->workload != WORKLOAD_NONE)
+        printf(",\"performance\":%.4g,\"tolerance\":%.4g", result->performance, result->tolerance);
+    printf(",\"discarded\":%" PRIu64 ",\"omitted\":%" PRIu64, result->discarded, result->omitted);
     print_list(input, "incidents", result->incidents, result->incident_count);
     print_list(input, "cpu_time_shifts", result->shifts, result->shift_count);
     fputs(",\n \"notes\":[", stdout);

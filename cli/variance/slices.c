@@ -3,16 +3,36 @@
 #include <math.h>
 #include <string.h>
 
+/* Enough that slices which only jitter stay below their limit on average. */
+#define TOLERATED_JITTERS 2
+
+static uint32_t *slot_of(const open_slice_t *slice, const cluster_t *cluster)
+{
+    const size_t mask = slice->slots.count - 1;
+    size_t at = (size_t)((uintptr_t)cluster * UINT64_C(0x9e3779b97f4a7c15) >> 40) & mask;
+    while (slice->slots.items[at] && slice->cells.items[slice->slots.items[at] - 1].cluster != cluster)
+        at = (at + 1) & mask;
+    return &slice->slots.items[at];
+}
+
+static void index_cells(open_slice_t *slice, size_t slots)
+{
+    slice->slots.count = 0;
+    (void)VECTOR_AT(&slice->slots, slots - 1);
+    for (uint32_t i = 0; i < slice->cells.count; i++)
+        *slot_of(slice, slice->cells.items[i].cluster) = i + 1;
+}
+
 static open_cell_t *cell_of(open_slice_t *slice, cluster_t *cluster)
 {
-    size_t at = cluster->cell;
-    if (at >= slice->cells.count || slice->cells.items[at].cluster != cluster)
-        for (at = 0; at < slice->cells.count && slice->cells.items[at].cluster != cluster;)
-            at++;
-    if (at == slice->cells.count)
+    if (slice->cells.count * 2 >= slice->slots.count)
+        index_cells(slice, slice->slots.count ? slice->slots.count * 4 : 16);
+    uint32_t *const slot = slot_of(slice, cluster);
+    if (!*slot) {
         VECTOR_PUSH(&slice->cells, (open_cell_t){.cluster = cluster});
-    cluster->cell = (uint32_t)at;
-    return &slice->cells.items[at];
+        *slot = (uint32_t)slice->cells.count;
+    }
+    return &slice->cells.items[*slot - 1];
 }
 
 void slice_add(open_slice_t *slice, backlog_t *backlog, cluster_t *cluster, const piece_t *piece, double work,
@@ -42,24 +62,25 @@ void slice_close(open_slice_t *slice, backlog_t *backlog)
 {
     for (size_t i = 0; i < slice->cells.count; i++) {
         const open_cell_t *const cell = &slice->cells.items[i];
-        cluster_add_slice(cell->cluster, slice->lane, cell->ns / cell->work);
+        cluster_add_slice(cell->cluster, slice->lane, cell->work, cell->ns);
         if (slice->within)
             VECTOR_PUSH(&backlog->cells,
                         (cell_t){cell->cluster, (float)cell->work, (float)cell->ns, (float)cell->off_ns, slice->lane,
                                  slice->start, i + 1 == slice->cells.count ? slice->end : 0});
     }
-    slice->cells.count = 0;
+    slice->cells.count = slice->slots.count = 0;
 }
 
 static double weigh(verdict_t *verdict, const cell_t *cell, double threshold)
 {
     const cluster_t *const cluster = cell->cluster;
-    const double usual_ns = cell->work * cluster_usual(cluster);
+    const double usual_ns = cell->work * cluster_usual(cluster), jitter = cluster_jitter(cluster);
     verdict->ns += cell->ns;
     verdict->off_ns += cell->off_ns;
     verdict->best_ns += fmin(cell->work * cluster->fastest, cell->ns);
     verdict->usual_ns += usual_ns;
-    verdict->limit_ns += usual_ns * fmax(1 / threshold, cluster_tolerance(cluster));
+    verdict->jitter_ns += usual_ns * jitter;
+    verdict->limit_ns += usual_ns * fmax(1 / threshold, 1 + TOLERATED_JITTERS * jitter);
     verdict->covered_ns[cluster->workload] += cell->ns;
     return cell->ns - usual_ns;
 }

@@ -25,6 +25,7 @@ typedef struct {
     uint64_t start, end;
     bool within; /* the window */
     VECTOR(open_cell_t) cells;
+    VECTOR(uint32_t) slots; /* a hash table of the cells, from 1, by cluster; unlike map_t, it empties for free */
 } open_slice_t;
 
 /* A slice, set against what its clusters have shown by now. Only fixed workloads count. */
@@ -33,6 +34,7 @@ typedef struct {
     uint64_t start, end;
     double ns, off_ns;
     double best_ns, usual_ns, limit_ns; /* the same work at its fastest; as a rule; at most, unless it is slow */
+    double jitter_ns;
     double covered_ns[WORKLOAD_NONE];
     const cluster_t *worst; /* the one that lost the most; NULL if none lost any */
 } verdict_t;

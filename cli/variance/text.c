@@ -94,6 +94,7 @@ static void print_workload(const variance_result_t *result)
             printf(", and %s for %s", words[other], format_duration(result->covered_ns[other]).text);
     printf(".\nCoverage: %.1f%% of the %s in units, spans and fragments was work that recurs.\n",
            100 * result->coverage, format_duration(result->observed_ns).text);
+    printf("Performance: %.2f overall, where 1 is always as fast as at its best.\n", result->performance);
     if (result->covered_ns[WORKLOAD_CPU_TIME])
         puts("CPU time reveals only time off the CPU, not a core that ran slowly.");
 }
@@ -137,7 +138,7 @@ static void print_findings(input_t *input, const variance_result_t *result)
     print_workload(result);
     print_map(result);
     if (result->incident_count == 0)
-        puts("\nNo incident: that work kept its usual speed.");
+        printf("\nNo incident: that work never stayed above %.2f times its usual time.\n", result->tolerance);
     else
         printf("\n%zu incident%s:\n", result->incident_count, result->incident_count == 1 ? "" : "s");
     print_list(input, result->incidents, result->incident_count, print_incident);

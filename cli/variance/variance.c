@@ -44,7 +44,7 @@ struct variance {
     map_t lane_of;
     VECTOR(lane_t *) lanes;
     heat_t heat;
-    double covered_ns[WORKLOAD_NONE];
+    double covered_ns[WORKLOAD_NONE], best_ns, usual_ns, limit_ns;
     uint64_t omitted, unclustered;
     uint64_t latest_ts, next_step_ts;
     uint64_t silent_since; /* on our own clock; 0 while events flow */
@@ -71,6 +71,7 @@ void variance_free(variance_t *variance)
         VECTOR_FREE(&variance->detectors[by].found);
         for (size_t i = 0; i < variance->lanes.count; i++) {
             VECTOR_FREE(&variance->lanes.items[i]->slices[by].cells);
+            VECTOR_FREE(&variance->lanes.items[i]->slices[by].slots);
             VECTOR_FREE(&variance->lanes.items[i]->episodes[by].since);
             VECTOR_FREE(&variance->lanes.items[i]->steal);
         }
@@ -168,18 +169,26 @@ static void follow_episode(variance_t *variance, lane_t *lane, detector_name_t b
     }
 }
 
+static void tally(variance_t *variance, lane_t *lane, const verdict_t *slice)
+{
+    if (!lane->row)
+        lane->row = heat_add_row(&variance->heat, lane->run, lane->core);
+    heat_add(&variance->heat, lane->row, slice);
+    for (size_t workload = 0; workload < WORKLOAD_NONE; workload++)
+        variance->covered_ns[workload] += slice->covered_ns[workload];
+    variance->best_ns += slice->best_ns;
+    variance->usual_ns += slice->usual_ns;
+    variance->limit_ns += slice->limit_ns;
+}
+
 static void judge(variance_t *variance, detector_name_t by, uint64_t due)
 {
     for (verdict_t slice; backlog_take(&variance->detectors[by].backlog, due, variance->options.threshold, &slice);) {
         lane_t *const lane = variance->lanes.items[slice.lane];
         if (slice.ns <= 0)
             continue;
-        if (by == BY_ELAPSED_TIME) {
-            lane->row = lane->row ? lane->row : heat_add_row(&variance->heat, lane->run, lane->core);
-            heat_add(&variance->heat, lane->row, &slice);
-            for (size_t workload = 0; workload < WORKLOAD_NONE; workload++)
-                variance->covered_ns[workload] += slice.covered_ns[workload];
-        }
+        if (by == BY_ELAPSED_TIME)
+            tally(variance, lane, &slice);
         episode_add(&lane->episodes[by], &slice);
         follow_episode(variance, lane, by, 0);
     }
@@ -282,6 +291,10 @@ const variance_result_t *variance_result(variance_t *variance)
             (result->workload == WORKLOAD_NONE ? 0 : result->covered_ns[result->workload]))
             result->workload = workload;
     }
-    result->coverage = result->observed_ns ? fmin(1, covered_ns / (double)result->observed_ns) : 0;
+    if (result->workload != WORKLOAD_NONE && result->observed_ns) {
+        result->coverage = fmin(1, covered_ns / (double)result->observed_ns);
+        result->performance = variance->best_ns / covered_ns;
+        result->tolerance = variance->limit_ns / variance->usual_ns;
+    }
     return result;
 }

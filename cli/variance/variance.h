@@ -43,9 +43,11 @@ typedef struct {
 
 /* Valid until the next call on the engine. */
 typedef struct {
-    workload_t workload;                /* the one behind most of the covered time */
-    double coverage;                    /* covered over observed time */
-    uint64_t observed_ns;               /* in units, spans and fragments, each moment of a thread once */
+    workload_t workload;  /* the one behind most of the covered time */
+    double coverage;      /* covered over observed time */
+    double performance;   /* of all the covered work; this and the next are 0 if there is none */
+    double tolerance;     /* how many times slower than usual that work may run without being an incident */
+    uint64_t observed_ns; /* in units, spans and fragments, each moment of a thread once */
     uint64_t covered_ns[WORKLOAD_NONE]; /* in fixed workloads */
     const incident_t *incidents;        /* that have ended, by start */
     size_t incident_count;
