@@ -6,24 +6,25 @@ import os
 import sys
 import tempfile
 from pathlib import Path
-from typing import List, Optional, Sequence
+from typing import List, Sequence
 
 sys.dont_write_bytecode = True
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
-from benchlib import Figure, interleave, number, peers_text, ratio, row, seconds  # noqa: E402
+from benchlib import Figure, interleave, number, peers_text, ratio, row  # noqa: E402
+from report.run import seconds  # noqa: E402
 
 MEGA = 1e6
 
 
-def measure(what: str, command: Sequence[str], events: Path, count: int, rounds: int, target: Optional[int]) -> None:
+def measure(what: str, command: Sequence[str], events: Path, count: int, rounds: int) -> None:
     result = events.with_name("result")
     peaks: List[float] = []
     rates = interleave({"ours": lambda: count / MEGA / seconds([*command, str(events)], result, peaks),
                         "wc -l": lambda: count / MEGA / seconds(["wc", "-l", str(events)], result, [])}, rounds)
     rate = Figure.of(rates["ours"])
-    row(what, f"{rate.text('M events/s')} in {number(max(peaks))} MB", peers_text({"wc -l": rates["wc -l"]}, "M lines/s"),
-        ratio(rates["ours"], rates["wc -l"]).text("x"), f"{target} M events/s, 256 MB" if target else "",
-        rate.median >= target and max(peaks) < 256 if target else None)
+    row(what, f"{rate.text('M events/s')} in {number(max(peaks))} MB",
+        peers_text({"wc -l": rates["wc -l"]}, "M lines/s"), ratio(rates["ours"], rates["wc -l"]).text("x"),
+        "5 M events/s, 256 MB", rate.median >= 5 and max(peaks) < 256)
 
 
 def main() -> None:
@@ -40,8 +41,8 @@ def main() -> None:
             seconds([str(options.build / "bench/report/events"), kind, str(count)], events, [])
             os.sync()
             what = f"{count / MEGA:g} M CSV events of {kind}"
-            measure(f"reader, {what}", reader, events, count, rounds, 5)
-            measure(f"variance, {what}", variance, events, count, rounds, 5)
+            measure(f"reader, {what}", reader, events, count, rounds)
+            measure(f"variance, {what}", variance, events, count, rounds)
 
 
 if __name__ == "__main__":

@@ -30,8 +30,9 @@ typedef struct {
 
 static int choose_format(call_t *call, const char *name)
 {
-    static const format_t *const formats[] = {&chrome_format, &folded_format, &vms_events_format, &vms_records_format};
-    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+    static const format_t *const formats[] = {&chrome_format, &folded_format, &vms_events_format, &vms_records_format,
+                                              NULL};
+    for (size_t i = 0; formats[i]; i++) {
         if (tt_parse_choice(name, &formats[i]->name, 1) == 0) {
             call->format = formats[i];
             return CLI_OK;

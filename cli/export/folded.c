@@ -40,8 +40,9 @@ static void add_span(void *state, const span_t *span)
 {
     folded_t *const folded = state;
     uint32_t names[DEEPEST];
-    size_t depth = 0;
-    for (const span_t *outer = span; outer && depth < DEEPEST; outer = outer->parent)
+    names[0] = span->name;
+    size_t depth = 1;
+    for (const span_t *outer = span->parent; outer && depth < DEEPEST; outer = outer->parent)
         names[depth++] = outer->name;
     const uint32_t nesting = intern(&folded->nestings, (const char *)names, depth * sizeof *names);
     const uint64_t ns = span->end - span->start;

@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/util/alloc.h"
 
+#include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -105,6 +106,9 @@ static bool is_perf_name(const char *name)
 int catalog_counter(catalog_t *catalog, text_t heading)
 {
     char *const name = text_printable(heading);
+    if (strncmp(name, "PAPI_", 5) != 0 && !strpbrk(name, "abcdefghijklmnopqrstuvwxyz")) /* a heading put in capitals */
+        for (char *at = name; *at; at++)
+            *at = (char)tolower((unsigned char)*at);
     const int index =
         (is_perf_name(name) ? catalog_add_counter(catalog, text_of(name)) : find_counter(catalog, heading));
     free(name);

@@ -108,7 +108,7 @@ static decode_t scan_members(scan_t *scan, row_t *row)
 {
     uint32_t key = 0;
     for (skip_space(scan); *scan->at != '}'; skip_space(scan)) {
-        text_t spelling;
+        text_t spelling = {scan->at, 0};
         decode_t result = *scan->at == '"' ? scan_string(scan, FIELD_IGNORED, &spelling) : expected(scan, "a key");
         if (result != DECODE_ROW)
             return result;

@@ -6,7 +6,7 @@
 
 /* What a column or key holds: a tt_column_t, FIELD_COUNTER + the counter's index, or one of these. */
 enum { FIELD_COUNTER = TT_COLUMN_COUNT, FIELD_RUN = FIELD_COUNTER + INPUT_MAX_COUNTERS, FIELD_IGNORED };
-typedef uint8_t field_t;
+typedef uint32_t field_t;
 
 /* The texts last until the next line is decoded. */
 typedef struct {

@@ -143,9 +143,14 @@ static const char *flaw_of(const row_t *row)
     return number(row, TT_COLUMN_TID) > UINT32_MAX ? "`tid` is too large to be a thread's id" : NULL;
 }
 
+static uint64_t on_axis(const run_t *run, uint64_t ts)
+{
+    const int64_t placed = (int64_t)ts + run->offset_ns;
+    return placed > 0 ? (uint64_t)placed : 0;
+}
+
 static void fill_event(event_t *event, const row_t *row, const run_t *run, job_t *job)
 {
-    const int64_t ts = (int64_t)row->numbers[TT_COLUMN_TS] + run->offset_ns;
     event->run = run;
     event->type = (tt_event_type_t)row->numbers[TT_COLUMN_TYPE];
     event->has = row->has;
@@ -153,7 +158,7 @@ static void fill_event(event_t *event, const row_t *row, const run_t *run, job_t
     event->tid = (uint32_t)number(row, TT_COLUMN_TID);
     event->name = row->name.length ? intern_printable(&job->catalog.names, row->name) : 0;
     event->site = row->site.length ? sites_id(&job->sites, run, row->site) : 0;
-    event->ts = ts > 0 ? (uint64_t)ts : 0;
+    event->ts = on_axis(run, row->numbers[TT_COLUMN_TS]);
     event->seq = number(row, TT_COLUMN_SEQ);
     event->vp = number(row, TT_COLUMN_VP);
     event->unit = number(row, TT_COLUMN_UNIT);
@@ -167,7 +172,7 @@ static bool is_counted(tt_event_type_t type)
     return type <= TT_STALL;
 }
 
-/* INPUT_IDLE: the row is not an event to give out. */
+/* INPUT_IDLE: there is no event to give out yet. */
 static input_status_t take_row(source_t *source, job_t *job, const row_t *row)
 {
     if (number(row, TT_COLUMN_TYPE) == TT_RUN_INFO)
@@ -181,6 +186,9 @@ static input_status_t take_row(source_t *source, job_t *job, const row_t *row)
     run_state_t *const state = run_of(source, &job->runs, row, NULL);
     event_t *const event = &source->event;
     fill_event(event, row, &state->run, job);
+    source->start_waits = event->type == TT_RUN_START && row->run.length && !state->run.info;
+    if (source->start_waits)
+        return INPUT_IDLE;
     job->runs.origin_is_fixed = true;
     if (event->has & HAS_SEQ && event->has & HAS_CORE && !run_account(state, event)) {
         if (job->runs.live) /* a restarted collector sends again what it had not yet written */
@@ -197,19 +205,34 @@ static input_status_t take_row(source_t *source, job_t *job, const row_t *row)
     return INPUT_EVENT;
 }
 
+/* A live run's `run_info`, which places it in time, comes just after its `run_start`. */
+static input_status_t release_start(source_t *source, job_t *job, bool has_row)
+{
+    source->start_waits = false;
+    source->row_waits = has_row && number(&source->row, TT_COLUMN_TYPE) != TT_RUN_INFO;
+    if (has_row && !source->row_waits && !take_run_info(source, job, &source->row))
+        return INPUT_ERROR;
+    source->event.ts = on_axis(source->event.run, source->event.ts);
+    job->runs.origin_is_fixed = true;
+    return INPUT_EVENT;
+}
+
 input_status_t source_next(source_t *source, job_t *job, int wait_ms)
 {
     for (;;) {
         input_status_t status = source->table ? INPUT_EVENT : open_next_table(source, &job->catalog);
         if (status != INPUT_EVENT)
             return status;
-        row_t row;
-        status = table_next(source->table, &row, wait_ms);
+        if (!source->row_waits)
+            status = table_next(source->table, &source->row, wait_ms);
+        source->row_waits = false;
+        if (source->start_waits && (status == INPUT_EVENT || status == INPUT_END))
+            return release_start(source, job, status == INPUT_EVENT);
         if (status == INPUT_END) {
             source->taken += source->table->bytes.taken;
             table_close(source->table);
             source->table = NULL;
-        } else if (status != INPUT_EVENT || (status = take_row(source, job, &row)) != INPUT_IDLE) {
+        } else if (status != INPUT_EVENT || (status = take_row(source, job, &source->row)) != INPUT_IDLE) {
             return status;
         }
     }

@@ -24,6 +24,9 @@ typedef struct {
     bool whole_folder; /* so parts that are closed meanwhile count too */
     uint64_t size, taken;
     table_t *table;
+    row_t row;
+    bool row_waits;   /* it has been decoded, but not yet taken */
+    bool start_waits; /* `row` is what follows `event`, a live `run_start` */
 
     run_state_t *run; /* of lines without a `run` field; may be NULL until there is one */
     intern_t run_names;

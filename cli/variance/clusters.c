@@ -105,7 +105,7 @@ void cluster_add_slice(cluster_t *cluster, uint32_t lane, double work, double ns
     block_t *const block = &cluster->blocks[lane % CLUSTER_LANES];
     block->work += (float)work;
     block->ns += (float)ns;
-    if (++block->slices < BLOCK_SLICES && block->ns < BLOCK_NS)
+    if (++block->slices < BLOCK_SLICES && block->ns < (float)BLOCK_NS)
         return;
     const float pace = block->ns / block->work, last = block->last_pace;
     sample_add(&cluster->paces, pace);

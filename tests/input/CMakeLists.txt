@@ -2,7 +2,7 @@ tt_test_program(read_events read_events.c LIBS tt-cli-base tt-shm)
 tt_test_program(steps steps.c LIBS ticktrail)
 
 tt_c_test(containers LABELS sanitize LIBS tt-cli-base tt-shm)
-foreach(name compress export reader sites variance)
+foreach(name compress export old_runs reader sites variance)
   tt_python_test(${name} LABELS sanitize)
 endforeach()
 tt_python_test(fuzz)

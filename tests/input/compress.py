@@ -1,13 +1,14 @@
 """`ticktrail compress` packs what is closed, touches nothing else, and loses nothing when it fails."""
 
 import fcntl
+import json
 import os
 import resource
 import shutil
 import subprocess
 
 import harness
-from made import Run, as_csv, as_jsonl
+from made import CACHE, Run, as_csv, as_jsonl
 
 
 class Compress(harness.Case):
@@ -47,7 +48,8 @@ class Compress(harness.Case):
         runs = {state: self.make(f"{state}.0", state) for state in states}
         self.assertIn("left 4", self.compress().stdout)
         for state, run in runs.items():
-            self.assertEqual(((run / "events.csv").exists(), (run / "events.1.csv").exists()), (not states[state], False))
+            self.assertEqual((run / "events.csv").exists(), not states[state], state)
+            self.assertFalse((run / "events.1.csv").exists(), state)
 
     def test_a_locked_file_is_left_alone(self):
         run = self.make()
@@ -95,6 +97,30 @@ class Compress(harness.Case):
         self.assertIn("symbolic link", self.compress(status=1).stderr)
         self.assertTrue((run / "events.0.csv").is_symlink())
         self.assertEqual(self.files(self.out / "calendar"), {"events.2024.csv": b"not ours\n"})
+
+    def test_it_is_safe_beside_a_collector_that_rotates(self):
+        collector = self.collector("--rotate-size", "32K")
+        program, run = self.start("steps", 4000), self.out / "steps.0"
+        harness.wait_for(lambda: (run / "events.0.csv").exists(), "a closed part")
+        while program.poll() is None:
+            self.compress()
+            self.assertNotIn("skips", self.call("read_events", run).stderr)
+        self.ended("steps.0")
+        self.stop(collector)
+        self.compress()
+        self.assertEqual([path for path in run.glob("events*") if path.suffix != ".zst"], [])
+        for files in ([run], run.glob("*.jsonl.zst")):
+            events = [json.loads(line) for line in self.call("read_events", *files).stdout.splitlines()]
+            self.assertEqual(harness.account(events), (8000, 0))
+
+    def test_duckdb_loads_a_packed_run(self):
+        duckdb = shutil.which("duckdb") or shutil.which(CACHE / "duckdb/bin/duckdb")
+        harness.need(duckdb, "duckdb (scripts/fetch/duckdb)")
+        run = self.trace("steps", 100).run
+        self.compress()
+        query = "SELECT count(*) FROM events WHERE name = 'step'"
+        self.assertEqual(subprocess.check_output([duckdb, "-init", "schema.sql", "-csv", "-noheader", "-c", query],
+                                                 cwd=run, text=True).strip(), "200")
 
     def test_wrong_calls(self):
         self.assertIn("--level", self.call("ticktrail", "compress", "--level", "99", self.dir, status=2).stderr)

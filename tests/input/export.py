@@ -3,15 +3,14 @@
 import base64
 import collections
 import json
-import os
 import re
 import shutil
 from pathlib import Path
 
 import harness
-from made import Run, handover
+from made import CACHE, Run, handover
 
-READERS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ticktrail/trace-readers/node_modules"
+READERS = CACHE / "trace-readers/node_modules"
 
 
 class Export(harness.Case):

@@ -27,8 +27,9 @@ class Fuzz(harness.Case):
         harness.need(os.path.isabs(runtime) or os.path.isabs(generic), "clang's libFuzzer (libclang-rt-dev)")
         cli = harness.SOURCE / "cli"
         sources = [*cli.glob("read/*.c"), *cli.glob("util/*.c"), *(cli / f"variance/{name}.c" for name in ENGINE),
-                   cli / "messages.c", cli / "../shm/parse.c", cli / "../shm/schema.c", cli / "../tests/input/fuzz_reader.c"]
-        libraries = self.call("pkg-config", "--cflags", "--libs", "libcjson", "libdw", "libelf", "libzstd").stdout.split()
+                   cli / "messages.c", cli / "../shm/parse.c", cli / "../shm/schema.c",
+                   cli / "../tests/input/fuzz_reader.c"]
+        libraries = self.call("pkg-config", *"--cflags --libs libcjson libdw libelf libzstd".split()).stdout.split()
         self.call("clang", "-g", "-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all", "-D_GNU_SOURCE",
                   '-DTT_VERSION="0"', f"-I{harness.SOURCE}", f"-I{harness.SOURCE}/include", *sources, *libraries, "-lm",
                   "-o", "fuzzer")
@@ -36,7 +37,8 @@ class Fuzz(harness.Case):
     def test_no_input_crashes_the_reader(self):
         self.build()
         run = handover(rank=1, modules=[{"name": "app", "path": "gone", "build_id": "abcdef"}])
-        seeds = [as_csv(run.events(), run.counters), as_jsonl(run.live()[:12]), as_csv(slowing().events(), ("task-clock",)),
+        seeds = [as_csv(run.events(), run.counters), as_jsonl(run.live()[:12]),
+                 as_csv(slowing().events(), ("task-clock",)),
                  '\ufeff;"type";ts;name;arg\r\n0;"mark";1.0;"\'=a""\n";1.5e+17\r\n',
                  '[{"type": "mark", "ts": "1",\n "name": "\\u00e9\\\\", "x": {"y": [null]}}]']
         seeds = [seed.encode() for seed in seeds]

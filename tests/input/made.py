@@ -3,7 +3,10 @@
 import csv
 import io
 import json
+import os
+from pathlib import Path
 
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ticktrail"
 COLUMNS = ("type", "core", "seq", "ts", "tid", "vp", "unit", "name", "site", "arg")
 START = 1_800_000_000_000_000_000
 MS = 1_000_000

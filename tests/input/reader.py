@@ -55,7 +55,8 @@ class Reader(harness.Case):
             self.assertEqual(self.facts[0]["run"], "app.0")
         for form in ("csv", "jsonl"):
             self.assertEqual(self.read("-", input=(folder / f"events.{form}").read_text()), events)
-        self.assertEqual(self.read(self.file(self.packed(as_jsonl(events[:9])) + self.packed(as_jsonl(events[9:])))), events)
+        two_frames = self.packed(as_jsonl(events[:9])) + self.packed(as_jsonl(events[9:]))
+        self.assertEqual(self.read(self.file(two_frames)), events)
 
     def test_parts_come_in_numeric_order_packed_or_not(self):
         run = sample()
@@ -101,10 +102,28 @@ class Reader(harness.Case):
     def test_the_live_stream_keeps_its_runs_apart(self):
         late, early = sample(name="late.0", start=7, rank=3).live(), sample(name="early.0").live()
         again = sample(name="late.0", start=50, id="another").live()
-        lines = [late[0], early[0], late[1], early[1], late[2], early[2], late[0], late[2], late[3], *again[:2]]
+        lines = [late[0], early[0], late[1], early[1], late[2], early[2], late[0], late[2], late[3],
+                 {**late[-1], "ts": 2000000}, again[1], again[0], again[2]]
         events = self.read("-", input=as_jsonl(lines))
         self.assertEqual([(event["ts"], facts["run_index"], facts["rank"]) for event, facts in zip(events, self.facts)],
-                         [(7, 0, 3), (0, 1, -1), (7, 0, 3), (0, 1, -1), (1234574, 0, 3), (50, 2, -1)])
+                         [(7, 0, 3), (0, 1, -1), (7, 0, 3), (0, 1, -1), (1234574, 0, 3), (2000007, 0, 3),
+                          (50, 2, -1), (50, 2, -1)])
+
+    def test_the_collectors_stream_gives_what_its_files_give(self):
+        collector = self.collector("--rotate-size", "16K")
+        with open(self.dir / "live", "wb") as out:
+            self.start("ticktrail", "tail", stdout=out)
+        harness.wait_for(lambda: self.status()["readers"], "the reader to join")
+        for number in range(2):
+            self.call("steps", 200)
+            self.ended(f"steps.{number}")
+        harness.wait_for(lambda: (self.dir / "live").read_text().count('"run_end"') == 2, "the stream")
+        self.stop(collector)
+        self.assertTrue((self.out / "steps.1/events.1.csv").exists())
+        files, live = ([(facts["run"], event["ts"], event["type"], facts["label"])
+                        for event, facts in zip(self.read(path), self.facts)] for path in (self.out, "live"))
+        self.assertEqual(sorted(live), sorted(files))
+        self.assertEqual(sum(label.startswith("take_steps (steps.c:") for *_, label in live), 800)
 
     def test_a_cut_at_any_byte_gives_the_whole_lines_and_says_so(self):
         events = [{"type": "mark", "core": 0, "seq": seq, "ts": 100, "name": 'a"b', "arg": 1234} for seq in range(2)]
@@ -127,7 +146,7 @@ class Reader(harness.Case):
         text = as_csv(events, run.counters)
         heading, rest = text.split("\n", 1)
         for variant in ("\ufeff" + text, text[:-1], text + "\n,,,,,,,,,,,\n", text.replace("\n", "\r"),
-                        text.replace("\n", ",\r\n"), heading.replace("type,core", "TYPE,Core").replace(",", " ,") + "\n" + rest,
+                        text.replace("\n", ",\r\n"), heading.upper().replace(",", " ,") + "\n" + rest,
                         as_csv(events, run.counters, delimiter=";"), as_csv(events, run.counters, delimiter="\t"),
                         as_csv(events, run.counters, quoting=csv.QUOTE_ALL),
                         as_csv([{**event, "my notes": "see\nabove"} for event in events], run.counters + ("my notes",)),
@@ -164,11 +183,13 @@ pandas.read_json('{folder}/events.jsonl', lines=True).to_json('b.jsonl', orient=
     def test_what_cannot_be_trusted_is_refused_by_line(self):
         good = HEADING + "mark,0,5,1,,,,,,\n"
         for line, cause in (("mark,0,6,1.23457E+11,,,,,,", "`ts` is '1.23457E.11', which has lost its last digits"),
-                            ("mark,0,6,12.000,,,,,,", "`ts` .* thousands"), ('mark,0,6,"1,234",,,,,,', "`ts` .* thousands"),
+                            ("mark,0,6,12.000,,,,,,", "`ts` .* thousands"),
+                            ('mark,0,6,"1,234",,,,,,', "`ts` .* thousands"),
                             ("mark,0,6,-4,,,,,,", "`ts` is '-4'"), ("mark,0,6,1.5,,,,,,", "`ts` is '1.5'"),
                             ("mark,0,6,2,,,,,,28446744073709551616", "`arg` is"), ("mark,0,6,,,,,,,", ".*no `ts`"),
                             ("Total,0,6,2,,,,,,", "'Total' is not an event type"), ("mark,0,6,2", "it has 4 cells"),
-                            ("mark,0,6,2,,,,a,b,,7", "it has 11 cells"), ("mark,0,5,2,,,,,,", "core 0 goes back to `seq` 5"),
+                            ("mark,0,6,2,,,,a,b,,7", "it has 11 cells"),
+                            ("mark,0,5,2,,,,,,", "core 0 goes back to `seq` 5"),
                             ("mark,70000,6,2,,,,,,", "`core`"), ('mark,0,6,2,,,,"open,,', "a quote")):
             self.refused(f"{good}{line}\nmark,0,7,3,,,,,,\n", f"saved, line 3: {cause}")
         self.refused('{"type":"mark","ts":1}\n{"type":"ma\n{"type":"mark","ts":2}\n', "line 2: not valid JSON")

@@ -89,7 +89,8 @@ class Sites(harness.Case):
             with self.subTest(build):
                 self.build(*build)
                 self.assertEqual(self.labels(self.record(f"app.{index}")), EXPECTED)
-                self.assertEqual((os.path.normpath(self.facts["plain"]["file"]), self.notes), (str(self.dir / "app.c"), ""))
+                self.assertEqual(os.path.normpath(self.facts["plain"]["file"]), str(self.dir / "app.c"))
+                self.assertEqual(self.notes, "")
                 self.assertEqual((self.facts["path"]["label"], self.facts["path"]["caller"]),
                                  (EXPECTED["helper"], EXPECTED["plain"]))
 

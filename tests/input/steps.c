@@ -1,4 +1,4 @@
-/* steps COUNT [FROM TO]: spans of equal work. Those numbered FROM to TO do it four times, and don't say so. */
+/* steps COUNT [FROM TO]: spans of equal work. Those numbered FROM to TO do it 12 times, and don't say so. */
 #include <stdlib.h>
 #include <ticktrail/trace.h>
 
@@ -12,13 +12,13 @@ static void work(long size)
 
 static void take_steps(void)
 {
-    enum { SIZE = 400000 };
+    enum { SIZE = 300000 };
     const tt_name_t step = tt_name("step"), edge = tt_name("edge");
     for (long i = 0; i < count; i++) {
         if (slow_to && (i == slow_from || i == slow_to))
             tt_mark(edge, (uint64_t)i);
         tt_begin(step, SIZE);
-        work(i >= slow_from && i < slow_to ? 4 * SIZE : SIZE);
+        work(i >= slow_from && i < slow_to ? 12 * SIZE : SIZE);
         tt_end(step, 0);
     }
 }

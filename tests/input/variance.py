@@ -9,6 +9,8 @@ import subprocess
 import harness
 from made import MS, Run, as_jsonl
 
+RECORDED = harness.SOURCE / "tests/input/recorded"
+
 
 def slow(start_ms, end_ms, factor):
     return lambda ts: factor if start_ms * MS <= ts < end_ms * MS else 1
@@ -70,11 +72,12 @@ class Variance(harness.Case):
         incident = self.only(found["incidents"], 400, 600)
         self.assertEqual((found["workload"], found["coverage"]), ("arg", 1))
         self.assertEqual((incident["run"], incident["core"], incident["cause"]), ("app.0", 3, "unknown"))
-        self.assertEqual((incident["name"], incident["from"], "rank" in incident), ("step", {"site": "app+0x10"}, False))
+        self.assertEqual((incident["name"], incident["from"]), ("step", {"site": "app+0x10"}))
+        self.assertNotIn("rank", incident)
         self.assertAlmostEqual(incident["performance"], 0.5, delta=0.03)
         self.assertAlmostEqual(incident["lost_ns"] / MS, 100, delta=5)
         self.assertRegex(self.text(), r"core 0 \|\.+\|\n.*core 3 \|\.+[4-8]*4{8,}[4-8]*\.+\|")
-        self.assertRegex(self.text(), r"1 incident:\n  0\.[34]\d\d s to 0\.[56]\d\d s, app.0, core 3: .*span step from app")
+        self.assertRegex(self.text(), r"1 incident:\n  0\.[34]\d\d s to 0\.[56]\d\d s, app.0, core 3: .*span step")
 
     def test_a_slow_start_is_judged_by_what_came_later(self):
         self.only(self.variance(add_spans(Run(), slow(0, 600, 1.5)))["incidents"], 0, 600)
@@ -87,6 +90,22 @@ class Variance(harness.Case):
     def test_a_core_that_is_always_slow_is_set_against_the_others(self):
         found = self.variance(add_spans(add_spans(Run()), lambda ts: 2, core=1))
         self.assertEqual(self.only(found["incidents"], 0, 1000)["core"], 1)
+
+    def test_recorded_steady_runs_have_no_incident(self):
+        """Both are `steps 4000`: with its core to itself, and sharing it with a steady load."""
+        for name, tolerance in (("alone", 1.5), ("sharing", 2)):
+            found = json.loads(self.call("ticktrail", "variance", "--json", RECORDED / f"steady-{name}.csv.zst").stdout)
+            self.assertEqual((found["workload"], found["coverage"], found["incidents"]), ("arg", 1, []))
+            self.assertLess(found["tolerance"], tolerance)
+
+    def test_a_program_with_a_slow_window_gives_it(self):
+        run = self.trace("steps", 4000, 2000, 2150).run
+        start, end = (event["ts"] for event in harness.json_events(run) if event["type"] == "mark")
+        found = json.loads(self.call("ticktrail", "variance", "--json", run).stdout)["incidents"]
+        planted = [each for each in found if each["start_ns"] < end and each["end_ns"] > start]
+        covered = sum(min(end, each["end_ns"]) - max(start, each["start_ns"]) for each in planted)
+        self.assertGreater(covered, 0.8 * (end - start), (start, end, found))
+        self.assertEqual({each["from"]["function"] for each in planted}, {"take_steps"})
 
     def test_jitter_is_not_an_incident(self):
         kinds = (lambda chance: chance.lognormvariate(0, 0.3), lambda chance: 0.2 + chance.expovariate(1),
