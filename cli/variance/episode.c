@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-/* A stretch is over after this long at normal speed, or after this long in which the lane did nothing to judge. */
-#define CALM_NS UINT64_C(100000000)
+/* A stretch is over after this much work at normal speed. Waiting shows no recovery, so then it takes longer. */
+#define CALM_NS 100e6
 #define SILENCE_NS UINT64_C(1000000000)
 enum { MOST_CALM_SLICES = 256, DEVIATIONS_BEYOND_CHANCE = 5 };
 
@@ -64,8 +64,10 @@ static bool end_at_peak(episode_t *episode, stretch_t *stretch)
 
 static bool has_calmed(const episode_t *episode)
 {
-    const verdict_t *const first = episode->since.items, *const last = first + episode->judged - 1;
-    return episode->peak.ns - episode->peak.limit_ns + episode->excess_ns <= 0 || last->end > first->start + CALM_NS ||
+    double calm_ns = 0;
+    for (size_t i = 0; i < episode->judged; i++)
+        calm_ns += episode->since.items[i].ns;
+    return episode->peak.ns - episode->peak.limit_ns + episode->excess_ns <= 0 || calm_ns > CALM_NS ||
            episode->judged >= MOST_CALM_SLICES;
 }
 

@@ -87,6 +87,15 @@ class Variance(harness.Case):
         self.only(found["incidents"][:1], 100, 200)
         self.only(found["incidents"][1:], 400, 500)
 
+    def test_a_wait_does_not_split_an_incident(self):
+        run, ts = Run(), 0
+        for count, length, wait in ((2000, 1, 0), (200, 2, 0), (4, 1, 100), (200, 2, 0), (2000, 1, 0)):
+            for _ in range(count):
+                run.add("begin", ts, name="step", arg=1)
+                run.add("end", ts := ts + length * 250_000, name="step", arg=0)
+                ts += wait * MS
+        self.only(self.variance(run)["incidents"], 500, 1101)
+
     def test_a_core_that_is_always_slow_is_set_against_the_others(self):
         found = self.variance(add_spans(add_spans(Run()), lambda ts: 2, core=1))
         self.assertEqual(self.only(found["incidents"], 0, 1000)["core"], 1)
