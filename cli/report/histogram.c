@@ -10,9 +10,7 @@ enum { STEP_BITS = 5, STEPS = 1 << STEP_BITS };
 
 static uint32_t bucket_of(uint64_t ns)
 {
-    if (ns < STEPS)
-        return (uint32_t)ns;
-    const uint32_t shift = octave_of(ns) - STEP_BITS;
+    const uint32_t shift = octave_of(ns | STEPS) - STEP_BITS;
     return shift * STEPS + (uint32_t)(ns >> shift);
 }
 
@@ -24,19 +22,27 @@ static uint64_t middle_of(uint32_t bucket)
     return ((uint64_t)(bucket - shift * STEPS) << shift) + (UINT64_C(1) << shift) / 2;
 }
 
+/* A whole octave at a time. */
+static __attribute__((noinline)) void make_room(histogram_t *histogram, uint32_t bucket)
+{
+    uint32_t first = bucket / STEPS * STEPS, end = first + STEPS;
+    if (histogram->size) {
+        first = first < histogram->first ? first : histogram->first;
+        end = end > histogram->first + histogram->size ? end : histogram->first + histogram->size;
+    }
+    uint64_t *const counts = xcalloc(end - first, sizeof *counts);
+    if (histogram->size)
+        memcpy(counts + (histogram->first - first), histogram->counts, histogram->size * sizeof *counts);
+    free(histogram->counts);
+    histogram->counts = counts;
+    histogram->first = first;
+    histogram->size = end - first;
+}
+
 static uint64_t *counter_of(histogram_t *histogram, uint32_t bucket)
 {
-    if (bucket - histogram->first >= histogram->size) {
-        const uint32_t old_first = histogram->size ? histogram->first : bucket, old_end = old_first + histogram->size;
-        const uint32_t first = bucket < old_first ? bucket : old_first, end = bucket < old_end ? old_end : bucket + 1;
-        uint64_t *const counts = xcalloc(end - first, sizeof *counts);
-        if (histogram->size)
-            memcpy(counts + (old_first - first), histogram->counts, histogram->size * sizeof *counts);
-        free(histogram->counts);
-        histogram->counts = counts;
-        histogram->first = first;
-        histogram->size = end - first;
-    }
+    if (bucket - histogram->first >= histogram->size)
+        make_room(histogram, bucket);
     return &histogram->counts[bucket - histogram->first];
 }
 
