@@ -7,7 +7,12 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ${PROJECT_IS_TOP_LEVEL})
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+endif()
+# Whatever a parent project chose: sites need calls that stay calls, and files reuse the names of static functions.
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
+set(CMAKE_UNITY_BUILD OFF)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
   set(TT_ARCH x86_64)
@@ -21,6 +26,8 @@ include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 add_compile_definitions(_GNU_SOURCE TT_VERSION="${PROJECT_VERSION}")
 # Sites resolve to source lines only with debug information, so even a Release build has it.
 add_compile_options(-g -Wall -Wextra)
+# A parent project with no build type would otherwise measure an unoptimised recorder.
+add_compile_options($<$<CONFIG:>:-O2>)
 
 if(TICKTRAIL_SANITIZE)
   add_compile_options(-fsanitize=${TICKTRAIL_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
@@ -46,8 +53,7 @@ function(tt_library name alias version_script)
   # nodelete: threads and exit handlers outlive a dlclose. now: lazy binding is not safe in a signal handler.
   target_link_options(${name} PRIVATE LINKER:--version-script=${version_script} LINKER:-z,nodelete LINKER:-z,now)
   foreach(suffix "" -static)
-    target_include_directories(${name}${suffix} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
-                                                          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+    target_include_directories(${name}${suffix} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
     add_library(ticktrail::${alias}${suffix} ALIAS ${name}${suffix})
   endforeach()
 endfunction()

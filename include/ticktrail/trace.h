@@ -8,6 +8,11 @@
 
 #include <stdint.h>
 
+/* The release that these headers belong to. */
+#define TICKTRAIL_VERSION_MAJOR 0
+#define TICKTRAIL_VERSION_MINOR 1
+#define TICKTRAIL_VERSION_PATCH 0
+
 #ifdef __cplusplus
 extern "C" {
 #endif
