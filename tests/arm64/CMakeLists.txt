@@ -1,0 +1,5 @@
+if(CMAKE_CROSSCOMPILING AND TT_ARCH STREQUAL arm64)
+  tt_test_program(known_units known_units.c LIBS ticktrail)
+elseif(NOT TICKTRAIL_SANITIZE)
+  tt_python_test(emulated LABELS rig TIMEOUT 1800)
+endif()
