@@ -50,16 +50,20 @@ static void refuse_program(client_t *client, const char *reason)
     client->role = ANSWERED;
 }
 
-/* One that has closed its descriptors calls again without a segment, to wake us. */
+/* One that has closed its descriptors calls again without a segment, to wake us. Its user may have changed since. */
 static void rejoin(client_t *client)
 {
+    static uint64_t quiet_until_ns;
     run_t *run = runs_first();
-    while (run && (run->peer.pid != client->peer.pid || run->peer.uid != client->peer.uid))
+    while (run && run->peer.pid != client->peer.pid)
         run = run->next;
     client->role = run ? PROGRAM : GONE;
     if (run) {
         client->inode = run->source.inode;
         run_wake(run);
+    } else if (tt_host_ns() >= quiet_until_ns) {
+        log_warning("cannot collect from pid %d: it has closed its segment's descriptor", (int)client->peer.pid);
+        quiet_until_ns = tt_host_ns() + 600 * TT_NS_PER_S;
     }
 }
 

@@ -24,6 +24,9 @@
 #define DOCUMENTS_INTERVAL_NS (250 * TT_NS_PER_MS)
 #define NAME_QUIET_RUN_AFTER_NS (50 * TT_NS_PER_MS)
 
+/* How long an ended run waits for a disk that refuses. Meanwhile it counts against --max-runs. */
+#define CLOSING_PATIENCE_NS (600 * TT_NS_PER_S)
+
 static uint32_t ring_count(const run_t *run)
 {
     return run->source.identity.shape.ring_count;
@@ -31,7 +34,7 @@ static uint32_t ring_count(const run_t *run)
 
 static uint64_t ticks_now(const run_t *run)
 {
-    return tt_clock_read((tt_clock_t)run->source.identity.clock);
+    return tt_clock_read_ordered((tt_clock_t)run->source.identity.clock);
 }
 
 uint64_t run_emitted(const run_t *run)
@@ -103,7 +106,7 @@ static void write_documents(run_t *run, uint64_t now_ns)
     sink_t *const sink = &run->sink;
     run->documents_due_ns = now_ns + DOCUMENTS_INTERVAL_NS;
     if (run->at->filed.formats && sink->folder < 0)
-        sink->folder = folder_create_named(run->peer.uid, run->at->name);
+        sink->folder = folder_create_late(run->peer.uid, run->program->plain, run->at->name);
     const int error = !run->at->filed.formats ? 0 : sink->folder < 0 ? errno : describe_into(run, sink->folder);
     if (error)
         sink_fail(sink, error);
@@ -122,8 +125,6 @@ static bool resume(run_t *run)
         return true;
     log_warning("cannot continue the earlier files of %s (pid %d): starting a new folder", run->program->plain,
                 (int)run->peer.pid);
-    sink_free(sink);
-    sink_init(sink, &run->source, run->at, &run->columns, run->program);
     return false;
 }
 
@@ -136,9 +137,7 @@ static void begin(run_t *run, uint64_t now_ns)
         log_note("%s continues", run->at->name);
         checkpoint_commit(&run->source, run->at); /* the predecessor may have gone before it freed the room */
     } else {
-        run->at->filed = (filed_t){.formats = options.formats};
-        for (uint32_t i = 0; i < ring_count(run); i++)
-            run->at->cursors[i].filed = 0;
+        sink_start_over(&run->sink, options.formats);
         run->sink.folder = folder_create(run->peer.uid, run->program->plain, options.formats != 0, run->at->name);
         sink_commit(&run->sink);
         log_note("%s begins (pid %d)", run->at->name, (int)run->peer.pid);
@@ -147,8 +146,10 @@ static void begin(run_t *run, uint64_t now_ns)
     run->rate_since_events = run_emitted(run);
     if (run->at->filed.state != RUN_RUNNING) {
         run->state = (run_state_t)run->at->filed.state;
+        run->reason = run->state == RUN_INCOMPLETE ? "its segment was overwritten, and it was cut short" : NULL;
         run->end_ts = run->at->last_ts;
         run->phase = PHASE_CLOSING;
+        run->give_up_ns = now_ns + CLOSING_PATIENCE_NS;
         return;
     }
     write_documents(run, now_ns);
@@ -215,6 +216,7 @@ static void end_as(run_t *run, run_state_t state, const char *reason)
 {
     run->state = state;
     run->reason = reason;
+    run->until_ticks = ticks_now(run);
     if (run->phase == PHASE_WAITING && should_begin(run, tt_host_ns()))
         begin(run, tt_host_ns());
     if (run->phase == PHASE_WAITING)
@@ -234,6 +236,8 @@ static event_t last_line(const run_t *run)
 
 static void finish_draining(run_t *run)
 {
+    if (!run->drain.fault && !run->resumable && drain_backlog(&run->drain))
+        run->drain.fault = "an event lies after its end: its ring was overwritten, or the clock ran backwards";
     if (run->drain.fault) {
         run->state = RUN_INCOMPLETE;
         run->reason = run->drain.fault;
@@ -247,6 +251,7 @@ static void finish_draining(run_t *run)
     const uint64_t exit_ts = knows_exit ? timeline_ts(&run->drain.timeline, exit_ticks) : 0;
     run->end_ts = exit_ts > run->at->last_ts ? exit_ts : run->at->last_ts;
     run->phase = PHASE_CLOSING;
+    run->give_up_ns = tt_host_ns() + CLOSING_PATIENCE_NS;
     const event_t last = last_line(run);
     feed_revise(&run->feed);
     feed_close(&run->feed, run->resumable ? NULL : &last);
@@ -270,6 +275,21 @@ static uint64_t next_poll(run_t *run, uint64_t now_ns, bool had_events)
     return (now_ns + run->interval_ns) / beat * beat;
 }
 
+/* Writing must resume even if the program records nothing more. */
+static void mend_files(run_t *run, uint64_t now_ns)
+{
+    sink_t *const sink = &run->sink;
+    if (!sink->error || !sink_is_idle(sink))
+        return;
+    if (folder_is_removed(sink->folder)) {
+        log_warning("the folder of %s was removed: making it again", run->at->name);
+        sink_start_over(sink, run->at->filed.formats);
+        run->documents_are_stale = true;
+    } else if (!run->documents_are_stale) {
+        sink_room(sink, now_ns, false); /* when a retry is due, this opens a batch with the `lost` lines */
+    }
+}
+
 static uint64_t step_open(run_t *run, uint64_t now_ns)
 {
     const uint64_t backlog = drain_backlog(&run->drain);
@@ -281,6 +301,7 @@ static uint64_t step_open(run_t *run, uint64_t now_ns)
         finish_draining(run);
         return 0;
     }
+    mend_files(run, now_ns);
     if ((run->documents_are_stale || run->described_part != run->at->filed.part) && now_ns >= run->documents_due_ns)
         write_documents(run, now_ns);
     measure_rate(run, now_ns);
@@ -297,12 +318,15 @@ static uint64_t step_closing(run_t *run, uint64_t now_ns)
     sink_flush(sink, now_ns, true);
     if (!sink_is_idle(sink))
         return now_ns + IDLE_INTERVAL_NS;
+    if (run->state != RUN_INCOMPLETE)
+        source_discard_rings(&run->source);
     const bool has_last_line = sink->safe->filed.state != RUN_RUNNING;
-    const bool gives_up = run->stopping && run->tried_last_line;
+    const bool is_last_try = run->stopping || now_ns >= run->give_up_ns || folder_is_removed(sink->folder);
+    const bool gives_up = is_last_try && run->tried_last_line;
     if (!has_last_line && !gives_up) {
-        if (sink->error && now_ns < sink->retry_ns && !run->stopping)
+        if (sink->error && now_ns < sink->retry_ns && !is_last_try)
             return sink->retry_ns;
-        run->tried_last_line = run->stopping;
+        run->tried_last_line = is_last_try;
         if (run->documents_are_stale && sink->folder < 0)
             write_documents(run, now_ns);
         if (sink->folder >= 0 || !run->at->filed.formats)
@@ -315,12 +339,10 @@ static uint64_t step_closing(run_t *run, uint64_t now_ns)
     }
     run->phase = PHASE_DONE;
     write_documents(run, now_ns);
-    if (run->documents_are_stale && !run->stopping) {
+    if (run->documents_are_stale && !is_last_try) {
         run->phase = PHASE_CLOSING;
         return sink->retry_ns;
     }
-    if (run->state != RUN_INCOMPLETE)
-        source_discard_rings(&run->source);
     log_note("%s ends (%s): %" PRIu64 " events written, %" PRIu64 " lost", run->at->name, run_state_names[run->state],
              run->at->filed.written, run_emitted(run) - run->at->filed.written);
     return 0;
@@ -358,9 +380,7 @@ void run_stop(run_t *run)
         return;
     const run_state_t state = life_check(&run->life, &run->source, tt_host_ns(), true);
     run->resumable = state == RUN_RUNNING;
-    if (run->resumable) {
-        run->until_ticks = ticks_now(run);
+    if (run->resumable)
         atomic_store(&run->source.header->lease, 0); /* its next event looks for our successor */
-    }
     end_as(run, run->resumable ? RUN_INCOMPLETE : state, run->resumable ? "the collector stopped before it did" : NULL);
 }

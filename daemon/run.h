@@ -40,6 +40,7 @@ typedef struct run {
     bool is_remembered; /* by `status`, once it is done */
     uint64_t until_ticks;
     uint64_t end_ts;
+    uint64_t give_up_ns; /* on closing it */
 
     uint64_t due_ns, interval_ns;
     uint32_t revision;        /* of the header, as the feed knows it */

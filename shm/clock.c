@@ -13,7 +13,7 @@ void tt_clock_init(void)
 {
     static const char label[] = "monotonic";
     char text[128];
-    namespace_offset = 0;
+    /* A child that cannot see /proc any more is most likely still in its parent's namespace. */
     if (tt_read_sysfile("/proc/self/timens_offsets", text, sizeof text) == 0 ||
         strncmp(text, label, strlen(label)) != 0)
         return;

@@ -50,6 +50,8 @@ cJSON *client_exchange(int connection, const cJSON *request)
         VECTOR_RESERVE(&reply, reply.count + READ_BYTES);
         char *const fresh = reply.items + reply.count;
         const ssize_t seen = recv(connection, fresh, READ_BYTES, MSG_PEEK);
+        if (seen < 0 && errno == EINTR) /* with a time-out, even Ctrl-Z and fg cause that */
+            continue;
         if (seen <= 0)
             break;
         end = memchr(fresh, '\n', (size_t)seen);

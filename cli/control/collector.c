@@ -17,6 +17,7 @@
 
 #define MOST_TMPDIR_BYTES 70 /* a socket's path is short */
 #define BACKLOG 4096
+#define REPORT_BYTES (1 << 20)
 
 static int listen_privately(collector_t *collector)
 {
@@ -89,6 +90,7 @@ bool collector_start(collector_t *collector, const capture_t *capture)
         cli_note("cannot set up a collector in %s: %s", collector->folder, strerror(errno));
         return false;
     }
+    fcntl(report[0], F_SETPIPE_SZ, REPORT_BYTES); /* it is read only once the collector has gone */
     if (collector->pid == 0)
         become_collector(capture, listening, report[1]);
     close(listening);

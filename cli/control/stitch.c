@@ -46,6 +46,14 @@ static void put(FILE *out, const char *start, const char *end)
     fwrite(start, 1, (size_t)(end - start), out);
 }
 
+/* Writes the line up to the end of `number`, with another value for it. Returns where the rest starts. */
+static const char *put_instead(FILE *out, const char *start, number_t number, uint64_t value)
+{
+    put(out, start, number.start);
+    fprintf(out, "%" PRIu64, value);
+    return number.end;
+}
+
 static stitched_run_t *run_of(stitch_t *stitch, line_t line)
 {
     if ((size_t)(line.end - line.start) < strlen(TYPE_KEY RUN_KEY LINE_END))
@@ -70,7 +78,7 @@ static void forget(stitch_t *stitch, stitched_run_t *run)
 {
     free(run->name);
     free(run->held_start);
-    VECTOR_FREE(&run->next_seq);
+    VECTOR_FREE(&run->cores);
     *run = stitch->runs.items[--stitch->runs.count];
 }
 
@@ -83,7 +91,7 @@ static void take_info(stitched_run_t *run, line_t line, FILE *out)
         memcpy(id, at + strlen(key), sizeof id - 1);
     if (strcmp(id, run->id) != 0) {
         memcpy(run->id, id, sizeof id);
-        run->lost = run->next_seq.count = 0;
+        run->lost = run->cores.count = 0;
         if (run->held_start)
             fputs(run->held_start, out);
     }
@@ -101,9 +109,7 @@ static void take_run_line(stitch_t *stitch, stitched_run_t *run, uint32_t type, 
         free(run->held_start);
         run->held_start = xstrndup(line.start, (size_t)(line.end - line.start));
     } else if (wanted && type == TT_RUN_END && read_number(find(line, ",\"arg\":"), line, ",\"arg\":", &lost)) {
-        put(out, line.start, lost.start);
-        fprintf(out, "%" PRIu64, run->lost);
-        put(out, lost.end, line.end);
+        put(out, put_instead(out, line.start, lost, run->lost), line.end);
     } else if (wanted) {
         put(out, line.start, line.end);
     }
@@ -111,17 +117,35 @@ static void take_run_line(stitch_t *stitch, stitched_run_t *run, uint32_t type, 
         forget(stitch, run);
 }
 
-static void take_lost(stitched_run_t *run, uint64_t *next, number_t seq, line_t line, FILE *out)
+/* For a line that belongs to a core. Takes and returns `unwritten`, as take_line() does. */
+static const char *take_event(stitched_run_t *run, number_t index, const char *unwritten, line_t line, FILE *out)
 {
-    number_t count;
-    if (!read_number(find(line, ",\"arg\":"), line, ",\"arg\":", &count) || seq.value + count.value <= *next)
-        return;
-    const uint64_t first = seq.value > *next ? seq.value : *next;
-    *next = seq.value + count.value;
-    run->lost += *next - first;
-    put(out, line.start, seq.start);
-    fprintf(out, "%" PRIu64 "%.*s%" PRIu64, first, (int)(count.start - seq.end), seq.end, *next - first);
-    put(out, count.end, line.end);
+    stitched_core_t *const core = VECTOR_AT(&run->cores, index.value);
+    const bool is_lost = starts_with(line.start, line, TYPE_KEY "lost\"");
+    number_t seq = {0}, ts, count = {.value = 1};
+    const bool has_seq = read_number(index.end, line, ",\"seq\":", &seq);
+    if (!read_number(has_seq ? seq.end : index.end, line, ",\"ts\":", &ts) ||
+        (is_lost && !(has_seq && read_number(find(line, ",\"arg\":"), line, ",\"arg\":", &count))))
+        return unwritten;
+    if (has_seq && seq.value + count.value <= core->next_seq) {
+        put(out, unwritten, line.start);
+        return line.end;
+    }
+    const uint64_t known = has_seq && seq.value < core->next_seq ? core->next_seq - seq.value : 0;
+    if (known)
+        unwritten = put_instead(out, unwritten, seq, core->next_seq);
+    /* Two collectors' readings of the clock differ by a little. */
+    if (ts.value < core->last_ts)
+        unwritten = put_instead(out, unwritten, ts, core->last_ts);
+    else
+        core->last_ts = ts.value;
+    if (known)
+        unwritten = put_instead(out, unwritten, count, count.value - known);
+    if (has_seq)
+        core->next_seq = seq.value + count.value;
+    if (is_lost)
+        run->lost += count.value - known;
+    return unwritten;
 }
 
 /* `unwritten` starts the lines before this one that pass as they are. Returns the same for the next line. */
@@ -137,20 +161,9 @@ static const char *take_line(stitch_t *stitch, const char *unwritten, line_t lin
         take_run_line(stitch, run, tt_type_from_text(type, (size_t)(type_end - type)), line, out);
         return line.end;
     }
-    number_t core, seq;
-    if (!read_number(type_end, line, "\",\"core\":", &core) || !read_number(core.end, line, ",\"seq\":", &seq) ||
-        core.value >= TT_MAX_RINGS)
-        return unwritten;
-    uint64_t *const next = VECTOR_AT(&run->next_seq, core.value);
-    const bool is_lost = starts_with(type, line, "lost\"");
-    if (!is_lost && seq.value >= *next) {
-        *next = seq.value + 1;
-        return unwritten;
-    }
-    put(out, unwritten, line.start);
-    if (is_lost)
-        take_lost(run, next, seq, line, out);
-    return line.end;
+    number_t core;
+    const bool has_core = read_number(type_end, line, "\",\"core\":", &core) && core.value < TT_MAX_RINGS;
+    return has_core ? take_event(run, core, unwritten, line, out) : unwritten;
 }
 
 size_t stitch_lines(stitch_t *stitch, const char *bytes, size_t length, FILE *out)

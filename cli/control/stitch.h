@@ -9,11 +9,15 @@
 #include <stdio.h>
 
 typedef struct {
+    uint64_t next_seq, last_ts;
+} stitched_core_t;
+
+typedef struct {
     char *name;
     char id[17];
     char *held_start; /* a repeated run_start, until run_info shows whether it is a new run of the same name */
     uint64_t lost;
-    VECTOR(uint64_t) next_seq; /* by core */
+    VECTOR(stitched_core_t) cores;
 } stitched_run_t;
 
 typedef struct {

@@ -120,7 +120,7 @@ static void open_lane(drain_t *drain, uint32_t index)
     const tt_clock_t clock = (tt_clock_t)identity->clock;
     if (ticks <= drain->horizon)
         drain->heap[drain->heap_size++] = (merge_entry_t){ticks, index};
-    else if (ticks > tt_clock_read(clock) + (drain->is_last_pass ? 0 : 8 * tt_clock_moment(clock)))
+    else if (ticks > tt_clock_read(clock) + 8 * tt_clock_moment(clock))
         drain->fault = "an event lies in the future: its ring was overwritten, or the clock ran backwards";
 }
 
@@ -172,6 +172,7 @@ static void tell_steal(drain_t *drain, chunk_t *chunk, uint32_t ring, uint64_t t
     add(chunk,
         (event_t){
             .type = TT_HOST_STEAL, .core = (uint16_t)ring, .ts = ts, .arg = lane->steal_total - lane->steal_told});
+    drain->at->cursors[ring].last_ts = ts;
     lane->steal_told = lane->steal_total;
     lane->steal_due = UINT64_MAX;
 }
@@ -191,7 +192,6 @@ static inline bool take_record(drain_t *drain, chunk_t *chunk, uint32_t ring, co
     const uint32_t kind = record->kind, type = tt_kind_type(kind);
     if (UNLIKELY(ticks >= drain->lanes[ring].steal_due)) {
         tell_steal(drain, chunk, ring, ts);
-        cursor->last_ts = ts;
         return false;
     }
     if (UNLIKELY(!is_recordable(type))) {

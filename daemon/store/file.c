@@ -82,10 +82,12 @@ void file_init(file_t *file, void (*done)(void *owner, int error), void *owner)
     *file = (file_t){.fd = -1, .direct_fd = -1, .op = {.done = written, .owner = file}, .done = done, .owner = owner};
 }
 
-/* A writer shares the lock on each of its descriptors, and a write in flight keeps that alive after a kill. */
+/* A writer shares the lock on each of its descriptors, and a write in flight keeps that alive after a kill. Any
+ * reader can hold the lock too, so our patience is for all files together. */
 static bool wait_for_last_writer(int fd)
 {
-    for (int tries = 0; flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; tries++) {
+    static int tries;
+    for (; flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; tries++) {
         if (tries == LOCK_TRIES)
             return false;
         nanosleep(&(struct timespec){.tv_nsec = TT_NS_PER_MS}, NULL);

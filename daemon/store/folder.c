@@ -190,12 +190,18 @@ int folder_create(uid_t uid, const char *program, bool make, char name[RUN_NAME_
     return folder;
 }
 
-int folder_create_named(uid_t uid, const char *name)
+int folder_create_late(uid_t uid, const char *program, char name[RUN_NAME_BYTES])
 {
     const int parent = open_parent(uid);
     const int folder = parent >= 0 ? make_folder(parent, name, uid) : -1;
     close_keeping_errno(parent);
-    return folder;
+    return folder < 0 && errno == EEXIST ? folder_create(uid, program, true, name) : folder;
+}
+
+bool folder_is_removed(int folder)
+{
+    struct stat status;
+    return folder >= 0 && fstat(folder, &status) == 0 && status.st_nlink == 0;
 }
 
 static bool belongs_to(int folder, uid_t uid, const char *run_id)

@@ -26,8 +26,10 @@ void folder_user_name(uid_t uid, char name[USER_NAME_BYTES]);
  * it fails, and when `make` is false. */
 int folder_create(uid_t uid, const char *program, bool make, char name[RUN_NAME_BYTES]);
 
-/* Makes the folder of a name that was picked before. */
-int folder_create_named(uid_t uid, const char *name);
+/* Makes the folder of a name that was picked before, or picks another if that has been taken since. */
+int folder_create_late(uid_t uid, const char *program, char name[RUN_NAME_BYTES]);
+
+bool folder_is_removed(int folder);
 
 /* The folder that a predecessor made for this very run. `name` is untrusted. */
 int folder_reopen(uid_t uid, const char *name, const char *run_id);

@@ -110,6 +110,18 @@ void sink_free(sink_t *sink)
     free(sink->safe);
 }
 
+void sink_start_over(sink_t *sink, uint32_t formats)
+{
+    close_files(sink);
+    if (sink->folder >= 0)
+        close(sink->folder);
+    sink->folder = -1;
+    sink->now->filed = (filed_t){.formats = formats};
+    for (uint32_t i = 0; i < ring_count(sink); i++)
+        sink->now->cursors[i].filed = 0;
+    checkpoint_copy(sink->source, sink->safe, sink->now);
+}
+
 static void name_parts(const sink_t *sink, tt_format_t format, char *open_name, char *closed_name)
 {
     snprintf(open_name, PART_NAME_BYTES, "events.%s", tt_format_names[format]);

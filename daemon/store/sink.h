@@ -47,6 +47,9 @@ extern sink_totals_t sink_totals;
 void sink_init(sink_t *sink, source_t *source, checkpoint_t *now, const columns_t *columns, const label_t *program);
 void sink_free(sink_t *sink);
 
+/* Lets go of the folder. The next files will tell of every event so far as lost. Only while sink_is_idle(). */
+void sink_start_over(sink_t *sink, uint32_t formats);
+
 /* Opens the files as `now` describes them. Returns 0 or an errno value. */
 int sink_open_files(sink_t *sink);
 

@@ -162,7 +162,8 @@ static bool append_patiently(tt_run_t *run, const tt_record_t *event, tt_ring_t 
         else
             sched_yield();
         const uint32_t latest = atomic_load(&header->progress);
-        if (latest != progress)
+        /* Progress frees no claim, and the holder may be the very thread that this handler interrupted. */
+        if (latest != progress && outcome == RING_FULL)
             progress_at = tt_host_ns();
         progress = latest;
     }

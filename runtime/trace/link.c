@@ -18,7 +18,8 @@
 static const tt_descriptor_t *segment_file;
 static tt_descriptor_t connection = TT_NO_DESCRIPTOR;
 static bool refused;
-static _Atomic bool busy; /* guards the above; whoever finds it set leaves the job to its holder */
+static bool came_empty_handed; /* the connection's hello had no segment */
+static _Atomic bool busy;      /* guards the above; whoever finds it set leaves the job to its holder */
 
 typedef enum { SETTLED, TRY_AGAIN } outcome_t;
 
@@ -54,6 +55,7 @@ static outcome_t dial(void)
         say_once("cannot open a socket to the collector: ", strerrordesc_np(errno));
         return SETTLED;
     }
+    came_empty_handed = segment < 0;
     outcome_t outcome = SETTLED;
     for (size_t i = 0; outcome == SETTLED && i < tt_settings.places.count; i++) {
         const struct sockaddr_un *const place = &tt_settings.places.address[i];
@@ -86,6 +88,8 @@ static outcome_t reconnect_if_cut(void)
         reason[strcspn(reason, "\n")] = '\0';
         if (length > 0)
             accept_refusal(reason);
+        else if (came_empty_handed)
+            say_once("cannot hand this run to a new collector: ", "the program has closed our descriptor");
     }
     tt_descriptor_close(&connection);
     return refused ? SETTLED : dial();
