@@ -18,7 +18,8 @@
 struct binary {
     Elf *code, *debug; /* either may be NULL */
     lines_t *lines;
-    const char *problem;
+    char *remark;
+    bool is_system_library;
 };
 
 typedef struct {
@@ -73,24 +74,24 @@ static bool is_untouched_since_run(const recorded_t *recorded)
            (uint64_t)status.st_ctim.tv_sec * 1000000000 + (uint64_t)status.st_ctim.tv_nsec < start;
 }
 
-static void open_code(binary_t *binary, const recorded_t *recorded)
+/* Returns why there would be no lines. */
+static const char *open_code(binary_t *binary, const recorded_t *recorded)
 {
     binary->code = open_elf(recorded->path);
-    if (!binary->code) {
-        binary->problem = "is gone or unreadable, so its sites stay raw";
-    } else if (*recorded->build_id ? !has_build_id(binary->code, recorded->build_id)
-                                   : !is_untouched_since_run(recorded)) {
-        binary->problem =
-            *recorded->build_id
-                ? "has been rebuilt since the run, so its sites stay raw"
-                : "has no build id and may have changed since the run, so its sites stay raw. Link with -Wl,--build-id";
+    if (!binary->code)
+        return "is gone or unreadable, so its sites stay raw";
+    if (*recorded->build_id ? !has_build_id(binary->code, recorded->build_id) : !is_untouched_since_run(recorded)) {
         elf_end(binary->code);
         binary->code = NULL;
-    } else {
-        binary->problem =
-            "has no debug information, so its sites have no source lines. Build with -g, or install its debug symbols";
-        binary->lines = lines_open(binary->code);
+        return *recorded->build_id ? "has been rebuilt since the run, so its sites stay raw"
+                                   : "has no build id and may have changed since the run, so its sites stay raw. Link "
+                                     "with -Wl,--build-id";
     }
+    binary->lines = lines_open(binary->code);
+    binary->is_system_library = strncmp(recorded->path, "/lib", 4) == 0 || strncmp(recorded->path, "/usr/lib", 8) == 0;
+    return binary->is_system_library || strncmp(recorded->path, "/usr/bin/", 9) == 0
+               ? "has no debug information, so its sites have no source lines. Its debug symbols package has it"
+               : "has no debug information, so its sites have no source lines. Build it with -g, and do not strip it";
 }
 
 /* Takes over `path`. */
@@ -128,7 +129,7 @@ static void find_debug_file(binary_t *binary, const recorded_t *recorded)
 binary_t *binary_open(const recorded_t *recorded)
 {
     binary_t *const binary = xcalloc(1, sizeof *binary);
-    open_code(binary, recorded);
+    binary->remark = xprintf("%s %s", recorded->path, open_code(binary, recorded));
     find_debug_file(binary, recorded);
     return binary;
 }
@@ -140,12 +141,14 @@ void binary_close(binary_t *binary)
     lines_close(binary->lines);
     elf_end(binary->code);
     elf_end(binary->debug);
+    free(binary->remark);
     free(binary);
 }
 
-const char *binary_problem(const binary_t *binary)
+/* In a system library, the function's name is all that anyone expects. */
+const char *binary_remark(const binary_t *binary, const place_t *place)
 {
-    return binary->lines ? NULL : binary->problem;
+    return binary->lines || (binary->is_system_library && place->function) ? NULL : binary->remark;
 }
 
 static symbol_t function_in(Elf *elf, uint64_t address)

@@ -18,8 +18,8 @@ binary_t *binary_open(const recorded_t *recorded);
 /* Accepts NULL. */
 void binary_close(binary_t *binary);
 
-/* Why it gives no lines, to follow its path in a sentence; or NULL. */
-const char *binary_problem(const binary_t *binary);
+/* Why a place in it has no line, if that is worth saying; or NULL. */
+const char *binary_remark(const binary_t *binary, const place_t *place);
 
 /* `address` is a return address or, if `may_be_entry`, perhaps a function's own. */
 place_t binary_locate(binary_t *binary, uint64_t address, bool may_be_entry);

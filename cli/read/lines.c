@@ -149,6 +149,32 @@ static bool is_library_code(Dwarf_Die *function, const char *file)
     return is_ours || strncmp(file, "/usr/include/", 13) == 0 || strstr(file, "/c++/");
 }
 
+static bool follow(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formref_die(dwarf_attr_integrate(die, name, &attribute), die) != NULL;
+}
+
+/* Whether it bears the name of the class that its `this` points to. */
+static bool is_constructor(Dwarf_Die *function, const char *name)
+{
+    Dwarf_Die die = *function;
+    if (!follow(&die, DW_AT_object_pointer) || !follow(&die, DW_AT_type) || dwarf_peel_type(&die, &die) != 0 ||
+        !follow(&die, DW_AT_type))
+        return false;
+    const char *const class = text_attribute(&die, DW_AT_name);
+    const size_t length = strcspn(name, "<");
+    return class && strcspn(class, "<") == length && strncmp(class, name, length) == 0;
+}
+
+/* A scope guard, or a function marked `artificial`, as gcc also marks every lambda. */
+static bool is_wrapper(Dwarf_Die *function)
+{
+    const char *const name = text_attribute(function, DW_AT_name);
+    return name && (name[0] == '~' || is_constructor(function, name) ||
+                    (dwarf_hasattr_integrate(function, DW_AT_artificial) && strncmp(name, "operator", 8) != 0));
+}
+
 place_t lines_of_instruction(lines_t *lines, uint64_t address)
 {
     range_t *const range = range_of(lines, address);
@@ -162,7 +188,8 @@ place_t lines_of_instruction(lines_t *lines, uint64_t address)
     frames_t frames = {0};
     find_frames(&range->details, address, &frames, 0);
     size_t frame = 0;
-    while (frame + 1 < frames.count && position.file && is_library_code(&frames.items[frame], position.file))
+    while (frame + 1 < frames.count && position.file &&
+           (is_library_code(&frames.items[frame], position.file) || is_wrapper(&frames.items[frame])))
         position = position_in(&frames.items[frame++], DW_AT_call_file, DW_AT_call_line);
     const place_t place = place_at(range, frames.count ? &frames.items[frame] : NULL, position);
     VECTOR_FREE(&frames);

@@ -17,7 +17,7 @@ typedef struct lines lines_t;
 lines_t *lines_open(Elf *elf);
 void lines_close(lines_t *lines);
 
-/* Where the instruction at `address` is in the user's source, looking out of inlined library code. */
+/* Where the instruction at `address` is in the user's source, looking out of inlined wrappers. */
 place_t lines_of_instruction(lines_t *lines, uint64_t address);
 
 /* Where the function that starts at `address` is defined. */

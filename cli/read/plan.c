@@ -20,7 +20,12 @@ typedef struct {
 
 static bool cannot_open(plan_t *plan, const char *path)
 {
-    catalog_fail(&plan->job->catalog, "cannot open %s: %s", path, strerror(errno));
+    const int error = errno;
+    char *const usual = xprintf(TT_DEFAULT_OUT "/%s", path);
+    const bool is_there = error == ENOENT && *path && access(usual, F_OK) == 0;
+    catalog_fail(&plan->job->catalog, "cannot open %s: %s%s%s", path, strerror(error),
+                 is_there ? ". You may mean " : "", is_there ? usual : "");
+    free(usual);
     return false;
 }
 

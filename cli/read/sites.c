@@ -96,12 +96,10 @@ static binary_t *binary_of(sites_t *sites, catalog_t *catalog, const run_t *run,
     free(build);
     binary_t **const binary = VECTOR_AT(&sites->binaries, id);
     if (!*binary) {
-        const recorded_t recorded = {member(module, "path"), member(module, "build_id"), run_text(run, "host", ""),
-                                     run_text(run, "start.unix_ns", "")};
+        const char *const path = member(module, "path");
+        const recorded_t recorded = {*path ? path : member(module, "name"), member(module, "build_id"),
+                                     run_text(run, "host", ""), run_text(run, "start.unix_ns", "")};
         *binary = binary_open(&recorded);
-        if (binary_problem(*binary))
-            catalog_note(catalog, "%s %s", *recorded.path ? recorded.path : member(module, "name"),
-                         binary_problem(*binary));
     }
     return *binary;
 }
@@ -127,6 +125,9 @@ static void resolve_frame(sites_t *sites, catalog_t *catalog, const run_t *run, 
     }
     binary_t *const binary = binary_of(sites, catalog, run, module);
     const place_t place = binary ? binary_locate(binary, address, alone) : (place_t){0};
+    const char *const remark = binary ? binary_remark(binary, &place) : NULL;
+    if (remark)
+        catalog_note(catalog, "%s", remark);
     site->function = keep(sites, place.function);
     site->file = keep(sites, place.file);
     site->line = place.line;

@@ -1,81 +1,83 @@
 #include "cli/variance/clusters.h"
 
+#include "cli/util/alloc.h"
+
 #include <math.h>
+#include <string.h>
 
 enum { MOST_CLUSTERS = 1 << 16, SAMPLE_SIZE = 128, SAME_WITHIN_ONE_IN = 50 };
 
-/* Pieces of one code and one kind of workload. */
 typedef struct {
-    cluster_t *latest;
-} group_t;
+    uint64_t key;
+    cluster_t *cluster;
+} member_t;
+
+/* The clusters of one code and one kind of workload, by ascending key. */
+typedef VECTOR(member_t) group_t;
 
 clusters_t clusters_new(void)
 {
-    return (clusters_t){MAP_OF(group_t), MAP_OF(cluster_t)};
+    return (clusters_t){.groups = MAP_OF(group_t)};
 }
 
 void clusters_free(clusters_t *clusters)
 {
-    for (const map_entry_t *entry = NULL; (entry = map_next(&clusters->clusters, entry));) {
-        cluster_t *const cluster = entry->value;
-        VECTOR_FREE(&cluster->paces.kept);
-        VECTOR_FREE(&cluster->changes.kept);
+    for (const map_entry_t *entry = NULL; (entry = map_next(&clusters->groups, entry));) {
+        group_t *const group = entry->value;
+        for (size_t i = 0; i < group->count; i++) {
+            VECTOR_FREE(&group->items[i].cluster->paces.kept);
+            VECTOR_FREE(&group->items[i].cluster->changes.kept);
+            free(group->items[i].cluster);
+        }
+        VECTOR_FREE(group);
     }
     map_free(&clusters->groups);
-    map_free(&clusters->clusters);
 }
 
-static bool is_full(const clusters_t *clusters)
+static size_t first_at_least(const group_t *group, uint64_t key)
 {
-    return clusters->clusters.count >= MOST_CLUSTERS;
+    size_t first = 0;
+    for (size_t count = group->count; count > 0; count /= 2)
+        first += group->items[first + count / 2].key < key ? count - count / 2 : 0;
+    return first;
 }
 
-static group_t *group_of(clusters_t *clusters, const piece_t *piece)
+/* The piece's cluster whose key is nearest, if it is within `slack`; or else a new one. */
+static cluster_t *find_or_add(clusters_t *clusters, const piece_t *piece, uint64_t key, uint64_t slack)
 {
     const code_t code = piece->code;
-    const uint64_t a = (uint64_t)code.name << 32 | code.kind << 2 | piece->workload,
-                   b = (uint64_t)code.from_site << 32 | code.to_site;
-    return is_full(clusters) ? map_find(&clusters->groups, a, b) : map_get(&clusters->groups, a, b);
-}
-
-static cluster_t *find_or_add(clusters_t *clusters, const group_t *group, uint64_t key, const piece_t *piece)
-{
-    cluster_t *cluster = map_find(&clusters->clusters, (uintptr_t)group, key);
-    if (!cluster && !is_full(clusters)) {
-        cluster = map_get(&clusters->clusters, (uintptr_t)group, key);
-        *cluster = (cluster_t){piece->code, piece->workload, piece->size, .fastest = INFINITY};
-    }
-    return cluster;
+    const uint64_t a = (uint64_t)code.name << 32 | code.kind << 2 | piece->workload;
+    const uint64_t b = (uint64_t)code.from_site << 32 | code.to_site;
+    const bool is_full = clusters->count == MOST_CLUSTERS;
+    group_t *const group = is_full ? map_find(&clusters->groups, a, b) : map_get(&clusters->groups, a, b);
+    if (!group)
+        return NULL;
+    const size_t at = first_at_least(group, key);
+    const uint64_t up = at < group->count ? group->items[at].key - key : UINT64_MAX;
+    const uint64_t down = at > 0 ? key - group->items[at - 1].key : UINT64_MAX;
+    if (up <= slack || down <= slack)
+        return group->items[at - (down < up)].cluster;
+    if (is_full)
+        return NULL;
+    const member_t member = {key, xcalloc(1, sizeof(cluster_t))};
+    *member.cluster = (cluster_t){code, piece->workload, .fastest = INFINITY};
+    clusters->count++;
+    VECTOR_PUSH(group, member);
+    memmove(group->items + at + 1, group->items + at, (group->count - 1 - at) * sizeof member);
+    group->items[at] = member;
+    return member.cluster;
 }
 
 /* Time grows in step with CPU time, so there all sizes can be compared, by their pace. */
-static bool fits(const cluster_t *cluster, uint64_t size)
-{
-    return cluster &&
-           (cluster->workload == WORKLOAD_CPU_TIME ||
-            (size > cluster->size ? size - cluster->size : cluster->size - size) <= cluster->size / SAME_WITHIN_ONE_IN);
-}
-
-/* Clusters are filed under steps of 2%, so a size can only fit that of its own step or of the next on either side. */
 cluster_t *clusters_by_workload(clusters_t *clusters, const piece_t *piece)
 {
-    group_t *const group = group_of(clusters, piece);
-    if (!group || fits(group->latest, piece->size))
-        return group ? group->latest : NULL;
-    const uint64_t step = piece->size ? 1 + (uint64_t)(log((double)piece->size) / log1p(1.0 / SAME_WITHIN_ONE_IN)) : 1;
-    const uint64_t nearest_first[] = {step, step - 1, step + 1};
-    for (size_t i = 0; i < 3; i++) {
-        cluster_t *const cluster = map_find(&clusters->clusters, (uintptr_t)group, nearest_first[i]);
-        if (fits(cluster, piece->size))
-            return group->latest = cluster;
-    }
-    return group->latest = find_or_add(clusters, group, step, piece);
+    const uint64_t size = piece->workload == WORKLOAD_CPU_TIME ? 0 : piece->size;
+    return find_or_add(clusters, piece, size, size / SAME_WITHIN_ONE_IN);
 }
 
 cluster_t *clusters_by_code(clusters_t *clusters, const piece_t *piece)
 {
-    const group_t *const group = group_of(clusters, piece);
-    return group ? find_or_add(clusters, group, piece->run->index, piece) : NULL;
+    return find_or_add(clusters, piece, piece->run->index, 0);
 }
 
 /* Reservoir sampling, with a hash for chance so that the same input gives the same answer. */

@@ -24,7 +24,6 @@ typedef struct {
 typedef struct {
     code_t code;
     workload_t workload;
-    uint64_t size; /* of its first piece */
     uint64_t count;
     double fastest;                /* pace of one piece */
     double work, ns;               /* in all its slices */
@@ -33,7 +32,8 @@ typedef struct {
 } cluster_t;
 
 typedef struct {
-    map_t groups, clusters;
+    map_t groups;
+    size_t count;
 } clusters_t;
 
 clusters_t clusters_new(void);

@@ -217,6 +217,9 @@ pandas.read_json('{folder}/events.jsonl', lines=True).to_json('b.jsonl', orient=
             self.read(self.out, status=1)
             self.assertIn(message, self.notes)
         self.read(status=2, stdin=subprocess.DEVNULL)
+        Run().save(self.dir / "ticktrail-out")
+        self.read("app.0", status=1)
+        self.assertIn("You may mean ticktrail-out/app.0", self.notes)
 
     def test_a_damaged_run_json_is_noted(self):
         run = sample()

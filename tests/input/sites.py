@@ -35,6 +35,10 @@ namespace space { template <class T> struct Box { APART void open(int) const {
     call("method"); // method
     fflush(stdout);
 } }; }
+namespace { template <class T> struct Guard {
+    Guard() { call("guard"); fflush(stdout); }
+    ~Guard() { call("unguard"); fflush(stdout); }
+}; }
 #endif
 int main(void) {
     call("plain"); // plain
@@ -43,6 +47,10 @@ int main(void) {
     SHOW("entry", entry);
 #ifdef __cplusplus
     space::Box<int>().open(1);
+    [] {
+        Guard<int> guard; // guard
+        call("lambda"); // lambda
+    }(); // unguard
 #endif
     last();
 }
@@ -104,6 +112,13 @@ class Sites(harness.Case):
         self.build("g++", "-O2")
         self.labels(self.record())
         self.assertEqual(self.facts["method"]["label"], f"space::Box<int>::open (app.c:{LINES['method']})")
+
+    def test_a_scope_guard_is_shown_where_it_is_used(self):
+        for index, compiler in enumerate(("g++", "clang++")):
+            self.build(compiler, "-O2", "-xc++")
+            self.labels(self.record(f"app.{index}"))
+            for name in ("guard", "lambda", "unguard"):
+                self.assertEqual(self.facts[name]["line"], LINES[name], (compiler, name))
 
     def test_a_changed_binary_gives_raw_sites(self):
         self.build()
