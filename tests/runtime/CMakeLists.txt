@@ -4,6 +4,6 @@ foreach(test channels_keep_order nobody_starves plugins_choose_and_guard tasks_s
 endforeach()
 
 tt_test_program(runtime_scenes scenes.c LIBS ticktrail-runtime)
-foreach(test examples_are_right trouble_is_explained)
+foreach(test events_tell_the_truth examples_are_right trouble_is_explained)
   tt_python_test(${test} LABELS sanitize)
 endforeach()

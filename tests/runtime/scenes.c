@@ -151,7 +151,7 @@ static __attribute__((noinline)) void yield_either_way(intptr_t way)
 static void *contend(void *arg)
 {
     tt_begin(tt_name("contend"), tt_vp_id(tt_vp_self()));
-    lock_last();
+    lock_last(); /* site: its-caller */
     tt_end(tt_name("contend"), tt_vp_id(tt_vp_self()));
     tt_cond_signal(&cond);
     tt_mutex_unlock(&first_mutex);
