@@ -39,6 +39,8 @@ class Bench:
         self.lost = 0
         self.env = {key: value for key, value in os.environ.items() if not key.startswith(("TICKTRAIL_", "OMP_"))}
         self.env.update(TICKTRAIL_SOCKET=str(scratch / "no-collector"), TICKTRAIL_COUNTERS="none", OMP_PROC_BIND="true")
+        # A ring's first lap has a row of its own elsewhere.
+        self.env["TICKTRAIL_PREFAULT"] = "on"
 
     def peer(self, name: str) -> Optional[Path]:
         """Builds it on first use. None if it is not installed."""

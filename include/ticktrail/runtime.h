@@ -46,7 +46,8 @@ typedef struct tt_queue {
     size_t length; /* for you to read */
 } tt_queue_t;
 
-/* What a handler is given. The runtime owns it, and it lasts until its VP goes on. */
+/* What a handler is given. The runtime owns it, and it lasts until its VP goes on. Later versions may add fields:
+ * never copy or make one. */
 typedef struct tt_request {
     tt_vp_t *vp;
     void *object, *other, *data; /* as passed to tt_request() */
@@ -56,14 +57,15 @@ typedef struct tt_request {
 #define TT_REQUEST_SUSPENDS 1u    /* has no fast path, so its handler runs exactly once */
 #define TT_REQUEST_DEPTH_FIRST 2u /* the VPs that it creates or wakes run next on this core, then its own */
 
-/* One operation of a language. Make it static, and not const: the runtime keeps notes in `reserved`. */
+/* One operation of a language. Make it static, and not const: the runtime keeps notes in `private_`. */
 typedef struct tt_request_type {
     const char *name; /* in the trace: "language.operation" */
     /* Runs under the guards of the request's objects, so it must be brief, and must not make a request. Returns
      * tt_request()'s result. If it calls tt_wait() on the fast path, it may run again in the master. May be NULL. */
     int (*handler)(const tt_request_t *request);
     uint64_t flags;
-    uint64_t reserved[5];
+    uint64_t reserved[3];
+    uint64_t private_[2];
 } tt_request_type_t;
 
 /* What the VPs that a language creates have in common. It must last until tt_run() returns. */
@@ -92,8 +94,9 @@ unsigned tt_core_count(void);
 /* The calling VP, or NULL if the caller is none. */
 tt_vp_t *tt_vp_self(void);
 
-/* Has the type's handler run, and returns its result, or the one given to tt_wake(); EPERM outside a VP. `object` and
- * `other` are any addresses, or NULL: handlers that name the same address never overlap. For `site`, pass TT_CALLER. */
+/* Has the type's handler run, and returns its result, or the one given to tt_wake(); EPERM outside a VP; EINVAL for an
+ * unknown flag. `object` and `other` are any addresses, or NULL: handlers that name the same address never overlap. For
+ * `site`, pass TT_CALLER. */
 int tt_request(tt_request_type_t *type, void *object, void *other, void *data, const void *site);
 
 /* For an operation that can often be done with an atomic instruction and no request. Returns the calling VP's id if
@@ -123,7 +126,7 @@ void tt_depend(const tt_request_t *request, uint64_t vp_id);
 int tt_depend_wanted(void);
 
 /* Creates a VP that runs function(arg) after the handler returns. Its exit request names `object`, or the VP itself if
- * that is NULL. A `stack_size` of 0 is the default. Returns NULL if there is no stack to be had. */
+ * that is NULL. A `stack_size` of 0 is the default. Returns NULL without a stack or a valid assigner. */
 tt_vp_t *tt_vp_create(const tt_request_t *request, const tt_language_t *language, void *(*function)(void *), void *arg,
                       void *object, size_t stack_size);
 
@@ -147,7 +150,7 @@ tt_vp_t *tt_queue_pop(tt_queue_t *queue);
 /* In the function that a program calls, which must not be inlined: where it was called from. */
 #define TT_CALLER __builtin_return_address(0)
 
-static inline __attribute__((always_inline, unused)) int tt_after_call_(int result, int line)
+static inline __attribute__((always_inline, unused)) int tt_at_line_(int result, int line)
 {
     __asm__ __volatile__("" : : "g"(line));
     return result;
@@ -155,7 +158,7 @@ static inline __attribute__((always_inline, unused)) int tt_after_call_(int resu
 
 /* Wraps a call that returns int so that TT_CALLER sees this very line: the compiler can neither turn the call into a
  * jump nor merge it with another. */
-#define TT_CALL(call) tt_after_call_(call, __LINE__)
+#define TT_CALL(call) tt_at_line_((tt_at_line_(0, __LINE__), call), __LINE__)
 
 #ifdef __cplusplus
 }

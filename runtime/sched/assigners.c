@@ -4,6 +4,8 @@
 #include "runtime/sched/idle.h"
 #include "runtime/sched/ready.h"
 
+#include <string.h>
+
 #define MAX_ASSIGNERS 16
 
 typedef struct {
@@ -26,11 +28,18 @@ static entry_t *entry_of(const tt_assigner_t *assigner)
     return NULL;
 }
 
+bool tt_assigner_is_valid(const tt_assigner_t *assigner)
+{
+    static const tt_assigner_t zeros;
+    return assigner->ready && assigner->assign &&
+           memcmp(assigner->reserved, zeros.reserved, sizeof zeros.reserved) == 0;
+}
+
 bool tt_assigners_add(const tt_assigner_t *assigner)
 {
     if (entry_of(assigner))
         return true;
-    if (!assigner->ready || !assigner->assign)
+    if (!tt_assigner_is_valid(assigner))
         return false;
     spin_lock(&adding);
     const unsigned count = atomic_load(&tt_runtime.assigner_count);

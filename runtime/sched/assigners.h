@@ -4,7 +4,9 @@
 
 #include "runtime/sched/state.h"
 
-/* Has the cores ask this assigner for work from now on. False if it lacks a function, or there are too many. */
+bool tt_assigner_is_valid(const tt_assigner_t *assigner);
+
+/* Has the cores ask this assigner for work from now on. False if it is not valid, or there are too many. */
 bool tt_assigners_add(const tt_assigner_t *assigner);
 
 /* Hands each VP on the core's woken list that has an assigner to it, and leaves the rest. Does the same with

@@ -19,10 +19,10 @@
 
 ALWAYS_INLINE tt_name_t request_name(tt_request_type_t *type)
 {
-    uint64_t name = __atomic_load_n(&type->reserved[0], __ATOMIC_ACQUIRE);
+    uint64_t name = __atomic_load_n(&type->private_[0], __ATOMIC_ACQUIRE);
     if (UNLIKELY(!name)) {
         name = tt_name(type->name);
-        __atomic_store_n(&type->reserved[0], name, __ATOMIC_RELEASE);
+        __atomic_store_n(&type->private_[0], name, __ATOMIC_RELEASE);
     }
     return (tt_name_t)name;
 }

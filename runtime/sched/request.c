@@ -6,6 +6,8 @@
 
 #include <errno.h>
 
+#define KNOWN_FLAGS_OF_REQUEST (TT_REQUEST_SUSPENDS | TT_REQUEST_DEPTH_FIRST)
+
 /* A VP that polls through calls that never have to wait would hold its core for ever. */
 ALWAYS_INLINE bool renew_fast_calls(core_t *core)
 {
@@ -95,7 +97,9 @@ int tt_request(tt_request_type_t *type, void *object, void *other, void *data, c
     if (UNLIKELY(!vp))
         return EPERM;
     vp_set_request(vp, type, object, other, data, site);
-    if (type->flags & TT_REQUEST_SUSPENDS || !spend_fast_call(vp->core))
+    if (type->flags & ~(uint64_t)TT_REQUEST_DEPTH_FIRST)
+        return type->flags & ~(uint64_t)KNOWN_FLAGS_OF_REQUEST ? EINVAL : suspend(vp);
+    if (!spend_fast_call(vp->core))
         return suspend(vp);
     return tt_runtime.alone ? try_alone(vp) : try_with_guards(vp);
 }

@@ -1,5 +1,6 @@
 #include "runtime/sched/settings.h"
 
+#include "runtime/sched/assigners.h"
 #include "runtime/sched/pool.h"
 #include "shm/parse.h"
 
@@ -24,8 +25,7 @@ static bool is_valid(const tt_config_t *config)
 {
     static const tt_config_t zeros;
     return config->slots <= MAX_SLOTS && config->stack_size <= (size_t)1 << MAX_STACK_LOG &&
-           !(config->flags & ~(uint64_t)KNOWN_FLAGS) &&
-           (!config->assigner || (config->assigner->ready && config->assigner->assign)) &&
+           !(config->flags & ~(uint64_t)KNOWN_FLAGS) && (!config->assigner || tt_assigner_is_valid(config->assigner)) &&
            memcmp(config->reserved, zeros.reserved, sizeof zeros.reserved) == 0;
 }
 

@@ -120,8 +120,18 @@ static void *handlers_of_one_object_never_overlap(void *arg)
     return arg;
 }
 
+static void *what_later_versions_may_use_is_refused(void *arg)
+{
+    static tt_request_type_t newer = {.name = "bank.transfer", .handler = handle_transfer, .flags = 4};
+    CHECK_EQ(tt_request(&newer, NULL, NULL, NULL, NULL), EINVAL);
+    return arg;
+}
+
 int main(void)
 {
+    const tt_assigner_t newer = {.ready = keep, .assign = take_largest, .reserved[4] = 1};
+    CHECK_EQ(tt_run(&(tt_config_t){.assigner = &newer}, identity, NULL), EINVAL);
+    CHECK_EQ(tt_run(NULL, what_later_versions_may_use_is_refused, NULL), 0);
     the_programs_assigner_decides();
     RUN_EVERY_WAY(a_languages_assigner_serves_its_own_vps);
     RUN_EVERY_WAY(handlers_of_one_object_never_overlap);
