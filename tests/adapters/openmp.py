@@ -85,6 +85,9 @@ class Scenarios:
         waiter, writer = [vp for vp in others if vp.creator != main.id]
         self.assertEqual([wait.waker for wait in waiter.waits], [writer.id])
 
+    def test_mutexinoutset_on_undeferred_tasks(self):
+        self.assertEqual(len(self.scenario("exclusive")), 3 + 200)
+
     def test_exit_inside_a_region(self):
         self.run_both("exit_inside", status=9)
         self.assertEqual(adapted.replay(self.result.run)[0].state, "exited")
@@ -132,6 +135,10 @@ class Gcc(Scenarios, adapted.Case):
 
 class Clang(Scenarios, adapted.Case):
     compiler, line_slack = "clang", 0
+
+    def test_a_forked_child_is_a_run_of_its_own(self):
+        self.run_both("forks")
+        self.assertEqual([len(self.closed_vps(run)) for run in self.result.runs], [3 + 464] * 2)
 
     def test_teams(self):
         self.assertGreater(len(self.scenario("teams")), 2)

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -228,6 +229,25 @@ static void late_taskwait(void)
     }
 }
 
+static void exclusive(void)
+{
+    long a = 0, b = 0, c = 0;
+#pragma omp parallel num_threads(2)
+#pragma omp single
+    for (int i = 0; i < 200; i++) {
+#pragma omp task depend(mutexinoutset : a, b, c, result) if (i % 4)
+        result += ++a + ++b + ++c;
+    }
+}
+
+static void forks(void)
+{
+    tasks();
+    if (fork() == 0)
+        tasks(), exit(0);
+    wait(NULL);
+}
+
 static void teams(void)
 {
 #pragma omp teams num_teams(2) thread_limit(1)
@@ -291,6 +311,8 @@ int main(int count, char **arguments)
     SCENARIO(medley);
     SCENARIO(untied);
     SCENARIO(late_taskwait);
+    SCENARIO(exclusive);
+    SCENARIO(forks);
     SCENARIO(teams);
     SCENARIO(with_mutex);
     SCENARIO(imbalance);

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -288,6 +289,34 @@ static void cancellation(void)
     take_mutex();
 }
 
+static sigjmp_buf escape;
+
+static void jump_out(int signal)
+{
+    siglongjmp(escape, signal);
+}
+
+static void escape_then_wait_again(void)
+{
+    if (!sigsetjmp(escape, 1))
+        take_token();
+    done = true;
+    take_token();
+    pthread_exit(NULL);
+}
+
+static void long_jump(void)
+{
+    signal(SIGUSR1, jump_out);
+    const pthread_t thread = start_sleeper(escape_then_wait_again);
+    pthread_kill(thread, SIGUSR1);
+    while (!done)
+        usleep(100);
+    await_state(started_tid, 'S');
+    sem_post(&semaphore);
+    join(thread);
+}
+
 static void spin(void)
 {
     while (!done) {
@@ -497,6 +526,7 @@ int main(int count, char **arguments)
     SCENARIO(timeouts);
     SCENARIO(errors);
     SCENARIO(cancellation);
+    SCENARIO(long_jump);
     SCENARIO(abandon);
     SCENARIO(main_leaves);
     SCENARIO(killed);

@@ -59,6 +59,10 @@ class Threads(adapted.Case):
                          [[(f"pthread.{kind}", None)] for kind in ("cond_wait", "sem_wait", "join")])
         self.assertEqual({thread.units[-1][1]["name"] for thread in threads}, {"pthread.exit"})
 
+    def test_a_signal_handler_may_jump_out_of_a_wait(self):
+        main, thread = self.scenario("long_jump")
+        self.assertEqual([wait.waker for wait in thread.waits], [None, main.id])
+
     def test_threads_that_are_never_joined_are_closed(self):
         main, *threads = self.scenario("abandon", status=7)
         self.assertEqual((len(threads), main.units[-1][1]["name"]), (3, "process.exit"))

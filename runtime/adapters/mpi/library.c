@@ -17,8 +17,9 @@ static struct {
 #undef MEMBER
     MPI_Comm world, no_comm;
     MPI_Datatype no_type;
-    MPI_Request no_request;
 } mpi;
+
+MPI_Request library_null_request;
 
 /* The program may hold a copy of the object, and then that is the one in use. */
 static void *find_object(const char *name, const void *caller)
@@ -37,7 +38,7 @@ bool library_connect(const void *caller)
     }
     mpi.no_comm = find_object("ompi_mpi_comm_null", caller);
     mpi.no_type = find_object("ompi_mpi_datatype_null", caller);
-    mpi.no_request = find_object("ompi_request_null", caller);
+    library_null_request = find_object("ompi_request_null", caller);
 #define CONNECT(name) mpi.name = host_require("PMPI_" #name, NULL, caller);
     QUERIES(CONNECT)
 #undef CONNECT
@@ -63,11 +64,6 @@ void library_annotate(void)
         annotate_number("rank", number);
     if (mpi.Comm_size(mpi.world, &number) == MPI_SUCCESS)
         annotate_number("ranks", number);
-}
-
-bool is_live(const MPI_Request *request)
-{
-    return request && *request != mpi.no_request;
 }
 
 /* A null handle is the program's error, for the real call to report. */

@@ -12,8 +12,12 @@ bool library_connect(const void *caller);
 /* After MPI_Init: puts the rank and the library's version in run.json. */
 void library_annotate(void);
 
-/* Whether the request is not MPI_REQUEST_NULL. */
-bool is_live(const MPI_Request *request);
+extern __attribute__((visibility("hidden"))) MPI_Request library_null_request;
+
+static inline bool is_live(const MPI_Request *request)
+{
+    return request && *request != library_null_request;
+}
 
 /* Sizes in bytes. Pass only arguments that the call will use: MPI lets the others be garbage. */
 uint64_t bytes_of(int count, MPI_Datatype type);

@@ -126,3 +126,28 @@ void dependences_forget(struct task *parent)
     tdestroy(parent->child_accesses, free_access);
     parent->child_accesses = NULL;
 }
+
+/* libomp's kmp_depend_info, which compilers build. */
+struct runtime_clause {
+    intptr_t address;
+    size_t length;
+    uint8_t flags;
+};
+
+static void make_exclusive_clauses_inout(struct runtime_clause *clauses, int32_t count)
+{
+    enum { INOUT = 3, MUTEXINOUTSET = 4 };
+    for (int32_t i = 0; i < count; i++)
+        if (clauses[i].flags & MUTEXINOUTSET)
+            clauses[i].flags = INOUT;
+}
+
+/* libomp 14 writes past its buffer when it tells a tool of an undeferred task's mutexinoutset. It goes on to treat
+ * the clause as inout, so that is done here first. */
+EXPORT void __kmpc_omp_wait_deps(void *location, int32_t thread, int32_t count, struct runtime_clause *clauses,
+                                 int32_t unaliased_count, struct runtime_clause *unaliased)
+{
+    make_exclusive_clauses_inout(clauses, count);
+    make_exclusive_clauses_inout(unaliased, unaliased_count);
+    NEXT(__kmpc_omp_wait_deps)(location, thread, count, clauses, unaliased_count, unaliased);
+}

@@ -15,10 +15,7 @@
         wait_before_unlock((const pthread_mutex_t *)mutex);                                                            \
         if (!is_listed)                                                                                                \
             return (call);                                                                                             \
-        int error;                                                                                                     \
-        pthread_cleanup_push(wait_cancelled, NULL);                                                                    \
-        error = (call);                                                                                                \
-        pthread_cleanup_pop(0);                                                                                        \
+        const int error = WAIT_CANCELLABLY(call);                                                                      \
         wait_end(!error);                                                                                              \
         return error;                                                                                                  \
     } while (0)

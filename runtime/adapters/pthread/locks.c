@@ -126,10 +126,7 @@ static bool has_token(sem_t *semaphore)
             return NEXT(function)(__VA_ARGS__);                                                                        \
         if (!has_token(semaphore))                                                                                     \
             wait_block(REQUEST("pthread.sem_wait"), CALLER);                                                           \
-        int result;                                                                                                    \
-        pthread_cleanup_push(wait_cancelled, NULL);                                                                    \
-        result = NEXT(function)(__VA_ARGS__);                                                                          \
-        pthread_cleanup_pop(0);                                                                                        \
+        const int result = WAIT_CANCELLABLY(NEXT(function)(__VA_ARGS__));                                              \
         wait_end(result == 0);                                                                                         \
         return result;                                                                                                 \
     } while (0)

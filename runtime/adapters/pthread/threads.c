@@ -23,7 +23,7 @@ void adapter_run_begins(void)
 
 void adapter_thread_ends(void)
 {
-    wait_end(false); /* in case a signal handler jumped out of a wait */
+    wait_end(false); /* in case a signal handler left a wait for a lock */
     wait_release_all((const void *)pthread_self(), tt_adapter_thread_.own->id);
 }
 
@@ -140,10 +140,7 @@ static uint64_t begin_join(pthread_t thread, const void *site)
         if (!wait_list((const void *)(thread), NULL))                                                                  \
             return NEXT(function)(thread, __VA_ARGS__);                                                                \
         const uint64_t ended = begin_join(thread, CALLER);                                                             \
-        int error;                                                                                                     \
-        pthread_cleanup_push(wait_cancelled, NULL);                                                                    \
-        error = NEXT(function)(thread, __VA_ARGS__);                                                                   \
-        pthread_cleanup_pop(0);                                                                                        \
+        const int error = WAIT_CANCELLABLY(NEXT(function)(thread, __VA_ARGS__));                                       \
         wait_end(!error);                                                                                              \
         if (!error)                                                                                                    \
             note_joined(ended);                                                                                        \

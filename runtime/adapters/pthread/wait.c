@@ -80,7 +80,7 @@ struct vp *wait_current_vp(void)
 
 bool wait_list(const void *object, const pthread_mutex_t *mutex)
 {
-    struct vp *vp = self.object ? NULL : wait_current_vp();
+    struct vp *vp = self.object || !object ? NULL : wait_current_vp();
     if (!vp)
         return false;
     if (!has_listed)

@@ -52,6 +52,20 @@ void wait_end(bool was_woken);
 /* wait_end() as a cancellation handler. */
 void wait_cancelled(void *unused);
 
+/* glibc's older clean-up chain, which longjmp unwinds too. pthread_cleanup_push would be left dangling by a signal
+ * handler that jumps out of the wait. */
+void _pthread_cleanup_push(struct _pthread_cleanup_buffer *buffer, void (*handler)(void *), void *argument);
+void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *buffer, int execute);
+
+#define WAIT_CANCELLABLY(call)                                                                                         \
+    __extension__({                                                                                                    \
+        struct _pthread_cleanup_buffer buffer_;                                                                        \
+        _pthread_cleanup_push(&buffer_, wait_cancelled, NULL);                                                         \
+        const int result_ = (call);                                                                                    \
+        _pthread_cleanup_pop(&buffer_, 0);                                                                             \
+        result_;                                                                                                       \
+    })
+
 /* This thread is about to release a lock or post a semaphore. */
 void wait_offer(const void *object);
 
