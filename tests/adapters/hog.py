@@ -1,5 +1,7 @@
 """`ticktrail variance` finds a CPU hog beside one rank of LAMMPS."""
 
+import contextlib
+import os
 import subprocess
 import time
 
@@ -24,6 +26,9 @@ class Hog(adapted.Case):
         self.use_mpi()
         adapted.installed("lmp", "taskset")
         cpus = adapted.two_cpus()
+        # For the ranks and the hog alike, so that the machine's other load is no rival to it.
+        with contextlib.suppress(PermissionError):
+            os.nice(-15)
         (self.dir / "melt.in").write_text(workloads.LENNARD_JONES + UNTIL_TOLD)
         ranks = [word for cpu in cpus for word in (":", "-np", "1", "taskset", "-c", cpu, *workloads.LAMMPS)]
         with open(self.dir / "progress", "w") as progress:
