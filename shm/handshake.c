@@ -1,8 +1,12 @@
 #include "shm/handshake.h"
 
+#include "shm/segment.h"
+
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static bool add_place(tt_places_t *places, const char *folder, const char *path)
@@ -32,4 +36,21 @@ bool tt_find_places(const char *path, tt_places_t *places)
     if (runtime && *runtime == '/')
         add_place(places, runtime, "ticktrail/socket");
     return add_place(places, "", TT_SYSTEM_SOCKET);
+}
+
+bool tt_send_hello(int connection, int segment)
+{
+    tt_hello_t hello = {TT_SEGMENT_MAGIC, TT_SEGMENT_VERSION, 1};
+    struct iovec data = {&hello, sizeof hello};
+    struct msghdr message = {.msg_iov = &data, .msg_iovlen = 1};
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof segment)] = {0};
+    if (segment >= 0) {
+        message.msg_control = control;
+        message.msg_controllen = sizeof control;
+        struct cmsghdr *const rights = CMSG_FIRSTHDR(&message);
+        *rights =
+            (struct cmsghdr){.cmsg_len = CMSG_LEN(sizeof segment), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+        memcpy(CMSG_DATA(rights), &segment, sizeof segment);
+    }
+    return syscall(SYS_sendmsg, connection, &message, MSG_NOSIGNAL) == sizeof hello;
 }

@@ -22,6 +22,9 @@ typedef struct {
 
 _Static_assert(sizeof(tt_hello_t) == 16, "shared layout");
 
+/* `segment` may be -1. Signal-safe, and no cancellation point. */
+bool tt_send_hello(int connection, int segment);
+
 /* Where a collector may be, best first. */
 typedef struct {
     struct sockaddr_un address[2];

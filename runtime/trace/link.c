@@ -23,23 +23,6 @@ static _Atomic bool busy;      /* guards the above; whoever finds it set leaves 
 
 typedef enum { SETTLED, TRY_AGAIN } outcome_t;
 
-static bool send_hello(int segment)
-{
-    tt_hello_t hello = {TT_SEGMENT_MAGIC, TT_SEGMENT_VERSION, 1};
-    struct iovec data = {&hello, sizeof hello};
-    struct msghdr message = {.msg_iov = &data, .msg_iovlen = 1};
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof segment)] = {0};
-    if (segment >= 0) {
-        message.msg_control = control;
-        message.msg_controllen = sizeof control;
-        struct cmsghdr *const rights = CMSG_FIRSTHDR(&message);
-        *rights =
-            (struct cmsghdr){.cmsg_len = CMSG_LEN(sizeof segment), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-        memcpy(CMSG_DATA(rights), &segment, sizeof segment);
-    }
-    return syscall(SYS_sendmsg, connection.fd, &message, MSG_NOSIGNAL) == sizeof hello;
-}
-
 static void say_once(const char *problem, const char *cause)
 {
     static bool said;
@@ -59,7 +42,7 @@ static outcome_t dial(void)
     outcome_t outcome = SETTLED;
     for (size_t i = 0; outcome == SETTLED && i < tt_settings.places.count; i++) {
         const struct sockaddr_un *const place = &tt_settings.places.address[i];
-        if (syscall(SYS_connect, connection.fd, place, sizeof *place) == 0 && send_hello(segment))
+        if (syscall(SYS_connect, connection.fd, place, sizeof *place) == 0 && tt_send_hello(connection.fd, segment))
             return SETTLED;
         if (errno == EAGAIN || errno == ETOOMANYREFS || errno == EPIPE)
             outcome = TRY_AGAIN;
