@@ -27,6 +27,8 @@ static int dispatch(int argc, char **argv)
         print_help(stderr);
         return CLI_WRONG_CALL;
     }
+    if (argc == 3 && strcmp(argv[1], "help") == 0 && argv[2][0] != '-')
+        return dispatch(3, (char *[]){argv[0], argv[2], "--help", NULL});
     if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 || strcmp(argv[1], "help") == 0) {
         print_help(stdout);
         return CLI_OK;

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #define TYPE_ROW(constant, number, text, detail, has_arg) [constant] = {text, TT_DETAIL_##detail, has_arg},
-const tt_type_info_t tt_types[TT_TYPE_LIMIT] = {TT_EVENT_TYPES(TYPE_ROW)};
+const tt_type_info_t tt_types[TT_TYPE_LIMIT] = {TT_EVENT_TYPES_(TYPE_ROW)};
 
 #define COLUMN_ROW(constant, heading, sql) [constant] = {heading, sql},
 const tt_column_info_t tt_columns[TT_COLUMN_COUNT] = {TT_COLUMNS(COLUMN_ROW)};

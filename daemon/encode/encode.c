@@ -37,7 +37,7 @@ typedef struct {
 #define JSON_OPENING(text) "{\"type\":\"" text "\""
 #define OPENING(constant, number, text, detail, has_arg)                                                               \
     [constant] = {text ",", JSON_OPENING(text), sizeof(text), sizeof JSON_OPENING(text) - 1},
-static const opening_t openings[TT_TYPE_LIMIT] = {TT_EVENT_TYPES(OPENING)};
+static const opening_t openings[TT_TYPE_LIMIT] = {TT_EVENT_TYPES_(OPENING)};
 
 /* Splits a value below 10^8 into halves, quarters and digits, in all lanes at once. */
 INLINE uint64_t eight_digits(uint64_t value)

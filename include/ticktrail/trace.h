@@ -25,7 +25,7 @@ typedef uint32_t tt_name_t;
 
 /* Every event type: X(constant, number, text in the output, least detail that records it, whether arg 0 is a value).
  * The numbers are part of the ABI. A program records the types up to TT_VALUE; ticktrail itself writes the rest. */
-#define TT_EVENT_TYPES(X)                                                                                              \
+#define TT_EVENT_TYPES_(X)                                                                                             \
     X(TT_TIMESTAMP_START, 1, "timestamp_start", WORK, 0)                                                               \
     X(TT_TIMESTAMP_END, 2, "timestamp_end", WORK, 0)                                                                   \
     X(TT_WORK_START, 3, "work_start", WORK, 0)                                                                         \
@@ -59,7 +59,7 @@ typedef uint32_t tt_name_t;
 
 typedef enum tt_event_type {
 #define TT_EVENT_CONSTANT_(constant, number, text, detail, has_arg) constant = (number),
-    TT_EVENT_TYPES(TT_EVENT_CONSTANT_)
+    TT_EVENT_TYPES_(TT_EVENT_CONSTANT_)
 #undef TT_EVENT_CONSTANT_
 } tt_event_type_t;
 
@@ -143,7 +143,7 @@ TT_INLINE_ uint64_t tt_gate_word_(void)
 /* Whether tt_event() would do anything for `type` at the current detail, which can change at any time. */
 TT_INLINE_ int tt_wanted(tt_event_type_t type)
 {
-    return (tt_gate_word_() >> (type & 31) & 1) != 0;
+    return (unsigned)type < 32 && (tt_gate_word_() >> type & 1) != 0;
 }
 
 /* Follows each call, because a tail call would hide its site. */
