@@ -28,9 +28,9 @@ endfunction()
 
 # tt_c_test(NAME [LIBS ...] [LABELS ...]): NAME.c, which checks itself with check.h.
 function(tt_c_test name)
-  cmake_parse_arguments(ARG "" "" "LIBS" ${ARGN})
+  cmake_parse_arguments(ARG "" "" "LIBS;LABELS" ${ARGN})
   tt_test_program(${name} ${name}.c LIBS ${ARG_LIBS})
-  tt_test(${name} COMMAND ${name} ${ARG_UNPARSED_ARGUMENTS})
+  tt_test(${name} COMMAND ${name} ${ARG_UNPARSED_ARGUMENTS} LABELS ${ARG_LABELS})
 endfunction()
 
 # tt_python_test(NAME [LABELS ...] [TIMEOUT SECONDS]): NAME.py, which uses harness.py.

@@ -1,0 +1,157 @@
+/* scenes NAME [ARGUMENT...]: small uses of trace.h, whose output calls.py checks. */
+#include "tests/check.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <ticktrail/trace.h>
+#include <time.h>
+#include <unistd.h>
+
+static __attribute__((noinline)) void ends_with_a_mark(tt_name_t name)
+{
+    tt_mark(name, UINT64_MAX); /* site: last call */
+}
+
+static void calls(char **arguments)
+{
+    (void)arguments;
+    char text[] = "step";
+    const tt_name_t name = tt_name(text);
+    text[0] = 'X';
+    CHECK(name && name == tt_name("step") && name != tt_name(text) && !tt_name("") && !tt_name(NULL));
+    int evaluated = 0;
+    tt_begin(name, 0); /* site: begin */
+    tt_value(name, ++evaluated);
+    ends_with_a_mark(name);
+    tt_end(name, 7);
+    CHECK_EQ(evaluated, 1);
+    tt_event(TT_RUN_END, 0, 0, name, NULL, 0);
+    tt_event(TT_STEAL, 9, TT_NO_UNIT, 12345, (void *)0x1234, 0);
+    CHECK_EQ(tt_annotate("rank", "1"), 0);
+    CHECK_EQ(tt_annotate("rank", "3"), 0);
+    CHECK_EQ(tt_annotate("", "3"), EINVAL);
+    printf("%d\n", gettid());
+}
+
+static void names(char **arguments)
+{
+    for (; *arguments; arguments++)
+        tt_mark(tt_name(*arguments), 0);
+}
+
+static void nest(uint64_t depth)
+{
+    tt_event(TT_WORK_START, depth, depth * 10, 0, NULL, 0);
+    tt_event(TT_ASSIGNER_START, 0, 0, 0, NULL, 0);
+    if (depth < 100)
+        nest(depth + 1);
+    tt_mark(0, depth);
+    tt_event(TT_WORK_END, depth, depth * 10, 0, NULL, 0);
+}
+
+static void nesting(char **arguments)
+{
+    (void)arguments;
+    tt_event(TT_WORK_END, 500, 0, 0, NULL, 0); /* one too many does no harm */
+    nest(1);
+    tt_mark(0, 0);
+}
+
+static void *take_ids(void *unused)
+{
+    for (int i = 0; i < 5000; i++)
+        tt_mark(0, tt_vp_new());
+    return unused;
+}
+
+static void run_threads(int count, void *(*body)(void *))
+{
+    pthread_t threads[8];
+    for (long i = 0; i < count; i++)
+        CHECK_EQ(pthread_create(&threads[i], NULL, body, (void *)i), 0);
+    for (int i = 0; i < count; i++)
+        pthread_join(threads[i], NULL);
+}
+
+static void ids(char **arguments)
+{
+    (void)arguments;
+    run_threads(8, take_ids);
+}
+
+static void *take_turns(void *side)
+{
+    static atomic_long turn;
+    for (long mine = (long)side; mine < 20000; mine += 2) {
+        for (int spins = 0; atomic_load_explicit(&turn, memory_order_acquire) != mine; spins++)
+            if (spins > 2000)
+                sched_yield();
+        tt_mark(0, mine);
+        atomic_store_explicit(&turn, mine + 1, memory_order_release);
+    }
+    return NULL;
+}
+
+static void causes(char **arguments)
+{
+    (void)arguments;
+    run_threads(2, take_turns);
+}
+
+static uint64_t monotonic_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
+}
+
+/* Each mark carries a reading from just before it. */
+static void times(char **arguments)
+{
+    (void)arguments;
+    for (int i = 0; i < 200; i++) {
+        tt_mark(0, monotonic_ns());
+        tt_mark(0, monotonic_ns());
+        usleep(1000);
+    }
+}
+
+static void *between_fences(void *count)
+{
+    const tt_name_t name = tt_name("quiet");
+    getppid();
+    for (long i = 0; i < (long)count; i++) {
+        tt_event(TT_WORK_START, tt_vp_new(), 0, 0, NULL, 0);
+        tt_begin(name, i);
+        tt_end(name, i);
+        tt_event(TT_WORK_END, 1, 0, name, __builtin_return_address(0), 0);
+    }
+    getppid();
+    return NULL;
+}
+
+/* In a new thread, so that its very first event is between the fences too. */
+static void quiet(char **arguments)
+{
+    pthread_t thread;
+    CHECK_EQ(pthread_create(&thread, NULL, between_fences, (void *)atol(arguments[0])), 0);
+    pthread_join(thread, NULL);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        void (*play)(char **);
+    } scenes[] = {{"calls", calls},   {"names", names}, {"nesting", nesting}, {"ids", ids},
+                  {"causes", causes}, {"times", times}, {"quiet", quiet}};
+    for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof scenes[0]; i++)
+        if (!strcmp(argv[1], scenes[i].name)) {
+            scenes[i].play(argv + 2);
+            return 0;
+        }
+    return 2;
+}
