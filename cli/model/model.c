@@ -73,11 +73,11 @@ static void remove_exited_vps(run_state_t *run)
     }
 }
 
-static bool may_have_ended(const run_state_t *run, const vp_t *vp)
+static bool may_have_ended(const run_state_t *run, const vp_t *vp, bool is_filtered)
 {
     if (vp->thread)
         return false;
-    if (vp->exited || vp->losses != run->losses || run->run->missing)
+    if (vp->exited || vp->losses != run->losses || is_filtered)
         return true;
     return !(vp->created && run_saw(run, TT_VP_EXIT)) && vp->blocked_at == NOT_MEASURED && !vp->spans.count &&
            !(vp->created && vp->ended_at == NOT_MEASURED);
@@ -85,10 +85,13 @@ static bool may_have_ended(const run_state_t *run, const vp_t *vp)
 
 static void sweep_vps(run_state_t *run)
 {
+    lock_input(run->model);
+    const bool is_filtered = run->run->missing;
+    unlock_input(run->model);
     VECTOR(vp_t *) stale = {0};
     for (const map_entry_t *entry = NULL; (entry = map_next(&run->vps, entry));) {
         vp_t *const vp = entry->value;
-        if (vp->generation != run->generation && may_have_ended(run, vp))
+        if (vp->generation != run->generation && may_have_ended(run, vp, is_filtered))
             VECTOR_PUSH(&stale, vp);
     }
     for (size_t i = 0; i < stale.count; i++)
@@ -109,7 +112,8 @@ static run_state_t *enter(model_t *model, const event_t *event)
     model->early = event->ts < window.from;
     model->late = event->ts > window.to;
     model->now = model->early ? window.from : model->late ? window.to : event->ts;
-    run_state_t **const slot = VECTOR_AT(&model->runs, event->run->index);
+    const uint32_t index = run_index(&model->latest_run, event->run);
+    run_state_t **const slot = VECTOR_AT(&model->runs, index);
     if (!*slot)
         *slot = start_run(model, event->run);
     run_state_t *const run = *slot;
@@ -120,12 +124,16 @@ static run_state_t *enter(model_t *model, const event_t *event)
     if (!run_saw(run, event->type)) {
         run->seen |= UINT64_C(1) << event->type;
         model->totals.seen |= run->seen;
+        lock_input(model);
         run->threads_are_vps = has_annotation(event->run, "adapter.pthread");
         run->gaps_are_waits = run->threads_are_vps || has_annotation(event->run, "adapter.openmp");
+        unlock_input(model);
     }
     if (counters_of(event) >> model->counter_count) {
+        lock_input(model);
         model->counter_count = input_counter_count(model->input);
         model->cpu_counter = input_counter(model->input, "task-clock");
+        unlock_input(model);
     }
     model->totals.start = model->begun ? lesser(model->totals.start, model->now) : model->now;
     model->totals.end = greater(model->totals.end, model->now);
@@ -187,8 +195,14 @@ void model_free(model_t *model)
     VECTOR_FREE(&model->spare_units);
     VECTOR_FREE(&model->spare_spans);
     VECTOR_FREE(&model->runs);
+    VECTOR_FREE(&model->names);
     chains_free(&model->chains);
     free(model);
+}
+
+const char *model_name(model_t *model, uint32_t name)
+{
+    return name_of(model, name);
 }
 
 const model_totals_t *model_totals(const model_t *model)

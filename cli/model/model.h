@@ -8,6 +8,8 @@
 #include "cli/model/chain.h"
 #include "cli/read/arguments.h"
 
+#include <pthread.h>
+
 /* As a duration. */
 #define NOT_MEASURED UINT64_MAX
 
@@ -105,7 +107,8 @@ typedef struct {
     window_t window;  /* times are cut to it, and what lies outside is not reported; WINDOW_ALL for everything */
     bool follow_path; /* for model_path() */
     bool place_path;  /* its links also say when and on which lane */
-    void *context;    /* for the callbacks, each of which may be NULL */
+    pthread_mutex_t *input_lock; /* if another thread reads the input meanwhile: held for each look at it */
+    void *context;               /* for the callbacks, each of which may be NULL */
 
     /* Called once the unit's request has been handled, or it is clear that no handler will be recorded. */
     void (*on_unit)(void *context, const unit_t *unit);
@@ -135,6 +138,20 @@ typedef struct {
     bool has_cpu_time;
 } model_totals_t;
 
+/* Remembers a run's index. Reading it for each event would share a cache line with the counts that the reader keeps
+ * writing, from another thread. All zeros is empty. */
+typedef struct {
+    const run_t *run;
+    uint32_t index;
+} run_memo_t;
+
+static inline uint32_t run_index(run_memo_t *memo, const run_t *run)
+{
+    if (memo->run != run)
+        *memo = (run_memo_t){run, run->index};
+    return memo->index;
+}
+
 typedef struct model model_t;
 
 model_t *model_new(const input_t *input, const model_options_t *options);
@@ -147,6 +164,9 @@ void model_catch_up(model_t *model);
 
 /* Closes what is still open, at the end of the input. */
 void model_finish(model_t *model);
+
+/* As input_name(), but minds the lock. */
+const char *model_name(model_t *model, uint32_t name);
 
 const model_totals_t *model_totals(const model_t *model);
 

@@ -122,7 +122,9 @@ struct model {
     model_options_t options;
     model_totals_t totals;
     VECTOR(run_state_t *) runs; /* by index; NULL once ended */
+    run_memo_t latest_run;
     uint32_t lanes;
+    VECTOR(const char *) names; /* by id */
     size_t counter_count;
     int cpu_counter;
     bool begun;
@@ -134,6 +136,29 @@ struct model {
     chains_t chains;
     chain_t path;
 };
+
+static inline void lock_input(const model_t *model)
+{
+    if (model->options.input_lock)
+        pthread_mutex_lock(model->options.input_lock);
+}
+
+static inline void unlock_input(const model_t *model)
+{
+    if (model->options.input_lock)
+        pthread_mutex_unlock(model->options.input_lock);
+}
+
+static inline const char *name_of(model_t *model, uint32_t name)
+{
+    const char **const text = VECTOR_AT(&model->names, name);
+    if (!*text) {
+        lock_input(model);
+        *text = input_name(model->input, name);
+        unlock_input(model);
+    }
+    return *text;
+}
 
 static inline bool is_within(const model_t *model)
 {

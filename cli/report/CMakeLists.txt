@@ -1,2 +1,3 @@
-target_sources(ticktrail-cli PRIVATE entries.c findings.c histogram.c json.c notes.c summary.c tally.c text.c
-                                     diff.c report.c screen.c top.c units.c)
+target_sources(ticktrail-cli PRIVATE entries.c findings.c histogram.c json.c notes.c relay.c screen.c summary.c tally.c
+                                     text.c diff.c report.c top.c units.c)
+target_link_libraries(ticktrail-cli PRIVATE pthread)

@@ -24,7 +24,7 @@ typedef struct {
 
 /* A side that lacks it has NOT_MEASURED. */
 typedef struct {
-    const char *label;
+    const char *label, *request;
     uint64_t ns[2], count[2], blocked_ns[2];
     bool over;
 } change_t;
@@ -50,7 +50,7 @@ static double growth(const change_t *change)
 
 static change_t change_of(const entry_t *a, const entry_t *b, const char *label)
 {
-    change_t change = {.label = label};
+    change_t change = {.label = label, .request = b ? b->request : a ? a->request : ""};
     const entry_t *const sides[2] = {a, b};
     for (size_t i = 0; i < 2; i++) {
         change.ns[i] = sides[i] ? sides[i]->sums.total_ns : NOT_MEASURED;
@@ -76,6 +76,11 @@ static int by_function(const entry_t *a, const entry_t *b)
     return order ? order : strcmp(a->request, b->request);
 }
 
+static int by_request(const entry_t *a, const entry_t *b)
+{
+    return strcmp(a->request, b->request);
+}
+
 typedef int order_t(const entry_t *a, const entry_t *b);
 typedef VECTOR(const entry_t *) entry_list_t;
 
@@ -95,7 +100,8 @@ static size_t count_equal(const entry_list_t *list, size_t at, const entry_t *en
     return count;
 }
 
-/* Where both sides have equally many entries that `order` cannot tell apart, pairs them by line. The rest stay. */
+/* Where both sides have equally many entries that `order` cannot tell apart, pairs them by line; a request alone must
+ * be unique. The rest stay. */
 static void match(entry_list_t sides[2], order_t *order, changes_t *changes)
 {
     for (size_t side = 0; side < 2; side++)
@@ -108,17 +114,26 @@ static void match(entry_list_t sides[2], order_t *order, changes_t *changes)
         const entry_t *const first = sides[lead].items[at[lead]];
         const size_t equal[2] = {count_equal(&sides[0], at[0], first, order),
                                  count_equal(&sides[1], at[1], first, order)};
-        for (size_t i = 0; equal[0] == equal[1] && i < equal[0]; i++)
+        const bool pairs = equal[0] == equal[1] && (order != by_request || (equal[0] == 1 && *first->request));
+        for (size_t i = 0; pairs && i < equal[0]; i++)
             VECTOR_PUSH(changes, change_of(sides[0].items[at[0] + i], sides[1].items[at[1] + i],
                                            sides[1].items[at[1] + i]->label));
         for (size_t side = 0; side < 2; side++) {
-            for (size_t i = 0; equal[0] != equal[1] && i < equal[side]; i++)
+            for (size_t i = 0; !pairs && i < equal[side]; i++)
                 sides[side].items[kept[side]++] = sides[side].items[at[side] + i];
             at[side] += equal[side];
         }
     }
     sides[0].count = kept[0];
     sides[1].count = kept[1];
+}
+
+static bool has_raw_site(const entry_list_t *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (list->items[i]->site && *list->items[i]->site->raw && !list->items[i]->site->function)
+            return true;
+    return false;
 }
 
 static int by_size(const void *left, const void *right)
@@ -145,6 +160,9 @@ static changes_t compare(const entries_t *a, const entries_t *b, bool are_sites,
     if (are_sites)
         match(sides, by_function, &changes);
     match(sides, by_label, &changes);
+    /* A's program has usually been rebuilt since, which leaves its sites without function or line. */
+    if (are_sites && (has_raw_site(&sides[0]) || has_raw_site(&sides[1])))
+        match(sides, by_request, &changes);
     for (size_t side = 0; side < 2; side++) {
         for (size_t i = 0; i < sides[side].count; i++) {
             const entry_t *const entry = sides[side].items[i];
@@ -224,7 +242,8 @@ static void print_changes(const char *heading, const changes_t *changes, bool wi
                    figure_or_dash(format_count, change->count[1]).text,
                    figure_or_dash(format_duration, change->blocked_ns[0]).text,
                    figure_or_dash(format_duration, change->blocked_ns[1]).text);
-        printf("  %s%s\n", change->label, change->over ? "  OVER THE LIMIT" : "");
+        printf("  %s%s%s%s\n", change->label, *change->request ? " " : "", change->request,
+               change->over ? "  OVER THE LIMIT" : "");
     }
     if (hidden)
         printf("  and %zu smaller changes\n", hidden);

@@ -91,7 +91,7 @@ static void find_convoy(summary_t *summary)
         return;
     /* A convoy shows as a serial chain and as idle cores too, but it is their cause. */
     add(summary, "lock_convoy", fmin(waiters, 1) * (1.1 - achieved(summary) / fmax(1, capacity(summary))),
-        xprintf("%s at %s: %s waits for the lock took %s in all, so on average %.1f VPs stood in line. "
+        xprintf("%s at %s: %s waits for the lock took %s in all, so on average %.1f stood in line. "
                 "Hold it for less time, or split it.",
                 site->sums.blocks >= 10 ? "A lock convoy" : "A contended lock", site->label,
                 format_count(site->sums.blocks).text, TIME(site->sums.blocked_ns), waiters));

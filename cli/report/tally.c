@@ -104,7 +104,7 @@ static void on_span(void *context, const span_t *span)
     add_counters(sums, &span->counters, ns);
     if (!span->clipped)
         histogram_add(&sums->lengths, ns);
-    const char *const name = input_name(tally->input, span->name);
+    const char *const name = model_name(tally->model, span->name);
     if (is_mpi_call(name))
         add_mpi(tally, span, name, ns);
     if (tally->options.on_span)
@@ -132,6 +132,8 @@ tally_t *tally_new(input_t *input, const model_options_t *options)
     tally->options = *options;
     tally->span_site_ns = tally->poll_ns = MAP_OF(uint64_t);
     model_options_t own = *options;
+    pthread_mutex_init(&tally->input_lock, NULL);
+    own.input_lock = &tally->input_lock;
     own.context = tally;
     own.on_unit = on_unit;
     own.on_span = on_span;
@@ -154,6 +156,7 @@ static void free_sums(sums_t **all, size_t count)
 void tally_free(tally_t *tally)
 {
     model_free(tally->model);
+    pthread_mutex_destroy(&tally->input_lock);
     free_sums(tally->sites.items, tally->sites.count);
     free_sums(tally->spans.items, tally->spans.count);
     for (size_t i = 0; i < SPREAD_COUNT; i++)
@@ -168,12 +171,13 @@ void tally_free(tally_t *tally)
 
 static bool is_named(const tally_t *tally, const event_t *event, tt_event_type_t type, const char *name)
 {
-    return event->type == type && strcmp(input_name(tally->input, event->name), name) == 0;
+    return event->type == type && strcmp(model_name(tally->model, event->name), name) == 0;
 }
 
 void tally_feed(tally_t *tally, const event_t *event)
 {
-    run_sums_t *const run = VECTOR_AT(&tally->runs, event->run->index);
+    const uint32_t index = run_index(&tally->latest_run, event->run);
+    run_sums_t *const run = VECTOR_AT(&tally->runs, index);
     const window_t window = tally->options.window;
     const uint64_t ts = event->ts < window.from ? window.from : event->ts > window.to ? window.to : event->ts;
     run->start = run->begun ? run->start : ts;
@@ -193,15 +197,27 @@ void tally_feed(tally_t *tally, const event_t *event)
     model_feed(tally->model, event);
 }
 
-int tally_read(tally_t *tally, void (*also)(void *context, const event_t *event), void *context)
+static void take_event(void *tally, const event_t *event)
+{
+    tally_feed(tally, event);
+}
+
+/* `also` looks at the input freely, so it has to stay on the reader's thread. */
+static input_status_t feed_both(tally_t *tally, event_taker_t *also, void *context)
 {
     const event_t *event;
     input_status_t status;
     while ((status = input_next(tally->input, &event)) == INPUT_EVENT) {
         tally_feed(tally, event);
-        if (also)
-            also(context, event);
+        also(context, event);
     }
+    return status;
+}
+
+int tally_read(tally_t *tally, event_taker_t *also, void *context)
+{
+    const input_status_t status =
+        also ? feed_both(tally, also, context) : relay_events(tally->input, &tally->input_lock, take_event, tally);
     if (status == INPUT_ERROR)
         return CLI_FAILED;
     model_finish(tally->model);

@@ -4,6 +4,7 @@
 
 #include "cli/model/model.h"
 #include "cli/report/histogram.h"
+#include "cli/report/relay.h"
 #include "cli/util/map.h"
 
 /* Of one site's units, or one name's spans. */
@@ -41,6 +42,7 @@ enum { TALLY_MOST_THREADS = 16384 };
 
 typedef struct {
     input_t *input;
+    pthread_mutex_t input_lock;
     model_t *model;
     model_options_t options;
     VECTOR(thread_sums_t) threads; /* by lane */
@@ -48,6 +50,7 @@ typedef struct {
     VECTOR(sums_t *) sites; /* by id; NULL if unused */
     VECTOR(sums_t *) spans; /* by name */
     VECTOR(run_sums_t) runs;
+    run_memo_t latest_run;
     sums_t unfinished;
     histogram_t spreads[SPREAD_COUNT];
     VECTOR(bool) cores; /* that have had an event */
@@ -63,7 +66,7 @@ void tally_free(tally_t *tally);
 void tally_feed(tally_t *tally, const event_t *event);
 
 /* Feeds the whole input, to `also` too unless that is NULL, and finishes. Returns an exit status. */
-int tally_read(tally_t *tally, void (*also)(void *context, const event_t *event), void *context);
+int tally_read(tally_t *tally, event_taker_t *also, void *context);
 
 void sums_merge(sums_t *into, const sums_t *from);
 

@@ -333,8 +333,9 @@ void print_path(const page_t *page, const summary_t *summary)
         const entry_t *const entry = summary->path_sites.items[i];
         const double share = share_of(entry->path_work_ns + entry->path_wait_ns, total);
         if (share >= (i < page->rows ? 0.005 : 0.2))
-            fprintf(page->out, "%12s work %8s waits %5s  %s\n", TIME(entry->path_work_ns), TIME(entry->path_wait_ns),
-                    format_share(share).text, entry->label);
+            fprintf(page->out, "%12s work %8s waits %5s  %s%s%s\n", TIME(entry->path_work_ns),
+                    TIME(entry->path_wait_ns), format_share(share).text, entry->label, *entry->request ? " " : "",
+                    entry->request);
     }
     if (summary->parallelism > 0)
         fprintf(page->out,

@@ -161,6 +161,13 @@ class Spans(made.Case):
         self.assertHas(report, unpaired=1, critical_path={"sites": []}, time_ns={"stall": 0, "unknown": 2000})
         self.assertIn('"draw"', report["findings"][0]["text"])
 
+    def test_names_keep_coming_while_earlier_spans_are_added_up(self):
+        events = Events()
+        for n in range(20000):
+            events.span(10 * n, 10 * n + 3, f"name {n // 2}")
+        spans = self.report(events)["spans"]
+        self.assertEqual({(span["name"], span["total_ns"]) for span in spans}, {(f"name {n}", 6) for n in range(10000)})
+
     def test_a_span_is_placed_where_it_took_the_most_time(self):
         events = Events().span(0, 5, "send", site="0xa").span(10, 90, "send", site="0xb")
         self.assertHas(self.report(events.span(91, 95, "send", site="0xc"))["spans"][0], site="0xb", total_ns=89)

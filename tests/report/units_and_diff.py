@@ -70,6 +70,13 @@ class Diff(made.Case):
         self.assertRegex(result.stdout, r"(?s)new .*0xb.*gone .*0xa")
         self.assertIn("work grew by 400.0%", result.stderr)
 
+    def test_raw_sites_pair_by_request_only_where_that_is_unique(self):
+        a, b = (self.folder(Events().unit(0, ns, 1, site=f"0x{at}0", name="lock")
+                            .unit(500, 510, 2, 0, f"0x{at}1", 0, "send")
+                            .unit(600, 610, 3, 0, f"0x{at}2", 0, "send")) for ns, at in ((100, 1), (200, 2)))
+        sites = json.loads(self.call("ticktrail", "diff", "--json", a, b).stdout)["sites"]
+        self.assertEqual([site.get("change_percent") for site in sites], [100, None, None, None, None])
+
     def test_an_empty_run_does_not_pass(self):
         a, empty = self.folder(Events().unit(0, 100, 1)), self.folder(Events(), 5)
         self.assertIn("no events", self.call("ticktrail", "diff", a, empty, "--fail-over", 5, status=1).stderr)
