@@ -118,8 +118,8 @@ static void write_documents(run_t *run, uint64_t now_ns)
 static bool resume(run_t *run)
 {
     sink_t *const sink = &run->sink;
-    if (!run->at->filed.formats)
-        return !options.formats && folder_name_is_safe(run->at->name);
+    if (!run->at->filed.formats || !options.formats)
+        return run->at->filed.formats == options.formats && folder_name_is_safe(run->at->name);
     sink->folder = folder_reopen(run->peer.uid, run->at->name, run->id);
     if (sink->folder >= 0 && (run->at->filed.state != RUN_RUNNING || sink_open_files(sink) == 0))
         return true;

@@ -69,7 +69,9 @@ static outcome_t reconnect_if_cut(void)
         if (length < 0 && errno == EAGAIN)
             return SETTLED;
         reason[strcspn(reason, "\n")] = '\0';
-        if (length > 0)
+        if (*reason == '{') /* turned away unheard, as any client is while the collector is crowded */
+            say_once("the collector has too many connections", " for now");
+        else if (length > 0)
             accept_refusal(reason);
         else if (came_empty_handed)
             say_once("cannot hand this run to a new collector: ", "the program has closed our descriptor");
