@@ -1,0 +1,26 @@
+tt_test_program(puppet puppet.c LIBS ticktrail)
+tt_test_program(puppet-static puppet.c LIBS ticktrail-static)
+tt_test_program(plugin_host plugin_host.c)
+foreach(library ticktrail ticktrail-static)
+  add_library(plugin-${library} MODULE plugin.c)
+  target_link_libraries(plugin-${library} PRIVATE ${library})
+endforeach()
+# So that it calls its own copy, whatever else is loaded.
+target_link_options(plugin-ticktrail-static PRIVATE LINKER:--exclude-libs,ALL)
+
+tt_test_program(ring_walk ring_walk.c LIBS ticktrail tt-daemon)
+tt_test_program(encode_randomly encode_randomly.c LIBS tt-daemon)
+
+# fuzz.py builds this with clang; here it is only kept compiling, and known to clang-tidy.
+add_library(fuzz_collector OBJECT fuzz_collector.c)
+target_link_libraries(fuzz_collector PRIVATE tt-daemon)
+
+foreach(name disk properties readers restarts rubbish)
+  tt_python_test(${name} LABELS sanitize)
+endforeach()
+foreach(name fuzz models programs surroundings users)
+  tt_python_test(${name})
+endforeach()
+if(Python3_FOUND)
+  tt_test(soak COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/soak.py --apps 10 --kills 24 --seed 1)
+endif()
