@@ -74,12 +74,11 @@ static stitched_run_t *run_of(stitch_t *stitch, line_t line)
     return VECTOR_LAST(&stitch->runs);
 }
 
-static void forget(stitch_t *stitch, stitched_run_t *run)
+static void free_run(stitched_run_t *run)
 {
     free(run->name);
     free(run->held_start);
     VECTOR_FREE(&run->cores);
-    *run = stitch->runs.items[--stitch->runs.count];
 }
 
 static void take_info(stitched_run_t *run, line_t line, FILE *out)
@@ -113,8 +112,10 @@ static void take_run_line(stitch_t *stitch, stitched_run_t *run, uint32_t type, 
     } else if (wanted) {
         put(out, line.start, line.end);
     }
-    if (type == TT_RUN_END)
-        forget(stitch, run);
+    if (type == TT_RUN_END) {
+        free_run(run);
+        *run = stitch->runs.items[--stitch->runs.count];
+    }
 }
 
 /* For a line that belongs to a core. Takes and returns `unwritten`, as take_line() does. */
@@ -177,7 +178,7 @@ size_t stitch_lines(stitch_t *stitch, const char *bytes, size_t length, FILE *ou
 
 void stitch_free(stitch_t *stitch)
 {
-    while (stitch->runs.count)
-        forget(stitch, stitch->runs.items);
+    for (size_t i = 0; i < stitch->runs.count; i++)
+        free_run(&stitch->runs.items[i]);
     VECTOR_FREE(&stitch->runs);
 }
