@@ -81,23 +81,48 @@ cluster_t *clusters_by_code(clusters_t *clusters, const piece_t *piece)
 }
 
 /* Reservoir sampling, with a hash for chance so that the same input gives the same answer. */
-static void sample_add(sample_t *sample, float value)
+static void sample_add(sample_t *sample, weighted_t item)
 {
     uint64_t chance = ++sample->seen * UINT64_C(0x9e3779b97f4a7c15);
     chance = (chance ^ chance >> 29) * UINT64_C(0xbf58476d1ce4e5b9);
     size_t at = (size_t)((chance ^ chance >> 32) % sample->seen);
     if (sample->kept.count < SAMPLE_SIZE) {
         at = sample->kept.count;
-        VECTOR_PUSH(&sample->kept, value);
+        VECTOR_PUSH(&sample->kept, item);
     } else if (at >= SAMPLE_SIZE) {
         return;
     }
-    float *const kept = sample->kept.items;
-    for (; at > 0 && kept[at - 1] > value; at--)
+    weighted_t *const kept = sample->kept.items;
+    for (; at > 0 && kept[at - 1].value > item.value; at--)
         kept[at] = kept[at - 1];
-    for (; at + 1 < sample->kept.count && kept[at + 1] < value; at++)
+    for (; at + 1 < sample->kept.count && kept[at + 1].value < item.value; at++)
         kept[at] = kept[at + 1];
-    kept[at] = value;
+    kept[at] = item;
+}
+
+static float sample_quantile(const sample_t *sample, double share)
+{
+    double total = 0;
+    for (size_t i = 0; i < sample->kept.count; i++)
+        total += sample->kept.items[i].weight;
+    size_t at = 0;
+    for (double below = 0; at + 1 < sample->kept.count && (below += sample->kept.items[at].weight) < share * total;)
+        at++;
+    return sample->kept.items[at].value;
+}
+
+/* The lower quartile by work done stays put even if most of the run was slow. The median change between neighbours
+ * is about one standard deviation, and a lasting slowdown hardly moves it. */
+static void learn(cluster_t *cluster, block_t *block)
+{
+    const float pace = block->ns / block->work, last = block->last_pace;
+    sample_add(&cluster->paces, (weighted_t){pace, block->work});
+    cluster->usual = sample_quantile(&cluster->paces, 0.25);
+    if (last > 0) {
+        sample_add(&cluster->changes, (weighted_t){pace > last ? pace / last : last / pace, 1});
+        cluster->jitter = sample_quantile(&cluster->changes, 0.5) - 1;
+    }
+    *block = (block_t){.last_pace = pace};
 }
 
 void cluster_add_slice(cluster_t *cluster, uint32_t lane, double work, double ns)
@@ -107,25 +132,8 @@ void cluster_add_slice(cluster_t *cluster, uint32_t lane, double work, double ns
     block_t *const block = &cluster->blocks[lane % CLUSTER_LANES];
     block->work += (float)work;
     block->ns += (float)ns;
-    if (++block->slices < BLOCK_SLICES && block->ns < (float)BLOCK_NS)
-        return;
-    const float pace = block->ns / block->work, last = block->last_pace;
-    sample_add(&cluster->paces, pace);
-    if (last > 0)
-        sample_add(&cluster->changes, pace > last ? pace / last : last / pace);
-    *block = (block_t){.last_pace = pace};
-}
-
-/* The lower quartile, which stays put even if most of the run was slow. */
-double cluster_usual(const cluster_t *cluster)
-{
-    const size_t count = cluster->paces.kept.count;
-    return count ? cluster->paces.kept.items[count / 4] : cluster->ns / cluster->work;
-}
-
-/* The median change between neighbours is about one standard deviation, and a lasting slowdown hardly moves it. */
-double cluster_jitter(const cluster_t *cluster)
-{
-    const size_t count = cluster->changes.kept.count;
-    return count ? cluster->changes.kept.items[(count - 1) / 2] - 1 : 0;
+    if (++block->slices == BLOCK_SLICES || block->ns >= (float)BLOCK_NS)
+        learn(cluster, block);
+    else if (cluster->paces.seen == 0)
+        cluster->usual = cluster->ns / cluster->work;
 }

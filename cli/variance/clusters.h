@@ -5,9 +5,13 @@
 #include "cli/util/vector.h"
 #include "cli/variance/pieces.h"
 
+typedef struct {
+    float value, weight;
+} weighted_t;
+
 /* A fair sample of a series of any length. */
 typedef struct {
-    VECTOR(float) kept; /* in ascending order */
+    VECTOR(weighted_t) kept; /* in ascending order */
     uint64_t seen;
 } sample_t;
 
@@ -27,6 +31,8 @@ typedef struct {
     uint64_t count;
     double fastest;                /* pace of one piece */
     double work, ns;               /* in all its slices */
+    double usual;                  /* the pace of its undisturbed blocks; set from its first slice on */
+    double jitter;                 /* how much its blocks differ by chance, as a share of that */
     sample_t paces, changes;       /* of blocks; from one block to the next, as a ratio above 1 */
     block_t blocks[CLUSTER_LANES]; /* by lane, as far as they can be told apart */
 } cluster_t;
@@ -51,11 +57,5 @@ static inline bool cluster_is_fixed(const cluster_t *cluster)
 {
     return cluster->count >= 5;
 }
-
-/* The pace of its undisturbed blocks. Needs one slice. */
-double cluster_usual(const cluster_t *cluster);
-
-/* How much its blocks differ by chance, as a share of the usual pace. */
-double cluster_jitter(const cluster_t *cluster);
 
 #endif

@@ -74,7 +74,7 @@ void slice_close(open_slice_t *slice, backlog_t *backlog)
 static double weigh(verdict_t *verdict, const cell_t *cell, double threshold)
 {
     const cluster_t *const cluster = cell->cluster;
-    const double usual_ns = cell->work * cluster_usual(cluster), jitter = cluster_jitter(cluster);
+    const double usual_ns = cell->work * cluster->usual, jitter = cluster->jitter;
     verdict->ns += cell->ns;
     verdict->off_ns += cell->off_ns;
     verdict->best_ns += fmin(cell->work * cluster->fastest, cell->ns);

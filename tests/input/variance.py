@@ -82,6 +82,9 @@ class Variance(harness.Case):
     def test_a_slow_start_is_judged_by_what_came_later(self):
         self.only(self.variance(add_spans(Run(), slow(0, 600, 1.5)))["incidents"], 0, 600)
 
+    def test_a_window_so_slow_that_it_fills_the_run_is_not_the_usual(self):
+        self.only(self.variance(add_spans(Run(), slow(50, 950, 20)))["incidents"], 50, 950)
+
     def test_two_windows_stay_two(self):
         found = self.variance(add_spans(Run(), lambda ts: slow(100, 200, 5)(ts) * slow(400, 500, 1.5)(ts)))
         self.only(found["incidents"][:1], 100, 200)
