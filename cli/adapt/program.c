@@ -25,7 +25,7 @@ static bool is_executable(const char *path)
     return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
 }
 
-static bool search_path(const char *word, char path[PATH_MAX])
+__attribute__((nonnull)) static bool search_path(const char *word, char path[PATH_MAX])
 {
     if (strchr(word, '/'))
         return snprintf(path, PATH_MAX, "%s", word) < PATH_MAX && is_executable(path);

@@ -1,7 +1,6 @@
 """`ticktrail variance` finds a CPU hog beside one rank of LAMMPS."""
 
 import contextlib
-import os
 import subprocess
 import time
 
@@ -10,10 +9,19 @@ import harness
 from adapted import workloads
 
 HOGS = 3
+NICENESS = "-20"
 UNTIL_TOLD = 'variable stop equal is_file(stop)\nfix stop all halt 50 v_stop > 0 error continue\nrun 1000000\n'
 
 
 class Hog(adapted.Case):
+    def start_favoured(self, *command, **options):
+        """For the ranks and the hog alike, where allowed, so that the machine's other load is no rival to it."""
+        process = self.start("nice", "-n", NICENESS, *command, stderr=subprocess.DEVNULL, **options)
+        # Between sessions, the scheduler goes by this instead.
+        with contextlib.suppress(OSError), open(f"/proc/{process.pid}/autogroup", "w") as group:
+            group.write(NICENESS)
+        return process
+
     def let_run(self, seconds):
         """For at least that long, and at least 100 steps."""
         def reports():
@@ -26,17 +34,14 @@ class Hog(adapted.Case):
         self.use_mpi()
         adapted.installed("lmp", "taskset")
         cpus = adapted.two_cpus()
-        # For the ranks and the hog alike, so that the machine's other load is no rival to it.
-        with contextlib.suppress(PermissionError):
-            os.nice(-15)
         (self.dir / "melt.in").write_text(workloads.LENNARD_JONES + UNTIL_TOLD)
         ranks = [word for cpu in cpus for word in (":", "-np", "1", "taskset", "-c", cpu, *workloads.LAMMPS)]
         with open(self.dir / "progress", "w") as progress:
-            job = self.start("ticktrail", "run", "--mpi", "--out", self.out, "--", "mpirun", *ranks[1:],
-                             stdout=progress, stderr=subprocess.DEVNULL)
+            job = self.start_favoured(harness.program("ticktrail"), "run", "--mpi", "--out", self.out, "--", "mpirun",
+                                      *ranks[1:], stdout=progress)
         self.let_run(3)
         began = time.time_ns()
-        hogs = [self.start("taskset", "-c", cpus[1], "sh", "-c", "while :; do :; done") for _ in range(HOGS)]
+        hogs = [self.start_favoured("taskset", "-c", cpus[1], "sh", "-c", "while :; do :; done") for _ in range(HOGS)]
         self.let_run(2)
         for hog in hogs:
             hog.kill()
