@@ -15,7 +15,7 @@ import harness
 import stage
 from harness import wait_for
 
-SLACK_KIB = 1024
+SLACK_KIB = 2048  # a spare page of the outboxes, the list of ended runs, and holes in the heap
 
 
 class Soak(stage.Case):
