@@ -117,6 +117,9 @@ static run_state_t *enter(model_t *model, const event_t *event)
     if (!*slot)
         *slot = start_run(model, event->run);
     run_state_t *const run = *slot;
+    if (run->joining)
+        run->start = model->now;
+    run->joining = false;
     run->end = greater(run->end, model->now);
     run->all_early = model->early;
     run->passed_window |= model->late;
@@ -141,6 +144,19 @@ static run_state_t *enter(model_t *model, const event_t *event)
     return run;
 }
 
+bool model_is_joining(model_t *model, const event_t *event)
+{
+    return event->type == TT_LOST && event->has & HAS_SEQ && event->seq == 0 &&
+           strcmp(name_of(model, event->name), "reader") == 0;
+}
+
+static void note_joining(model_t *model, run_state_t *run, const event_t *event)
+{
+    model->totals.before_joining += is_within(model) ? event->arg : 0;
+    run->joining = !run->threads.count;
+    model->begun = model->lanes != 0;
+}
+
 void model_feed(model_t *model, const event_t *event)
 {
     run_state_t *const run = enter(model, event);
@@ -156,6 +172,8 @@ void model_feed(model_t *model, const event_t *event)
     } else if (event->type == TT_LOST) {
         totals->lost += is_within(model) ? event->arg : 0;
         events_take_loss(run, event);
+        if (model_is_joining(model, event))
+            note_joining(model, run, event);
     } else if (event->type == TT_HOST_STEAL) {
         totals->host_steal_ns += is_within(model) ? event->arg : 0;
     } else if (event->type == TT_RUN_END) {

@@ -127,6 +127,7 @@ typedef struct {
     uint64_t start, end; /* of the events */
     uint64_t seen;       /* bit N: the input has type N, in or out of the window */
     uint64_t events, lost, steals;
+    uint64_t before_joining; /* of `lost`: they came before this reader of the live stream did */
     uint64_t host_steal_ns;
     uint64_t idle_ready_ns;   /* threads idle while as many VPs were ready, summed over threads */
     uint64_t unpaired_units;  /* a work_start or a work_end whose other half is missing */
@@ -164,6 +165,9 @@ void model_catch_up(model_t *model);
 
 /* Closes what is still open, at the end of the input. */
 void model_finish(model_t *model);
+
+/* Whether the event is a `lost` that stands for what a core had recorded before the reader joined. */
+bool model_is_joining(model_t *model, const event_t *event);
 
 /* As input_name(), but minds the lock. */
 const char *model_name(model_t *model, uint32_t name);

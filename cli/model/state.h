@@ -105,6 +105,7 @@ typedef struct {
     uint64_t start, end;              /* cut to the window */
     bool all_early, passed_window;    /* where its events so far end, relative to the window */
     uint64_t seen, position;
+    bool joining;         /* its time starts with the next event */
     bool gaps_are_waits;  /* the pthread or the OpenMP adapter: outside units, a thread waits */
     bool threads_are_vps; /* the pthread adapter */
     uint64_t losses;

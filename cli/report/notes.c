@@ -10,14 +10,18 @@
 static void note_gaps(summary_t *summary)
 {
     const model_totals_t *const totals = summary->totals;
-    if (totals->lost)
+    const uint64_t lost = totals->lost - totals->before_joining;
+    if (totals->before_joining)
+        VECTOR_PUSH(&summary->notes, xprintf("The stream was joined while the program ran. The %s events before that "
+                                             "count as lost, and their time is left out.",
+                                             COUNT(totals->before_joining)));
+    if (lost)
         VECTOR_PUSH(&summary->notes,
                     xprintf("%s events were lost (%s). Time across a gap counts as unknown, counts and totals are too "
                             "low, the critical path can miss links, and the parallelism is unsure.  "
                             "TICKTRAIL_ON_FULL=block or a lower "
                             "TICKTRAIL_DETAIL avoids losses in the rings.",
-                            COUNT(totals->lost),
-                            format_share(share_of(totals->lost, totals->lost + totals->events)).text));
+                            COUNT(lost), format_share(share_of(lost, lost + totals->events)).text));
     if (totals->unpaired_units)
         VECTOR_PUSH(&summary->notes,
                     xprintf("Unpaired work_start or work_end events: %s. Those units are left out, and "

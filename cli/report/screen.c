@@ -59,14 +59,26 @@ bool screen_open(void)
     return true;
 }
 
+/* How many bytes of UTF-8 make that many characters. */
+static size_t bytes_within(const char *text, size_t length, size_t columns)
+{
+    size_t at = 0;
+    for (size_t column = 0; at < length; at++)
+        if ((text[at] & 0xc0) != 0x80 && column++ == columns)
+            break;
+    return at;
+}
+
 void screen_show(const char *text)
 {
     struct winsize size;
-    const size_t height = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row ? size.ws_row : 24;
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || !size.ws_row || !size.ws_col)
+        size = (struct winsize){.ws_row = 24, .ws_col = 80};
     fputs("\033[H", stdout);
-    for (size_t row = 0; row < height && *text; row++) {
+    for (size_t row = 0; row < size.ws_row && *text; row++) {
         const size_t length = strcspn(text, "\n");
-        printf("%s\033[K%.*s", row ? "\n" : "", (int)length, text);
+        const size_t shown = bytes_within(text, length, size.ws_col - 1u);
+        printf("%s\033[K%.*s%s", row ? "\n" : "", (int)shown, text, shown < length ? ">" : "");
         text += length + (text[length] == '\n');
     }
     fputs("\033[J", stdout);

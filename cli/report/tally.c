@@ -182,7 +182,7 @@ void tally_feed(tally_t *tally, const event_t *event)
     const uint64_t ts = event->ts < window.from ? window.from : event->ts > window.to ? window.to : event->ts;
     run->start = run->begun ? run->start : ts;
     run->end = ts > run->end ? ts : run->end;
-    run->begun = true;
+    run->begun = run->events || !model_is_joining(tally->model, event);
     if (ts == event->ts && event->type <= TT_STALL) {
         run->events++;
         bool *const core = VECTOR_AT(&tally->cores, event->core);

@@ -3,6 +3,7 @@
 #include "cli/report/screen.h"
 #include "cli/report/text.h"
 #include "cli/util/alloc.h"
+#include "cli/util/clock.h"
 #include "cli/variance/variance.h"
 #include "shm/parse.h"
 
@@ -11,7 +12,6 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 static const char help[] =
@@ -36,13 +36,6 @@ typedef struct {
     VECTOR(row_t) earlier; /* by lane, as of the last screen */
     bool on_screen;
 } top_t;
-
-static uint64_t now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
 
 static void start_totals(top_t *top)
 {
@@ -153,10 +146,10 @@ static bool attend(top_t *top, uint64_t *due)
         start_totals(top);
     if (key == 'q' || key == CTRL_C || ferror(stdout))
         return false;
-    if (now_ns() < *due)
+    if (monotonic_ns() < *due)
         return true;
     draw(top);
-    *due = now_ns() + top->interval_ns;
+    *due = monotonic_ns() + top->interval_ns;
     return !top->count || --top->count;
 }
 
@@ -171,7 +164,7 @@ static int watch(top_t *top)
     top->on_screen = screen_open();
     if (top->on_screen)
         draw(top);
-    uint64_t due = now_ns() + top->interval_ns;
+    uint64_t due = monotonic_ns() + top->interval_ns;
     const event_t *event;
     input_status_t status;
     for (uint32_t events = 0; (status = input_next(top->input, &event)) < INPUT_END;) {

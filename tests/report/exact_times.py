@@ -129,6 +129,13 @@ class Gaps(made.Case):
                        time_ns={"work": 130, "stall": 0, "unknown": 20})
         self.assertIn("still running", " ".join(report["notes"]))
 
+    def test_what_came_before_a_reader_joined_is_not_part_of_the_time(self):
+        events = Events(rank=0).add(0, "lost", arg=900, name="reader", tid=None).unit(5000, 5100, 1, 70)
+        report = self.report(events.span(5010, 5030, "MPI_Send"))
+        self.assertHas(report, lost=900, wall_ns=100, time_ns={"work": 100, "stall": 0, "unknown": 0})
+        self.assertHas(report["mpi"]["ranks"][0], mpi_ns=20, compute_ns=80)
+        self.assertIn("joined while the program ran", report["notes"][0])
+
     def test_any_order_of_events_gives_times_that_add_up(self):
         types = ["work_start", "work_end"] * 4 + list({row["type"]: 0 for row in made.two_cores().rows}) + [
             "begin", "end", "depend", "stall", "lost"]
