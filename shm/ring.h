@@ -37,6 +37,13 @@ static inline bool tt_ring_has_room(const tt_ring_t *ring, uint64_t head, uint64
     return (int64_t)(head - atomic_load_explicit(&ring->tail, memory_order_acquire)) < (int64_t)ring_bytes;
 }
 
+/* Whether the reader has yet to take what was there when it was last woken, and so knows that it is behind. */
+static inline bool tt_ring_reader_knows(const tt_ring_t *ring)
+{
+    return atomic_load_explicit(&ring->woke_at, memory_order_relaxed) >
+           atomic_load_explicit(&ring->tail, memory_order_relaxed);
+}
+
 static inline bool tt_ring_owes_gap(const tt_ring_t *ring)
 {
     return atomic_load_explicit(&ring->dropped, memory_order_relaxed) !=

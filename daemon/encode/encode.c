@@ -6,6 +6,9 @@
 #include <string.h>
 
 #define INLINE static inline __attribute__((always_inline))
+#define MEMO_DIGITS 16 /* the most that a tid has, or a number without its last four */
+#define CORE_MEMOS 8
+#define E4 10000u
 #define E8 UINT64_C(100000000)
 #define ASCII_ZEROS UINT64_C(0x3030303030303030)
 
@@ -25,8 +28,8 @@ typedef struct {
 
 /* A number that tends to repeat from line to line. */
 typedef struct {
-    uint64_t value;
-    digits_t digits;
+    uint64_t value, length;
+    char text[MEMO_DIGITS + 8];
 } memo_t;
 
 typedef struct {
@@ -39,22 +42,34 @@ typedef struct {
     [constant] = {text ",", JSON_OPENING(text), sizeof(text), sizeof JSON_OPENING(text) - 1},
 static const opening_t openings[TT_TYPE_LIMIT] = {TT_EVENT_TYPES_(OPENING)};
 
-/* Splits a value below 10^8 into halves, quarters and digits, in all lanes at once. */
-INLINE uint64_t eight_digits(uint64_t value)
+/* The four digits of each number below 10^4, as values rather than letters. Two look-ups beat any arithmetic. */
+static uint32_t quads[E4];
+
+static __attribute__((constructor)) void fill_quads(void)
 {
-    const uint64_t high = (uint32_t)value / 10000;
-    const uint64_t halves = high | (value - high * 10000) << 32;
-    const uint64_t hundreds = halves * 10486 >> 20 & UINT64_C(0x0000007f0000007f);
-    const uint64_t quarters = (halves << 16) - hundreds * (100 * 65536 - 1);
-    const uint64_t tens = quarters * 103 >> 10 & UINT64_C(0x000f000f000f000f);
-    return (quarters << 8) - tens * (10 * 256 - 1);
+    for (uint32_t i = 0; i < E4; i++)
+        quads[i] = i / 1000 | i / 100 % 10 << 8 | i / 10 % 10 << 16 | i % 10 << 24;
 }
 
+INLINE uint64_t eight_digits(uint64_t value)
+{
+    const uint32_t high = (uint32_t)value / E4;
+    return quads[high] | (uint64_t)quads[(uint32_t)value - high * E4] << 32;
+}
+
+/* Of a value from 1 to 10^8 - 1. */
 INLINE digits_t short_digits(uint64_t value)
 {
     const uint64_t digits = eight_digits(value);
-    const unsigned leading_bits = (unsigned)__builtin_ctzll(digits | UINT64_C(1) << 56) & 56;
+    const uint64_t leading_bits = (uint64_t)__builtin_ctzll(digits) & 56;
     return (digits_t){(digits | ASCII_ZEROS) >> leading_bits, 8 - leading_bits / 8};
+}
+
+/* Of a value below 10^4. */
+INLINE digits_t tiny_digits(uint64_t value)
+{
+    const uint32_t leading_bits = (uint32_t)__builtin_ctz(quads[value] | 1u << 24) & 24;
+    return (digits_t){(quads[value] | (uint32_t)ASCII_ZEROS) >> leading_bits, 4 - leading_bits / 8};
 }
 
 INLINE void put_digits(pen_t *pen, digits_t digits)
@@ -77,7 +92,7 @@ INLINE void put_padded(pen_t *pen, uint64_t value)
 INLINE void put_number(pen_t *pen, uint64_t value)
 {
     if (__builtin_expect(value < E8, 1)) {
-        put_digits(pen, short_digits(value));
+        put_digits(pen, value < E4 ? tiny_digits(value) : short_digits(value));
         return;
     }
     const uint64_t high = value / E8;
@@ -87,24 +102,31 @@ INLINE void put_number(pen_t *pen, uint64_t value)
     put_padded(pen, value - high * E8);
 }
 
-/* The value is below 10^8. */
+/* Of a value from 1 up. */
 INLINE void put_repeating(pen_t *pen, memo_t *memo, uint64_t value)
 {
-    if (__builtin_expect(value != memo->value, 0))
-        *memo = (memo_t){value, short_digits(value)};
-    put_digits(pen, memo->digits);
+    if (__builtin_expect(value != memo->value, 0)) {
+        pen_t own = {.csv = true, .c = memo->text};
+        put_number(&own, value);
+        memo->value = value;
+        memo->length = (uint64_t)(own.c - memo->text);
+    }
+    if (pen->csv)
+        pen->c = (char *)memcpy(pen->c, memo->text, MEMO_DIGITS) + memo->length;
+    if (pen->json)
+        pen->j = (char *)memcpy(pen->j, memo->text, MEMO_DIGITS) + memo->length;
 }
 
-/* For a number whose high digits repeat. */
+/* For a number of which only the last four digits tend to change. */
 INLINE void put_rising(pen_t *pen, memo_t *memo, uint64_t value)
 {
-    const uint64_t high = value / E8;
-    if (high - 1 >= E8 - 1) {
-        put_number(pen, value);
+    const uint64_t high = value / E4;
+    if (__builtin_expect(high == 0, 0)) {
+        put_digits(pen, tiny_digits(value));
         return;
     }
     put_repeating(pen, memo, high);
-    put_padded(pen, value - high * E8);
+    put_digits(pen, (digits_t){quads[value - high * E4] | (uint32_t)ASCII_ZEROS, 4});
 }
 
 #define PUT_KEY(pen, key) put_key(pen, (const char[8]){",\"" key "\":"}, sizeof(key) + 3)
@@ -126,8 +148,9 @@ INLINE void next_cell(pen_t *pen)
 INLINE char *copy_text(char *out, const char *text, uint32_t length)
 {
     memcpy(out, text, 32);
-    for (uint32_t at = 32; at < length; at += 32)
-        memcpy(out + at, text + at, 32);
+    if (__builtin_expect(length > 32, 0))
+        for (uint32_t at = 32; at < length; at += 32)
+            memcpy(out + at, text + at, 32);
     return out + length;
 }
 
@@ -153,7 +176,10 @@ INLINE void put_opening(pen_t *pen, const opening_t *opening)
 }
 
 typedef struct {
-    memo_t seq, ts, tid;
+    memo_t ts;
+    struct {
+        memo_t seq, tid;
+    } cores[CORE_MEMOS];
     uint32_t counters;
     uint32_t key_length[TT_MAX_COUNTERS];
     char key[TT_MAX_COUNTERS][COUNTER_NAME_BYTES + 32];
@@ -162,22 +188,22 @@ typedef struct {
 INLINE void put_place(pen_t *pen, context_t *context, const event_t *event)
 {
     const uint64_t core = event->core;
-    if (core != EVENT_NO_CORE) {
+    if (__builtin_expect(core != EVENT_NO_CORE, 1)) {
         PUT_KEY(pen, "core");
         put_digits(pen, core < 10 ? (digits_t){'0' + core, 1} : short_digits(core));
     }
     next_cell(pen);
-    if (event_has_seq(event) && core != EVENT_NO_CORE) {
+    if (__builtin_expect(event_has_seq(event) && core != EVENT_NO_CORE, 1)) {
         PUT_KEY(pen, "seq");
-        put_rising(pen, &context->seq, event->seq);
+        put_rising(pen, &context->cores[core % CORE_MEMOS].seq, event->seq);
     }
     next_cell(pen);
     PUT_KEY(pen, "ts");
     put_rising(pen, &context->ts, event->ts);
     next_cell(pen);
-    if (event->tid) {
+    if (__builtin_expect(event->tid, 1)) {
         PUT_KEY(pen, "tid");
-        event->tid < E8 ? put_repeating(pen, &context->tid, event->tid) : put_number(pen, event->tid);
+        put_repeating(pen, &context->cores[core % CORE_MEMOS].tid, event->tid);
     }
     next_cell(pen);
 }
@@ -202,7 +228,7 @@ INLINE void put_line(pen_t *pen, context_t *context, const event_t *event)
         PUT_KEY(pen, "arg");
         put_number(pen, event->arg);
     }
-    for (uint32_t i = 0; i < context->counters; i++) {
+    for (uint32_t i = 0; __builtin_expect(i < context->counters, 0); i++) {
         next_cell(pen);
         if (!(event->measured >> i & 1))
             continue;
@@ -233,7 +259,8 @@ INLINE void put_lines(bool csv, bool json, context_t *context, const event_t *ev
 void encode_events(const columns_t *columns, const event_t *events, size_t count, output_t *output,
                    const char **json_lines)
 {
-    context_t context = {.counters = columns->count}; /* no memo is ever asked for 0 */
+    static context_t context; /* no memo is ever asked for 0 */
+    context.counters = columns->count;
     for (uint32_t i = 0; i < columns->count; i++) {
         char *const key = context.key[i];
         context.key_length[i] = (uint32_t)(stpcpy(stpcpy(stpcpy(key, ",\""), columns->name[i]), "\":") - key);

@@ -182,78 +182,97 @@ static bool is_recordable(uint32_t type)
     return type - 1 < TT_VALUE || type == TT_STALL;
 }
 
-/* Takes one record. False if it is still there. */
-static inline bool take_record(drain_t *drain, chunk_t *chunk, uint32_t ring, const char *slot, uint64_t ticks)
+/* A host_steal line, a gap record or a bad one. Returns whether the record is used up. */
+static bool take_unusual(drain_t *drain, chunk_t *chunk, merge_entry_t entry, const volatile tt_record_t *record)
 {
-    cursor_t *const cursor = &drain->at->cursors[ring];
-    const volatile tt_record_t *const record = (const volatile tt_record_t *)slot; /* each field is read once */
-    const uint64_t converted = timeline_ts(&drain->timeline, ticks);
-    const uint64_t ts = converted > cursor->last_ts ? converted : cursor->last_ts;
-    const uint32_t kind = record->kind, type = tt_kind_type(kind);
-    if (UNLIKELY(ticks >= drain->lanes[ring].steal_due)) {
-        tell_steal(drain, chunk, ring, ts);
+    const uint64_t converted = timeline_ts(&drain->timeline, entry.ticks);
+    const uint64_t last_ts = drain->at->cursors[entry.ring].last_ts, ts = converted > last_ts ? converted : last_ts;
+    if (entry.ticks >= drain->lanes[entry.ring].steal_due) {
+        tell_steal(drain, chunk, entry.ring, ts);
         return false;
     }
-    if (UNLIKELY(!is_recordable(type))) {
-        if (type == TT_LOST)
-            tell_drops(drain, chunk, ring, record->arg, ts);
-        else
-            drain->fault = "an event has an unknown type: its ring was overwritten";
-        return !drain->fault;
-    }
-    event_t *const event = chunk->next++;
-    event->type = (uint8_t)type;
+    if (tt_kind_type(record->kind) == TT_LOST)
+        tell_drops(drain, chunk, entry.ring, record->arg, ts);
+    else
+        drain->fault = "an event has an unknown type: its ring was overwritten";
+    return !drain->fault;
+}
+
+/* Fills in all but seq and ts, reading each field once. Returns the most bytes that its line can take. */
+static inline size_t decode(labels_t *labels, const volatile tt_record_t *record, uint32_t kind, uint32_t record_bytes,
+                            event_t *event)
+{
+    event->type = (uint8_t)tt_kind_type(kind);
     event->measured = (uint8_t)tt_kind_measured(kind);
-    event->core = (uint16_t)ring;
     event->tid = record->tid;
-    event->seq = cursor->seq++;
-    event->ts = cursor->last_ts = ts;
     event->vp = record->vp;
     event->unit = record->unit;
     event->arg = record->arg;
-    const label_t *const name = event->name = labels_name(&drain->labels, tt_kind_name(kind));
-    const label_t *const site = event->site = labels_site(&drain->labels, record->site);
-    if (event->measured)
-        memcpy(event->counters, slot + offsetof(tt_record_t, counters),
-               drain->source->identity.shape.record_bytes == TT_RECORD_NARROW ? 16 : sizeof event->counters);
-    chunk->room -= EVENT_FIXED_BYTES + (name ? name->json_length : 0) + (site ? site->json_length : 0);
-    return true;
+    if (UNLIKELY(tt_kind_measured(kind)))
+        for (uint32_t i = 0; i < TT_MAX_COUNTERS; i++)
+            event->counters[i] = i < 2 || record_bytes == TT_RECORD_WIDE ? record->counters[i] : 0;
+    const label_t *const name = event->name = labels_name(labels, tt_kind_name(kind));
+    const label_t *const site = event->site = labels_site(labels, record->site);
+    return EVENT_FIXED_BYTES + (name ? name->json_length : 0) + (site ? site->json_length : 0);
 }
 
-static void merge(drain_t *drain, chunk_t *shared_chunk)
+/* Takes a ring's records from `entry` up to tick `until`. Returns the next one's ticks, or UINT64_MAX at the head.
+ * What changes is kept in locals, since the compiler must assume that storing an event overwrites the rest. */
+static inline uint64_t take_stretch(drain_t *drain, chunk_t *chunk, merge_entry_t entry, uint64_t until)
 {
-    chunk_t chunk = *shared_chunk;
-    const tt_shape_t shape = drain->source->identity.shape;
-    const char *const first_slots = slots_of(drain, 0);
-    const uint64_t mask = shape.ring_bytes - 1, horizon = drain->horizon;
-    merge_entry_t *const heap = drain->heap;
-    uint32_t size = drain->heap_size;
-    merge_entry_t top = heap[0];
-    uint64_t last_ticks = drain->last_ticks;
-    while (size && !chunk_is_full(&chunk)) {
-        const char *const slots = first_slots + top.ring * shape.ring_bytes;
-        uint64_t *const tail = &drain->at->cursors[top.ring].tail;
-        __builtin_prefetch(slots + ((*tail + PREFETCH_BYTES) & mask));
-        last_ticks = top.ticks > last_ticks ? top.ticks : last_ticks;
-        if (UNLIKELY(!take_record(drain, &chunk, top.ring, slots + (*tail & mask), top.ticks))) {
-            if (drain->fault)
-                break;
-            continue;
-        }
-        *tail += shape.record_bytes;
+    const tt_shape_t *const shape = &drain->source->identity.shape;
+    const lane_t *const lane = &drain->lanes[entry.ring];
+    cursor_t *const cursor = &drain->at->cursors[entry.ring];
+    const char *const slots = slots_of(drain, entry.ring);
+    const uint64_t mask = shape->ring_bytes - 1;
+    const uint32_t record_bytes = shape->record_bytes;
+    uint64_t tail = cursor->tail, seq = cursor->seq, ts = cursor->last_ts, ticks = entry.ticks;
+    chunk_t left = *chunk;
+    bool is_unusual = false;
+    do {
+        const volatile tt_record_t *const record = (const volatile tt_record_t *)(slots + (tail & mask));
+        const uint32_t kind = record->kind;
+        is_unusual = ticks >= lane->steal_due || !is_recordable(tt_kind_type(kind));
+        if (UNLIKELY(is_unusual))
+            break;
+        __builtin_prefetch((const char *)record + PREFETCH_BYTES);
+        const uint64_t converted = timeline_ts(&drain->timeline, ticks);
+        event_t *const event = left.next++;
+        event->core = (uint16_t)entry.ring;
+        event->seq = seq++;
+        event->ts = ts = converted > ts ? converted : ts;
+        left.room -= decode(&drain->labels, record, kind, record_bytes, event);
+        entry.ticks = ticks;
+        tail += record_bytes;
         /* Reading at the head would make the kernel allocate that page. */
-        top.ticks = *tail != drain->lanes[top.ring].head ? ticks_at(slots, *tail & mask) : UINT64_MAX;
-        if (UNLIKELY(top.ticks > horizon))
-            top = heap[--size];
-        if (size > 1) {
-            sift_down(heap, size, 0, top);
-            top = heap[0];
-        }
+        ticks = tail != lane->head ? ticks_at(slots, tail & mask) : UINT64_MAX;
+    } while (ticks <= until && !chunk_is_full(&left));
+    *chunk = left;
+    cursor->seq = seq;
+    cursor->last_ts = ts;
+    if (UNLIKELY(is_unusual)) {
+        entry.ticks = ticks;
+        if (take_unusual(drain, chunk, entry, (const volatile tt_record_t *)(slots + (tail & mask))))
+            ticks = (tail += record_bytes) != lane->head ? ticks_at(slots, tail & mask) : UINT64_MAX;
     }
-    heap[0] = top;
-    drain->heap_size = size;
-    drain->last_ticks = last_ticks;
-    *shared_chunk = chunk;
+    cursor->tail = tail;
+    drain->last_ticks = entry.ticks > drain->last_ticks ? entry.ticks : drain->last_ticks;
+    drain->at->last_ts = cursor->last_ts > drain->at->last_ts ? cursor->last_ts : drain->at->last_ts;
+    return ticks;
+}
+
+static void merge(drain_t *drain, chunk_t *chunk)
+{
+    merge_entry_t *const heap = drain->heap;
+    while (drain->heap_size && !chunk_is_full(chunk) && !drain->fault) {
+        const uint32_t size = drain->heap_size;
+        const uint64_t second = size > 1 ? heap[1].ticks : drain->horizon, third = size > 2 ? heap[2].ticks : second;
+        merge_entry_t top = heap[0];
+        top.ticks = take_stretch(drain, chunk, top, second < third ? second : third);
+        if (UNLIKELY(top.ticks > drain->horizon))
+            top = heap[--drain->heap_size];
+        sift_down(heap, drain->heap_size, 0, top);
+    }
 }
 
 /* After the merge: what belongs at the end of a ring that has been read to its head. */
@@ -278,10 +297,7 @@ size_t drain_take(drain_t *drain, event_t *events, size_t room)
 {
     labels_trim(&drain->labels);
     chunk_t chunk = {events, events + EVENT_CHUNK, room};
-    if (!drain->fault)
-        merge(drain, &chunk);
-    for (const event_t *event = events; event < chunk.next; event++)
-        drain->at->last_ts = event->ts > drain->at->last_ts ? event->ts : drain->at->last_ts;
+    merge(drain, &chunk);
     if (drain->heap_size == 0)
         close_lanes(drain, &chunk);
     return (size_t)(chunk.next - events);

@@ -92,12 +92,11 @@ static uint64_t append_at(const tt_run_t *run, place_t place, uint64_t head, con
     return commit(run, place, head, &record);
 }
 
-/* Once for each half ring: until the collector has taken what was there last time, it knows that it is behind. */
+/* At most once for each half ring. */
 static void wake_if_half_full(const tt_run_t *run, tt_ring_t *ring)
 {
     const uint64_t head = atomic_load_explicit(&ring->head, memory_order_relaxed);
-    if (tt_ring_has_room(ring, head, run->half_ring) || atomic_load_explicit(&ring->woke_at, memory_order_relaxed) >
-                                                            atomic_load_explicit(&ring->tail, memory_order_relaxed))
+    if (tt_ring_has_room(ring, head, run->half_ring) || tt_ring_reader_knows(ring))
         return;
     atomic_store_explicit(&ring->woke_at, head, memory_order_relaxed);
     tt_link_wake();

@@ -72,3 +72,8 @@ static inline uint64_t tt_rseq_append_record(struct rseq *area, uint32_t cpu, _A
     // clang-format on
     return ticks;
 }
+
+static inline void tt_prefetch_to_write(const char *address)
+{
+    __builtin_prefetch(address, 1);
+}

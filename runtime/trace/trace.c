@@ -19,6 +19,7 @@
 #undef tt_event
 
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define PREFETCH_BYTES 1024 /* the slots were last in the collector's cache, if in any */
 #define INLINE static inline __attribute__((always_inline))
 
 /* Until there is a run, every call must come in and start one. */
@@ -99,9 +100,13 @@ INLINE uint64_t append_quickly(const tt_run_t *run, uint32_t type, tt_pair_t ids
     }
     tt_ring_t *const ring = &run->rings[cpu];
     const uint64_t head = atomic_load_explicit(&ring->head, memory_order_relaxed);
-    if (UNLIKELY(!tt_ring_has_room(ring, head, run->half_ring)) || UNLIKELY(tt_ring_owes_gap(ring)))
+    if (UNLIKELY(!tt_ring_has_room(ring, head, run->half_ring)) &&
+        !(tt_ring_has_room(ring, head, 2 * run->half_ring) && tt_ring_reader_knows(ring)))
+        return 0;
+    if (UNLIKELY(tt_ring_owes_gap(ring)))
         return 0;
     char *const slot = run->slots + ((uint64_t)cpu << run->ring_shift) + (head & run->ring_mask);
+    tt_prefetch_to_write(slot + PREFETCH_BYTES);
     const uint64_t who = (uint64_t)tt_kind(type, name) << 32 | tt_self.tid;
     return tt_rseq_append(area, cpu, &ring->head, head, slot, who, ids, (tt_pair_t){arg, site});
 }
