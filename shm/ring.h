@@ -25,6 +25,7 @@ typedef struct {
     _Atomic uint64_t noted;
     _Atomic uint64_t woke_at; /* head when the reader was last woken */
     _Atomic uint32_t owner;
+    _Atomic uint64_t limit; /* the writers' own note: below this head there is room, and no one to wake */
     _Alignas(128) _Atomic uint64_t tail;
 } tt_ring_t;
 
@@ -35,13 +36,6 @@ static inline bool tt_ring_has_room(const tt_ring_t *ring, uint64_t head, uint64
 {
     /* Acquire: the reader must be done with a slot before we fill it again. */
     return (int64_t)(head - atomic_load_explicit(&ring->tail, memory_order_acquire)) < (int64_t)ring_bytes;
-}
-
-/* Whether the reader has yet to take what was there when it was last woken, and so knows that it is behind. */
-static inline bool tt_ring_reader_knows(const tt_ring_t *ring)
-{
-    return atomic_load_explicit(&ring->woke_at, memory_order_relaxed) >
-           atomic_load_explicit(&ring->tail, memory_order_relaxed);
 }
 
 static inline bool tt_ring_owes_gap(const tt_ring_t *ring)

@@ -48,12 +48,12 @@ static bool find_place(const tt_run_t *run, bool restarts_left, place_t *place)
     if (!tt_settings.portable) {
         const uint32_t cpu = tt_rseq_cpu(tt_self.rseq);
         *place = cpu < spare && restarts_left ? (place_t){cpu, false} : (place_t){spare, true};
-        return !place->claimed || claim(&run->rings[spare]);
+        return !place->claimed || claim(&run->lanes.rings[spare]);
     }
     const uint32_t first = likely_cpu() % spare;
     for (uint32_t i = 0; i < spare + (tt_self.claims > 1); i++) {
         *place = (place_t){i == spare ? spare : (first + i) % spare, true};
-        if (claim(&run->rings[place->index]))
+        if (claim(&run->lanes.rings[place->index]))
             return true;
     }
     place->index = first;
@@ -64,8 +64,8 @@ static bool find_place(const tt_run_t *run, bool restarts_left, place_t *place)
  * in time order. */
 static uint64_t commit(const tt_run_t *run, place_t place, uint64_t head, tt_record_t *record)
 {
-    tt_ring_t *const ring = &run->rings[place.index];
-    char *const slot = run->slots + ((uint64_t)place.index << run->ring_shift) + (head & run->ring_mask);
+    tt_ring_t *const ring = &run->lanes.rings[place.index];
+    char *const slot = run->lanes.slots + place.index * run->lanes.ring_bytes + (head & run->lanes.ring_mask);
     const uint32_t bytes = run->shape.record_bytes;
     const bool stamp_here = place.claimed || tt_settings.clock != TT_CLOCK_COUNTER;
     record->ticks = stamp_here ? tt_clock_read_ordered(tt_settings.clock) : 0;
@@ -80,7 +80,7 @@ static uint64_t commit(const tt_run_t *run, place_t place, uint64_t head, tt_rec
 /* Returns its ticks, or 0 if the caller should look again. */
 static uint64_t append_at(const tt_run_t *run, place_t place, uint64_t head, const tt_record_t *event)
 {
-    tt_ring_t *const ring = &run->rings[place.index];
+    tt_ring_t *const ring = &run->lanes.rings[place.index];
     if (tt_ring_owes_gap(ring)) {
         tt_record_t gap = {.kind = TT_LOST, .arg = atomic_load_explicit(&ring->dropped, memory_order_relaxed)};
         if (commit(run, place, head, &gap))
@@ -92,11 +92,16 @@ static uint64_t append_at(const tt_run_t *run, place_t place, uint64_t head, con
     return commit(run, place, head, &record);
 }
 
-/* At most once for each half ring. */
-static void wake_if_half_full(const tt_run_t *run, tt_ring_t *ring)
+/* Wakes the collector when the ring passes half full, but not again until it has taken what was there: till then it
+ * knows that it is behind. Tells the fast path how far it may go before coming back here. */
+static void mind_the_fill(const tt_run_t *run, tt_ring_t *ring)
 {
+    const uint64_t tail = atomic_load_explicit(&ring->tail, memory_order_acquire);
     const uint64_t head = atomic_load_explicit(&ring->head, memory_order_relaxed);
-    if (tt_ring_has_room(ring, head, run->half_ring) || tt_ring_reader_knows(ring))
+    const bool knows = atomic_load_explicit(&ring->woke_at, memory_order_relaxed) > tail;
+    /* Release: whoever uses this room must, like us, see that the collector is done with it. */
+    atomic_store_explicit(&ring->limit, tail + run->shape.ring_bytes / (knows ? 1 : 2), memory_order_release);
+    if (knows || tt_ring_has_room(ring, head, run->shape.ring_bytes / 2))
         return;
     atomic_store_explicit(&ring->woke_at, head, memory_order_relaxed);
     tt_link_wake();
@@ -111,7 +116,7 @@ static outcome_t append(const tt_run_t *run, const tt_record_t *event, tt_ring_t
     for (int tries = 0; !ticks && outcome == APPENDED; tries++) {
         place_t place;
         const bool found = find_place(run, tries < MOST_RESTARTS, &place);
-        *ring = &run->rings[place.index];
+        *ring = &run->lanes.rings[place.index];
         const uint64_t head = atomic_load_explicit(&(*ring)->head, memory_order_acquire);
         if (!found)
             outcome = RINGS_HELD;
@@ -124,7 +129,7 @@ static outcome_t append(const tt_run_t *run, const tt_record_t *event, tt_ring_t
     }
     atomic_signal_fence(memory_order_seq_cst);
     tt_self.claims--;
-    wake_if_half_full(run, *ring);
+    mind_the_fill(run, *ring);
     tt_link_check(ticks ? ticks : tt_clock_read(tt_settings.clock));
     return outcome;
 }

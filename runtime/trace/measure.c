@@ -78,7 +78,7 @@ static void add_cpu_time(void)
     publish_entries(&longer, columns);
     if (atomic_compare_exchange_strong(&tt_this_run->header->counter_columns, &columns, longer.columns)) {
         tt_counters_add_cpu_time();
-        __atomic_store_n(&tt_this_run->fast_cpus, 0, __ATOMIC_RELEASE);
+        __atomic_store_n(&tt_this_run->lanes.fast_cpus, 0, __ATOMIC_RELEASE);
     } else {
         publish_entries(counter_set, counter_set->columns);
     }

@@ -1,18 +1,18 @@
 /* Appending to a CPU's ring inside a restartable sequence: the kernel abandons the sequence if the thread is
  * preempted, moved or signalled before the final store. Each architecture's file defines:
  *
- * tt_rseq_append(area, cpu, head_word, head, slot, who, ids, payload)
- *     The usual event: stamps and stores a narrow record without counters. `who` is its tid and kind.
+ * tt_rseq_append(area, lanes, kind, tid, ids, payload)
+ *     The usual event, whole: finds the ring, checks its `limit` and that it owes no gap, and stamps and stores a
+ *     narrow record without counters.
  * tt_rseq_append_record(area, cpu, head_word, head, slot, record, record_bytes)
- *     Any record. If its `ticks` is 0, stamps it.
+ *     Any record, if the thread is on `cpu` and *head_word is still `head`. If its `ticks` is 0, stamps it.
  *
- * Both require that the thread is on `cpu` and that *head_word is still `head`. They return the record's ticks, or 0
- * when nothing was committed.
+ * Both return the record's ticks, or 0 when nothing was committed.
  */
 #ifndef TT_TRACE_RSEQ_H
 #define TT_TRACE_RSEQ_H
 
-#include "shm/record.h"
+#include "shm/ring.h"
 
 #include <stdatomic.h>
 #include <sys/rseq.h>
@@ -25,6 +25,21 @@
 
 typedef uint64_t tt_pair_t __attribute__((vector_size(16)));
 
+typedef struct {
+    uint32_t fast_cpus; /* CPUs whose events need nothing but tt_rseq_append(): all or none */
+    tt_ring_t *rings;
+    char *slots;
+    uint64_t ring_bytes, ring_mask;
+} tt_lanes_t;
+
+/* The slots ahead were last in the collector's cache, if in any. */
+#define TT_RSEQ_OFFSETS                                                                                                \
+    [ahead] "i"(1024), [fast_cpus] "i"(offsetof(tt_lanes_t, fast_cpus)), [rings] "i"(offsetof(tt_lanes_t, rings)),     \
+        [slots] "i"(offsetof(tt_lanes_t, slots)), [ring_bytes] "i"(offsetof(tt_lanes_t, ring_bytes)),                  \
+        [ring_mask] "i"(offsetof(tt_lanes_t, ring_mask)), [limit] "i"(offsetof(tt_ring_t, limit)),                     \
+        [dropped] "i"(offsetof(tt_ring_t, dropped)), [noted] "i"(offsetof(tt_ring_t, noted))
+
+_Static_assert(offsetof(tt_ring_t, head) == 0 && sizeof(tt_ring_t) == 1 << 8, "used by the assembly");
 _Static_assert(offsetof(struct rseq, cpu_id) == 4 && offsetof(struct rseq, rseq_cs) == 8, "used by the assembly");
 
 /* The sequence runs from label 1 to label 2, and the kernel restarts it at 4. Label 3 describes that. */

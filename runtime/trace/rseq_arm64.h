@@ -3,12 +3,7 @@
     "adrp x15, 3b\n"                                                                                                   \
     "add x15, x15, :lo12:3b\n"                                                                                         \
     "str x15, [%[area], 8]\n"                                                                                          \
-    "1: ldr w15, [%[area], 4]\n"                                                                                       \
-    "cmp w15, %w[cpu]\n"                                                                                               \
-    "b.ne 4f\n"                                                                                                        \
-    "ldr x15, [%[head_word]]\n"                                                                                        \
-    "cmp x15, %[head]\n"                                                                                               \
-    "b.ne 4f\n"
+    "1:\n"
 
 #define TT_RSEQ_STAMP                                                                                                  \
     "isb\n"                                                                                                            \
@@ -19,28 +14,51 @@
 #define TT_RSEQ_COMMIT(size)                                                                                           \
     "str %[ticks], [%[slot]]\n"                                                                                        \
     "add x15, %[head], " size "\n"                                                                                     \
-    "stlr x15, [%[head_word]]\n"                                                                                       \
+    "stlr x15, [%[ring]]\n"                                                                                            \
     "2: b 9f\n"                                                                                                        \
     ".inst 0xd428bc00\n"                                                                                               \
     "4: mov %[ticks], 0\n"                                                                                             \
     "9:\n"
 
-static inline __attribute__((always_inline)) uint64_t tt_rseq_append(struct rseq *area, uint32_t cpu,
-                                                                     _Atomic uint64_t *head_word, uint64_t head,
-                                                                     void *slot, uint64_t who, tt_pair_t ids,
+/* Acquire, twice: we must see the run that `fast_cpus` announces, and the room that `limit` does. */
+static inline __attribute__((always_inline)) uint64_t tt_rseq_append(struct rseq *area, const tt_lanes_t *lanes,
+                                                                     uint32_t kind, uint32_t tid, tt_pair_t ids,
                                                                      tt_pair_t payload)
 {
-    uint64_t ticks;
+    uint64_t ticks, ring, slot, head;
     // clang-format off
     __asm__ __volatile__(TT_RSEQ_ENTER
-                         "str %[who], [%[slot], 8]\n"
+                         "ldr w14, [%[area], 4]\n"
+                         "add x15, %[lanes], %[fast_cpus]\n"
+                         "ldar w15, [x15]\n"
+                         "cmp w14, w15\n"
+                         "b.hs 4f\n"
+                         "ldr %[ring], [%[lanes], %[rings]]\n"
+                         "add %[ring], %[ring], x14, lsl 8\n"
+                         "ldr %[head], [%[ring]]\n"
+                         "add x15, %[ring], %[limit]\n"
+                         "ldar x15, [x15]\n"
+                         "cmp %[head], x15\n"
+                         "b.hs 4f\n"
+                         "ldr x15, [%[ring], %[dropped]]\n"
+                         "ldr %[slot], [%[ring], %[noted]]\n"
+                         "cmp x15, %[slot]\n"
+                         "b.ne 4f\n"
+                         "ldr x15, [%[lanes], %[ring_bytes]]\n"
+                         "ldr %[slot], [%[lanes], %[slots]]\n"
+                         "madd %[slot], x14, x15, %[slot]\n"
+                         "ldr x15, [%[lanes], %[ring_mask]]\n"
+                         "and x15, x15, %[head]\n"
+                         "add %[slot], %[slot], x15\n"
+                         "prfm pstl1keep, [%[slot], %[ahead]]\n"
+                         "stp %w[tid], %w[kind], [%[slot], 8]\n"
                          "stp %q[ids], %q[payload], [%[slot], 16]\n"
                          TT_RSEQ_STAMP
                          TT_RSEQ_COMMIT("64")
-                         : [ticks] "=&r"(ticks)
-                         : [area] "r"(area), [cpu] "r"(cpu), [head_word] "r"(head_word), [head] "r"(head),
-                           [slot] "r"(slot), [who] "r"(who), [ids] "w"(ids), [payload] "w"(payload)
-                         : "x15", "cc", "memory");
+                         : [ticks] "=&r"(ticks), [ring] "=&r"(ring), [slot] "=&r"(slot), [head] "=&r"(head)
+                         : [area] "r"(area), [lanes] "r"(lanes), [kind] "r"(kind), [tid] "r"(tid), [ids] "w"(ids),
+                           [payload] "w"(payload), TT_RSEQ_OFFSETS
+                         : "x14", "x15", "cc", "memory");
     // clang-format on
     return ticks;
 }
@@ -52,6 +70,12 @@ static inline uint64_t tt_rseq_append_record(struct rseq *area, uint32_t cpu, _A
     uint64_t ticks;
     // clang-format off
     __asm__ __volatile__(TT_RSEQ_ENTER
+                         "ldr w15, [%[area], 4]\n"
+                         "cmp w15, %w[cpu]\n"
+                         "b.ne 4f\n"
+                         "ldr x15, [%[ring]]\n"
+                         "cmp x15, %[head]\n"
+                         "b.ne 4f\n"
                          "ldp q0, q1, [%[record]]\n"
                          "stp q0, q1, [%[slot]]\n"
                          "ldp q0, q1, [%[record], 32]\n"
@@ -66,14 +90,9 @@ static inline uint64_t tt_rseq_append_record(struct rseq *area, uint32_t cpu, _A
                          "6:\n"
                          TT_RSEQ_COMMIT("%[bytes]")
                          : [ticks] "=&r"(ticks)
-                         : [area] "r"(area), [cpu] "r"(cpu), [head_word] "r"(head_word), [head] "r"(head),
+                         : [area] "r"(area), [cpu] "r"(cpu), [ring] "r"(head_word), [head] "r"(head),
                            [slot] "r"(slot), [record] "r"(record), [bytes] "r"(record_bytes)
                          : "x15", "v0", "v1", "cc", "memory");
     // clang-format on
     return ticks;
-}
-
-static inline void tt_prefetch_to_write(const char *address)
-{
-    __builtin_prefetch(address, 1);
 }

@@ -2,10 +2,7 @@
     TT_RSEQ_DESCRIPTOR                                                                                                 \
     "leaq 3b(%%rip), %%rax\n"                                                                                          \
     "movq %%rax, 8(%[area])\n"                                                                                         \
-    "1: cmpl %[cpu], 4(%[area])\n"                                                                                     \
-    "jne 4f\n"                                                                                                         \
-    "cmpq %[head], %[head_word]\n"                                                                                     \
-    "jne 4f\n"
+    "1:\n"
 
 #define TT_RSEQ_STAMP                                                                                                  \
     "rdtsc\n"                                                                                                          \
@@ -14,10 +11,10 @@
 
 /* Stores keep their order here, so the collector sees the record before the head. The bytes before label 4 are the
  * signature that glibc registered, inside an undefined instruction. */
-#define TT_RSEQ_COMMIT(size)                                                                                           \
+#define TT_RSEQ_COMMIT(next_head)                                                                                      \
     "movq %%rax, (%[slot])\n"                                                                                          \
-    "leaq " size ", %%rdx\n"                                                                                           \
-    "movq %%rdx, %[head_word]\n"                                                                                       \
+    "leaq " next_head ", %%rdx\n"                                                                                      \
+    "movq %%rdx, (%[ring])\n"                                                                                          \
     "2:\n"                                                                                                             \
     ".pushsection .text.ticktrail_rseq, \"ax\"\n"                                                                      \
     ".byte 0x0f, 0xb9, 0x3d\n"                                                                                         \
@@ -26,22 +23,40 @@
     "jmp 2b\n"                                                                                                         \
     ".popsection\n"
 
-static inline __attribute__((always_inline)) uint64_t tt_rseq_append(struct rseq *area, uint32_t cpu,
-                                                                     _Atomic uint64_t *head_word, uint64_t head,
-                                                                     void *slot, uint64_t who, tt_pair_t ids,
+static inline __attribute__((always_inline)) uint64_t tt_rseq_append(struct rseq *area, const tt_lanes_t *lanes,
+                                                                     uint32_t kind, uint32_t tid, tt_pair_t ids,
                                                                      tt_pair_t payload)
 {
-    uint64_t ticks;
+    uint64_t ticks, ring, slot, head;
+    const tt_pair_t first = {0, (uint64_t)kind << 32 | tid};
     // clang-format off
     __asm__ __volatile__(TT_RSEQ_ENTER
-                         "movq %[who], 8(%[slot])\n"
+                         "movl 4(%[area]), %k[ring]\n"
+                         "cmpl %c[fast_cpus](%[lanes]), %k[ring]\n"
+                         "jae 4f\n"
+                         "movq %c[ring_bytes](%[lanes]), %%rdx\n"
+                         "imulq %[ring], %%rdx\n"
+                         "shlq $8, %[ring]\n"
+                         "addq %c[rings](%[lanes]), %[ring]\n"
+                         "movq (%[ring]), %[head]\n"
+                         "cmpq %c[limit](%[ring]), %[head]\n"
+                         "jae 4f\n"
+                         "movq %c[dropped](%[ring]), %%rax\n"
+                         "cmpq %c[noted](%[ring]), %%rax\n"
+                         "jne 4f\n"
+                         "movq %c[ring_mask](%[lanes]), %[slot]\n"
+                         "andq %[head], %[slot]\n"
+                         "addq %c[slots](%[lanes]), %%rdx\n"
+                         "addq %%rdx, %[slot]\n"
+                         "prefetchw %c[ahead](%[slot])\n"
+                         "movups %[first], (%[slot])\n"
                          "movups %[ids], 16(%[slot])\n"
                          "movups %[payload], 32(%[slot])\n"
                          TT_RSEQ_STAMP
                          TT_RSEQ_COMMIT("64(%[head])")
-                         : "=&a"(ticks), [head_word] "+m"(*(uint64_t *)head_word)
-                         : [area] "r"(area), [cpu] "r"(cpu), [head] "r"(head), [slot] "r"(slot), [who] "r"(who),
-                           [ids] "x"(ids), [payload] "x"(payload)
+                         : "=&a"(ticks), [ring] "=&r"(ring), [slot] "=&r"(slot), [head] "=&r"(head)
+                         : [area] "r"(area), [lanes] "r"(lanes), [first] "x"(first), [ids] "x"(ids),
+                           [payload] "x"(payload), TT_RSEQ_OFFSETS
                          : "rdx", "cc", "memory");
     // clang-format on
     return ticks;
@@ -54,6 +69,10 @@ static inline uint64_t tt_rseq_append_record(struct rseq *area, uint32_t cpu, _A
     uint64_t ticks;
     // clang-format off
     __asm__ __volatile__(TT_RSEQ_ENTER
+                         "cmpl %[cpu], 4(%[area])\n"
+                         "jne 4f\n"
+                         "cmpq %[head], (%[ring])\n"
+                         "jne 4f\n"
                          ".irp at, 0, 16, 32, 48\n"
                          "movups \\at(%[record]), %%xmm0\n"
                          "movups %%xmm0, \\at(%[slot])\n"
@@ -68,15 +87,10 @@ static inline uint64_t tt_rseq_append_record(struct rseq *area, uint32_t cpu, _A
                          TT_RSEQ_STAMP
                          "6:\n"
                          TT_RSEQ_COMMIT("(%[head], %[bytes])")
-                         : "=&a"(ticks), [head_word] "+m"(*(uint64_t *)head_word)
+                         : "=&a"(ticks)
                          : [area] "r"(area), [cpu] "r"(cpu), [head] "r"(head), [slot] "r"(slot), [record] "r"(record),
-                           [bytes] "r"(record_bytes)
+                           [bytes] "r"(record_bytes), [ring] "r"(head_word)
                          : "rdx", "xmm0", "cc", "memory");
     // clang-format on
     return ticks;
-}
-
-static inline void tt_prefetch_to_write(const char *address)
-{
-    __asm__("prefetchw (%0)" : : "r"(address)); /* the builtin would need a compiler flag */
 }

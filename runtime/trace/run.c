@@ -43,14 +43,13 @@ static void point_into_segment(tt_run_t *run)
     const tt_layout_t layout = tt_layout(&shape);
     char *const segment = kept.memory.segment;
     run->shape = shape;
-    run->ring_shift = (uint32_t)__builtin_ctzll(shape.ring_bytes);
-    run->ring_mask = shape.ring_bytes - 1;
-    run->half_ring = shape.ring_bytes / 2;
+    run->lanes.ring_bytes = shape.ring_bytes;
+    run->lanes.ring_mask = shape.ring_bytes - 1;
     run->header = (tt_header_t *)segment;
-    run->rings = (tt_ring_t *)(segment + layout.rings);
+    run->lanes.rings = (tt_ring_t *)(segment + layout.rings);
     run->modules = (_Atomic tt_name_t *)(segment + layout.modules);
     run->names = segment + layout.names;
-    run->slots = segment + layout.slots;
+    run->lanes.slots = segment + layout.slots;
 }
 
 static tt_name_t intern_command(void)
@@ -133,7 +132,7 @@ static void start(void)
     if (forked)
         tt_thread_after_fork(atomic_load(&run->header->gate));
     if (!tt_settings.portable && tt_settings.clock == TT_CLOCK_COUNTER && tt_measure_is_plain())
-        __atomic_store_n(&run->fast_cpus, run->shape.ring_count - 1, __ATOMIC_RELEASE);
+        __atomic_store_n(&run->lanes.fast_cpus, run->shape.ring_count - 1, __ATOMIC_RELEASE);
     /* Release: other threads must see the whole run before they record. */
     atomic_store_explicit(&run->live, true, memory_order_release);
 }

@@ -2,18 +2,13 @@
 #ifndef TT_TRACE_RUN_H
 #define TT_TRACE_RUN_H
 
+#include "runtime/trace/rseq.h"
 #include "shm/segment.h"
 
 /* On a page that a fork wipes, so that a child finds no run however it was made. */
 typedef struct {
-    uint32_t fast_cpus; /* CPUs whose events need nothing but tt_rseq_append(): all or none */
-    uint32_t ring_shift;
-    uint64_t ring_mask;
-    uint64_t half_ring;
+    tt_lanes_t lanes;
     tt_header_t *header;
-    tt_ring_t *rings;
-    char *slots;
-
     _Atomic bool live;
     tt_shape_t shape;
     _Atomic tt_name_t *modules;

@@ -19,7 +19,6 @@
 #undef tt_event
 
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
-#define PREFETCH_BYTES 1024 /* the slots were last in the collector's cache, if in any */
 #define INLINE static inline __attribute__((always_inline))
 
 /* Until there is a run, every call must come in and start one. */
@@ -64,12 +63,13 @@ static void record(tt_event_type_t type, uint64_t vp, uint64_t unit, tt_name_t n
         tt_thread_enter_is_deep() ? tt_thread_enter_deep(ids) : tt_thread_enter_shallow(ids);
 }
 
-static __attribute__((noinline)) void record_slowly(tt_event_type_t type, uint64_t vp, uint64_t unit, tt_name_t name,
-                                                    const void *site, uint64_t arg)
+/* Arguments wait in pairs, in vector registers, which leaves the fast path enough of the others to save none. */
+static __attribute__((noinline)) void record_slowly(uint32_t kind, tt_pair_t ids, tt_pair_t arg_and_address)
 {
     const int saved = errno;
     const tt_copy_t *const owner = tt_owner();
-    owner->event(type, vp, unit, name, site, arg);
+    owner->event((tt_event_type_t)tt_kind_type(kind), ids[0], ids[1], tt_kind_name(kind),
+                 (const void *)(uintptr_t)arg_and_address[1], arg_and_address[0]);
     follow_the_gate(owner);
     errno = saved;
 }
@@ -81,50 +81,44 @@ static __attribute__((noinline, cold)) void look_for_collector(uint64_t now)
     errno = saved;
 }
 
-/* Returns the event's ticks, or 0 if it is anything but the usual case. */
-INLINE uint64_t append_quickly(const tt_run_t *run, uint32_t type, tt_pair_t ids, tt_name_t name, const void *address,
-                               bool may_lack_site, uint64_t arg)
+/* Whether the thread's own state is up to date, and says that `type` is recorded. */
+INLINE bool is_in_step(const tt_header_t *header, uint32_t type)
 {
-    struct rseq *const area = tt_self.rseq;
-    const uint32_t cpu = tt_rseq_cpu(area);
-    if (UNLIKELY(cpu >= __atomic_load_n(&run->fast_cpus, __ATOMIC_ACQUIRE)) ||
-        UNLIKELY(atomic_load_explicit(&run->header->gate, memory_order_relaxed) != tt_self.gate) ||
-        UNLIKELY(!(tt_self.recorded >> type & 1)))
-        return 0;
-    uint64_t site = 0;
-    if (!may_lack_site || address) {
-        const tt_range_t *const module = __atomic_load_n(&tt_self.sites, __ATOMIC_RELAXED);
-        if (UNLIKELY(!tt_range_holds(module, address)))
-            return 0;
-        site = (uintptr_t)address + module->to_site;
-    }
-    tt_ring_t *const ring = &run->rings[cpu];
-    const uint64_t head = atomic_load_explicit(&ring->head, memory_order_relaxed);
-    if (UNLIKELY(!tt_ring_has_room(ring, head, run->half_ring)) &&
-        !(tt_ring_has_room(ring, head, 2 * run->half_ring) && tt_ring_reader_knows(ring)))
-        return 0;
-    if (UNLIKELY(tt_ring_owes_gap(ring)))
-        return 0;
-    char *const slot = run->slots + ((uint64_t)cpu << run->ring_shift) + (head & run->ring_mask);
-    tt_prefetch_to_write(slot + PREFETCH_BYTES);
-    const uint64_t who = (uint64_t)tt_kind(type, name) << 32 | tt_self.tid;
-    return tt_rseq_append(area, cpu, &ring->head, head, slot, who, ids, (tt_pair_t){arg, site});
+    return header && atomic_load_explicit(&header->gate, memory_order_relaxed) == tt_self.gate &&
+           (tt_self.recorded >> type & 1);
 }
 
-INLINE void keep_in_touch(const tt_run_t *run, uint64_t ticks)
+/* `type` is a constant in each copy of this, but for the scheduler's events that need no more than recording. */
+INLINE void record_quickly(uint32_t type, tt_pair_t given, tt_name_t name, const void *address, bool has_site,
+                           uint64_t arg)
 {
+    const tt_pair_t ids = is_users(type) && !given[0] ? tt_self.current : given;
+    const tt_run_t *const run = tt_this_run;
+    const tt_range_t *const module = __atomic_load_n(&tt_self.sites, __ATOMIC_RELAXED);
+    const uint32_t kind = tt_kind(type, name);
+    const tt_pair_t payload = {arg, (uintptr_t)address};
+    const bool is_usual = is_in_step(run->header, type) && (!has_site || tt_range_holds(module, address)) &&
+                          !(type == TT_WORK_START && tt_thread_enter_is_deep()) &&
+                          !(type == TT_WORK_END && tt_thread_leave_is_deep());
+    const uint64_t ticks = UNLIKELY(!is_usual)
+                               ? 0
+                               : tt_rseq_append(tt_self.rseq, &run->lanes, kind, tt_self.tid, ids,
+                                                payload + (tt_pair_t){0, has_site ? module->to_site : 0});
+    if (UNLIKELY(!ticks)) {
+        record_slowly(kind, given, payload);
+        return;
+    }
+    if (type == TT_WORK_START)
+        tt_thread_enter_shallow(ids);
+    else if (type == TT_WORK_END)
+        tt_thread_leave_shallow();
     if (UNLIKELY(ticks > atomic_load_explicit(&run->header->lease, memory_order_relaxed)))
         look_for_collector(ticks);
 }
 
 INLINE void record_users(tt_event_type_t type, tt_name_t name, const void *site, uint64_t arg)
 {
-    const tt_run_t *const run = tt_this_run;
-    const uint64_t ticks = append_quickly(run, type, tt_self.current, name, site, false, arg);
-    if (UNLIKELY(!ticks))
-        record_slowly(type, 0, 0, name, site, arg);
-    else
-        keep_in_touch(run, ticks);
+    record_quickly(type, (tt_pair_t){0}, name, site, true, arg);
 }
 
 void tt_begin(tt_name_t name, uint64_t arg)
@@ -149,22 +143,13 @@ void tt_value(tt_name_t name, uint64_t value)
 
 void tt_event(tt_event_type_t type, uint64_t vp, uint64_t unit, tt_name_t name, const void *site, uint64_t arg)
 {
-    if (UNLIKELY((uint32_t)type - 1 >= TT_VALUE))
-        return;
-    const tt_run_t *const run = tt_this_run;
     const tt_pair_t ids = {vp, unit};
-    const bool is_unusual = (is_users(type) && !vp) || (type == TT_WORK_START && tt_thread_enter_is_deep()) ||
-                            (type == TT_WORK_END && tt_thread_leave_is_deep());
-    const uint64_t ticks = UNLIKELY(is_unusual) ? 0 : append_quickly(run, type, ids, name, site, true, arg);
-    if (UNLIKELY(!ticks)) {
-        record_slowly(type, vp, unit, name, site, arg);
-        return;
-    }
     if (type == TT_WORK_START)
-        tt_thread_enter_shallow(ids);
+        record_quickly(TT_WORK_START, ids, name, site, site != NULL, arg);
     else if (type == TT_WORK_END)
-        tt_thread_leave_shallow();
-    keep_in_touch(run, ticks);
+        record_quickly(TT_WORK_END, ids, name, site, site != NULL, arg);
+    else if ((uint32_t)type - 1 < TT_VALUE)
+        record_quickly(type, ids, name, site, site != NULL, arg);
 }
 
 static tt_name_t intern(const char *text)
