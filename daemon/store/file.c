@@ -18,7 +18,7 @@
 
 /* A disk that is slower than this is better hidden behind the page cache, which can absorb a burst. */
 #define SLOW_NS_PER_BYTE 4
-#define SLOW_STREAK 8
+#define SLOW_STREAK 16
 #define CACHED_FOR_NS (10 * TT_NS_PER_S)
 
 static uint64_t cached_until_ns;
@@ -42,15 +42,23 @@ static void write_next(file_t *file)
     io_submit(&file->op, request);
 }
 
+/* A busy CPU makes writes look slow too, so the cache is kept only while it proves much faster. */
 static void judge_disk(const file_t *file, uint64_t bytes)
 {
-    static uint32_t streak;
+    static uint64_t streak, best_direct;
     if (bytes < 8 * BULK_BYTES) /* a small write's time is mostly latency */
         return;
-    const uint64_t now = tt_host_ns();
-    streak = now - file->started_ns > bytes * SLOW_NS_PER_BYTE ? streak + 1 : 0;
-    if (streak >= SLOW_STREAK)
+    const uint64_t now = tt_host_ns(), ns_per_byte = (now - file->started_ns) / bytes;
+    if (!is_direct(file)) {
+        cached_until_ns = 2 * ns_per_byte >= best_direct ? 0 : cached_until_ns;
+        return;
+    }
+    best_direct = streak == 0 || ns_per_byte < best_direct ? ns_per_byte : best_direct;
+    streak = ns_per_byte >= SLOW_NS_PER_BYTE ? streak + 1 : 0;
+    if (streak == SLOW_STREAK) {
         cached_until_ns = now + CACHED_FOR_NS;
+        streak = 0;
+    }
 }
 
 static void written(void *owner, int result)
@@ -65,8 +73,7 @@ static void written(void *owner, int result)
         file->done(file->owner, result ? -result : EIO);
         return;
     } else if (result > 0) {
-        if (is_direct(file))
-            judge_disk(file, (uint64_t)result);
+        judge_disk(file, (uint64_t)result);
         file->data += result;
         file->offset += (uint64_t)result;
         file->left -= (uint64_t)result;
