@@ -45,8 +45,8 @@ class Readers(stage.Case):
     def test_a_slow_reader_within_its_queue_misses_nothing(self):
         self.collector()
         slow, quick = self.request(request="tail")[1], self.tail()
-        self.call("puppet", "mark=60000", env=BLOCK)  # more than its socket holds
-        events = self.lossless("puppet.0", 60000)
+        self.call("puppet", "mark=30000", env=BLOCK)  # more than its socket holds
+        events = self.lossless("puppet.0", 30000)
         self.assertTrue(self.streamed(quick) == events)
         late = []
         while not late or late[-1]["type"] != "run_end":

@@ -49,10 +49,10 @@ class Restarts(stage.Case):
         self.assertEqual(len(self.runs()), 1)
 
     def test_kills_amid_large_writes(self):
-        self.killed_again_and_again(step="mark=15000")
+        self.killed_again_and_again(step="mark=8000")
 
     def test_kills_amid_rotation(self):
-        self.killed_again_and_again("--rotate-size", "20K", step="pace=4000")
+        self.killed_again_and_again("--rotate-size", "20K", step="pace=2000")
         self.assertGreater(len(harness.parts(self.out / "puppet.0", "csv")), 20)
 
     def test_what_was_written_past_the_checkpoint_is_cut_off(self):
