@@ -131,13 +131,8 @@ static bool start_set(int *set, const tt_counter_t *counters, uint32_t columns)
     return papi.start(*set) == PAPI_OK;
 }
 
-tt_trouble_t tt_papi_open(tt_papi_set_t *set, const tt_counter_t *counters, uint32_t columns)
+static tt_trouble_t open_set(tt_papi_set_t *set, const tt_counter_t *counters, uint32_t columns)
 {
-    *set = (tt_papi_set_t){.handle = PAPI_NULL};
-    if (!columns)
-        return TT_NO_TROUBLE;
-    if (getpid() != loaded_in)
-        return TT_TROUBLE_PAPI_FORKED;
     const tt_trouble_t trouble = tt_group_open(&set->witness, &witness, 1, TT_GROUP_LOW_DESCRIPTOR);
     if (trouble)
         return trouble;
@@ -146,6 +141,23 @@ tt_trouble_t tt_papi_open(tt_papi_set_t *set, const tt_counter_t *counters, uint
         return TT_NO_TROUBLE;
     tt_papi_close(set);
     return TT_TROUBLE_PAPI_REFUSED;
+}
+
+tt_trouble_t tt_papi_open(tt_papi_set_t *set, const tt_counter_t *counters, uint32_t columns)
+{
+    static atomic_flag opening = ATOMIC_FLAG_INIT;
+    *set = (tt_papi_set_t){.handle = PAPI_NULL};
+    if (!columns)
+        return TT_NO_TROUBLE;
+    if (getpid() != loaded_in)
+        return TT_TROUBLE_PAPI_FORKED;
+    /* One thread at a time, so that the witness's number reflects the descriptors that PAPI has taken. Not a mutex,
+     * which the pthread adapter would record. */
+    while (atomic_flag_test_and_set(&opening))
+        usleep(100);
+    const tt_trouble_t trouble = open_set(set, counters, columns);
+    atomic_flag_clear(&opening);
+    return trouble;
 }
 
 tt_trouble_t tt_papi_read(const tt_papi_set_t *set, uint64_t *values)
