@@ -30,7 +30,8 @@ static bool is_counting(void)
     return counters.measured & 1;
 }
 
-static void touch_pages(size_t count)
+/* A sanitizer would touch its own pages too. */
+static __attribute__((noinline, no_sanitize("address", "thread"))) void touch_pages(size_t count)
 {
     const size_t page = (size_t)getpagesize();
     const tt_name_t name = tt_name("touch");
@@ -74,7 +75,7 @@ static void deltas(void)
     const tt_counters_t first = counters;
     touch_pages(500);
     read_into(&counters);
-    CHECK(counters.delta_measured == 1 && counters.delta[0] >= 500 && counters.delta[0] < 520);
+    CHECK(counters.delta_measured == 1 && counters.delta[0] >= 500 && counters.delta[0] < 600);
     CHECK_EQ(counters.value[0] - first.value[0], counters.delta[0]);
     CHECK(counters.elapsed_ns > 0 && counters.elapsed_ns == counters.timestamp_ns - first.timestamp_ns);
     in_thread(read_into, &counters);
