@@ -68,7 +68,8 @@ class Rig:
         self.env = {key: value for key, value in os.environ.items() if not key.startswith("TICKTRAIL_")}
         self.env.update(TICKTRAIL_SOCKET=str(scratch / "socket"), TICKTRAIL_COUNTERS="none", LTTNG_HOME=str(scratch),
                         LTTNG_UST_ALLOW_BLOCKING="1")
-        self.has_lttng = all(map(shutil.which, ("lttng", "babeltrace2"))) and all(map(self.with_lttng, ("cost", "flood")))
+        has_tools = all(map(shutil.which, ("lttng", "babeltrace2")))
+        self.has_lttng = has_tools and all(map(self.with_lttng, ("cost", "flood")))
 
     def with_lttng(self, name: str) -> bool:
         root, libraries = HERE.parent.parent, self.build / "lib"
@@ -94,7 +95,8 @@ class Rig:
         """A new process with a new folder each time, so every figure is from a cold start."""
         out = self.scratch / "out"
         kernel = kernel_seconds()
-        process = self.start([self.build / "bin/ticktraild", "--out", out, "--format", formats], stderr=subprocess.DEVNULL)
+        process = self.start([self.build / "bin/ticktraild", "--out", out, "--format", formats],
+                             stderr=subprocess.DEVNULL)
         try:
             wait_for((self.scratch / "socket").exists)
             cost, began = Cost(process.pid), time.monotonic()

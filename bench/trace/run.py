@@ -23,10 +23,12 @@ MILLION = 1_000_000
 ROUNDS = 5
 SLICE_EVENTS = 20000
 WARM_UP_SLICES = 8  # of two kinds, which take a ring through its first lap
+PEERS = {"clock": "a bare clock read", "lttng": "LTTng-UST", "fprintf": "`fprintf` + `fflush`"}
 Samples = Dict[str, List[float]]
 
 
-def slices(rig: Rig, threads: int, rounds: int, events: int, pause_ms: int, methods: Sequence[str], **env: str) -> Samples:
+def slices(rig: Rig, threads: int, rounds: int, events: int, pause_ms: int, methods: Sequence[str],
+           **env: str) -> Samples:
     program = rig.programs / ("cost-lttng" if rig.has_lttng else "cost")
     samples: Samples = {}
     for line in rig.output(program, threads, rounds, events, pause_ms, *methods, **env).splitlines():
@@ -41,8 +43,7 @@ def event_cost(rig: Rig) -> None:
             theirs = stack.enter_context(rig.lttng(blocking=False)) if rig.has_lttng else Cost(0)
             taken = slices(rig, threads, 100, SLICE_EVENTS, 10, ["clock", "mark", "event", "lttng", "fprintf"])
         steady = {method: values[WARM_UP_SLICES * threads:] for method, values in taken.items()}
-        peers = {label: steady[method] for method, label in
-                 (("clock", "a bare clock read"), ("lttng", "LTTng-UST"), ("fprintf", "`fprintf` + `fflush`")) if method in steady}
+        peers = {label: steady[method] for method, label in PEERS.items() if method in steady}
         where = "one core" if threads == 1 else "both cores recording"
         for method, call in (("mark", "`tt_mark`"), ("event", "`tt_event`, units")):
             reads = ratio(steady[method], steady["clock"])
@@ -71,7 +72,8 @@ def tracing_off(rig: Rig) -> None:
 
 def flood(rig: Rig, formats: str, events: int, apps: int = 1) -> Cost:
     with rig.collector(formats) as cost:
-        for app in [rig.start([rig.programs / "flood", events // apps], {"TICKTRAIL_ON_FULL": "block"}) for _ in range(apps)]:
+        command = [rig.programs / "flood", events // apps]
+        for app in [rig.start(command, {"TICKTRAIL_ON_FULL": "block"}) for _ in range(apps)]:
             app.wait()
     assert cost.lost == 0 and cost.written >= events, cost
     return cost
@@ -100,7 +102,8 @@ def collector_rate(rig: Rig) -> None:
     work: Dict[str, Callable[[], float]] = {formats: partial(ours, formats) for formats in ("csv,jsonl", "csv")}
     rates = interleave({**work, **({"lttng": lttng} if rig.has_lttng else {})}, ROUNDS)
 
-    def compare(measure: str, mine: List[float], peer: str, theirs: Optional[List[float]], least: float, times: float) -> None:
+    def compare(measure: str, mine: List[float], peer: str, theirs: Optional[List[float]], least: float,
+                times: float) -> None:
         lead = ratio(mine, theirs) if theirs else None
         target = "; ".join(([f"{least} M/s"] if least else []) + ([f"{times} x"] if times else []))
         row(measure, Figure.of(mine).text("M/s"), peers_text({peer: theirs} if theirs else {}, "M/s"),
@@ -134,8 +137,8 @@ def latency(rig: Rig) -> None:
     row("From event to `tail`, at 100,000 events/s", f"p50 {p50.text('ms')}, p99 {p99.text('ms')}", "", "",
         "p50 under 2 ms, p99 under 10 ms", p50.median < 2 and p99.median < 10)
     ages = ages_ms(rig, 20, 417 * MILLION)
-    row("The same for the first event after silence", f"{Figure.of(ages).text('ms')}, at most {number(ages[-1])}", "", "",
-        "about 50 ms", Figure.of(ages).high <= 55)
+    row("The same for the first event after silence", f"{Figure.of(ages).text('ms')}, at most {number(ages[-1])}", "",
+        "", "about 50 ms", Figure.of(ages).high <= 55)
 
 
 def silent_apps(rig: Rig) -> None:
@@ -151,7 +154,8 @@ def silent_apps(rig: Rig) -> None:
         memory = memory_mb(cost.pid, "RssAnon")
         for app in apps:
             app.communicate()
-    row("Collector beside 100 silent programs", f"{Figure.of(shares).text('% of a core')}, {number(memory)} MB of `RssAnon`",
+    row("Collector beside 100 silent programs",
+        f"{Figure.of(shares).text('% of a core')}, {number(memory)} MB of `RssAnon`",
         "", "", "under 0.5%, under 32 MB", Figure.of(shares).median < 0.5 and memory < 32)
 
 
@@ -164,8 +168,10 @@ def start_and_exit(rig: Rig) -> None:
     names = ("start", "start-untraced")
     with rig.collector():
         times = interleave({name: partial(lifetime_ms, name) for name in names}, 300)
-        sizes = [statistics.median(int(rig.output(rig.programs / name, "rss").split()[0]) for _ in range(21)) for name in names]
-    extra, memory = Figure.of(a - b for a, b in zip(*times.values())), (sizes[0] - sizes[1]) * 1024 / MILLION
+        sizes = [statistics.median(int(rig.output(rig.programs / name, "rss").split()[0]) for _ in range(21))
+                 for name in names]
+    extra = Figure.of(a - b for a, b in zip(*times.values()))
+    memory = (sizes[0] - sizes[1]) * 1024 / MILLION
     row("Start and exit of a process that records little", f"{extra.text('ms')} and {number(memory)} MB more",
         peers_text({"untraced": times[names[1]]}, "ms"), "", "under 1 ms and 1 MB more", extra.median < 1 and memory < 1)
 
@@ -178,8 +184,8 @@ def growth_row(measure: str, rounds: int, cases: Dict[str, Callable[[], Cost]]) 
         memory[label] = max(memory.get(label, 0), cost.anonymous_mb)
         return cost.cpu_seconds / cost.written * 1e9
     taken = interleave({label: partial(ns_an_event, label) for label in cases}, rounds)
-    row(measure, "; ".join(f"{label}: {Figure.of(taken[label]).text('ns')}, {number(memory[label])} MB" for label in cases),
-        "", "", "", None)
+    row(measure, "; ".join(f"{label}: {Figure.of(taken[label]).text('ns')}, {number(memory[label])} MB"
+                           for label in cases), "", "", "", None)
 
 
 def growth(rig: Rig) -> None:
@@ -190,9 +196,11 @@ def growth(rig: Rig) -> None:
         return cost
     what = "Collector's CPU an event and `RssAnon`, CSV"
     growth_row(f"{what}, by events", 3, {f"{n} M": partial(flood, rig, "csv", n * MILLION) for n in (1, 10, 100)})
-    growth_row(f"{what}, 30 M events, by programs", 3, {str(n): partial(flood, rig, "csv", 30 * MILLION, n) for n in (1, 10, 100)})
-    growth_row(f"{what}, replaying 8 M events", 3, {"1 ring": partial(replay, 1, 1), "2 rings": partial(replay, 1, 2),
-                                                    "128 rings": partial(replay, 1, 128), "128 runs": partial(replay, 128, 1)})
+    growth_row(f"{what}, 30 M events, by programs", 3,
+               {str(n): partial(flood, rig, "csv", 30 * MILLION, n) for n in (1, 10, 100)})
+    growth_row(f"{what}, replaying 8 M events", 3,
+               {"1 ring": partial(replay, 1, 1), "2 rings": partial(replay, 1, 2),
+                "128 rings": partial(replay, 1, 128), "128 runs": partial(replay, 128, 1)})
 
 
 MEASURES = {function.__name__: function for function in

@@ -136,7 +136,8 @@ class Plain(LiveCase):
         for run, detail in (("ticker.0", "spans"), (ticker.pid, "off"), ("ticker.0", "full")):
             self.call("ticktrail", "set", "--run", run, "--detail", detail)
             self.tick(ticker, detail, 1)
-        self.assertRegex(self.call("ticktrail", "status").stdout, rf"(?s){self.io}.*healthy.*ticker\.0 +\d+ running +full")
+        self.assertRegex(self.call("ticktrail", "status").stdout,
+                         rf"(?s){self.io}.*healthy.*ticker\.0 +\d+ running +full")
         ticker.stdin.close()
         events = [event for event in json_events(self.ended("ticker.0")) if "seq" in event]
         self.assertEqual([(event["type"], event.get("name"), event["vp"]) for event in events],

@@ -26,7 +26,8 @@ class Run(LiveCase):
         self.trace("sh", "-c", script)
         self.assertEqual({run.name: [event["name"] for event in json_events(run)[1:] if "name" in event]
                           for run in self.runs()},
-                         {"ticker.0": ["first", "exited"], "ticker.1": ["b", "exited"], "ticker.2": ["c", "d", "exited"]})
+                         {"ticker.0": ["first", "exited"], "ticker.1": ["b", "exited"],
+                          "ticker.2": ["c", "d", "exited"]})
 
     def test_sigterm_reaches_the_command_and_the_files_are_whole(self):
         run = self.traced_ticker()
@@ -76,7 +77,8 @@ class Run(LiveCase):
         self.assertFalse((self.dir / "ran").exists())
 
     def test_help_version_and_wrong_calls(self):
-        for command in (["ticktraild"], ["ticktrail"], *(["ticktrail", name] for name in ("run", "tail", "status", "set"))):
+        for command in map(str.split, ("ticktraild", "ticktrail", "ticktrail run", "ticktrail tail", "ticktrail status",
+                                       "ticktrail set")):
             self.assertIn("Usage: " + " ".join(command), self.call(*command, "--help").stdout)
             self.assertRegex(self.call(*command, "--version").stdout, r"\Aticktraild? \d+\.\d+\.\d+\n")
             self.assertIn("--frobnicate", self.call(*command, "--frobnicate", status=2).stderr)

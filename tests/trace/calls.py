@@ -13,7 +13,8 @@ class Calls(Case):
         events = json_events(self.result.run)
         self.assertEqual(events, csv_events(self.result.run))
         self.assertEqual(account(events)[1], 0)
-        self.assertEqual((events[0]["type"], events[-1]["type"], events[-1]["name"]), ("run_start", "run_end", "exited"))
+        self.assertEqual((events[0]["type"], events[-1]["type"], events[-1]["name"]),
+                         ("run_start", "run_end", "exited"))
         return [event for event in events[1:-1] if event["type"] not in ("host_steal", "stall")]
 
     def test_fields_are_exact_and_absent_when_they_do_not_apply(self):

@@ -42,7 +42,8 @@ class SystemCalls(Case):
         link = [f"-L{BUILD}/lib", f"-Wl,-rpath,{BUILD}/lib", "-lticktrail"]
         for compiler in (["gcc", "-std=c11"], ["g++", "-std=c++17", "-xc++"]):
             for flags in (link, ["-DTICKTRAIL_DISABLE"]):
-                self.call(*compiler, "-Wall", "-Wextra", "-Wpedantic", "-Werror", f"-I{SOURCE}/include", "user.c", *flags)
+                self.call(*compiler, "-Wall", "-Wextra", "-Wpedantic", "-Werror", f"-I{SOURCE}/include", "user.c",
+                          *flags)
                 self.assertEqual(len(self.trace(self.dir / "a.out").runs), flags is link)
 
 
