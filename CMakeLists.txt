@@ -38,6 +38,7 @@ if(TICKTRAIL_PROGRAMS)
   pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
   add_subdirectory(daemon)
   add_subdirectory(cli)
+  add_subdirectory(systemd)
 endif()
 
 if(TICKTRAIL_INSTALL OR TICKTRAIL_PROGRAMS)

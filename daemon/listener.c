@@ -4,9 +4,11 @@
 #include "daemon/io/io.h"
 #include "daemon/lock.h"
 #include "daemon/log.h"
+#include "daemon/manager.h"
 #include "daemon/peer.h"
 #include "daemon/store/folder.h"
 #include "shm/handshake.h"
+#include "shm/sysfile.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -53,10 +55,30 @@ static void take_lock(void)
                   address.sun_path);
 }
 
+/* A socket unit holds no lock file, and its service may not have been started yet. */
+static bool systemd_is_listening(void)
+{
+    const int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    struct ucred owner = {0};
+    socklen_t size = sizeof owner;
+    if (fd < 0)
+        return false;
+    if (connect(fd, (const struct sockaddr *)&address, sizeof address) == 0)
+        getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &owner, &size);
+    close(fd);
+    char path[32], name[16];
+    snprintf(path, sizeof path, "/proc/%d/comm", (int)owner.pid);
+    return tt_read_sysfile(path, name, sizeof name) && strcmp(name, "systemd\n") == 0;
+}
+
 const char *listener_claim(void)
 {
     if (options.is_private) {
         inherit(STDIN_FILENO);
+        return address.sun_path;
+    }
+    if (manager_socket() >= 0) {
+        inherit(manager_socket());
         return address.sun_path;
     }
     tt_places_t places;
@@ -66,6 +88,10 @@ const char *listener_claim(void)
     struct stat status;
     if (lstat(address.sun_path, &status) == 0 && !S_ISSOCK(status.st_mode))
         log_fatal("%s exists and is not a socket. Choose another path with --socket.", address.sun_path);
+    if (systemd_is_listening())
+        log_fatal("systemd is listening on %s for another collector. Use that one, stop ticktraild.socket, or choose "
+                  "another path with --socket.",
+                  address.sun_path);
     take_lock();
     return address.sun_path;
 }

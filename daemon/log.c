@@ -3,17 +3,36 @@
 #include "daemon/options.h"
 
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 #include <syslog.h>
+#include <unistd.h>
+
+#define SD_JOURNAL_SUPPRESS_LOCATION
+#include <systemd/sd-journal.h>
+
+/* The variable alone may have come down from a desktop session. */
+static bool stderr_is_journal(void)
+{
+    const char *const stream = getenv("JOURNAL_STREAM");
+    struct stat status;
+    char identity[48];
+    if (!stream || fstat(STDERR_FILENO, &status) != 0)
+        return false;
+    snprintf(identity, sizeof identity, "%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
+    return strcmp(stream, identity) == 0;
+}
 
 static void log_line(int priority, const char *format, va_list arguments)
 {
     char text[1024];
     vsnprintf(text, sizeof text, format, arguments);
-    if (getenv("JOURNAL_STREAM") && getenv("NOTIFY_SOCKET"))
-        fprintf(stderr, "<%d>%s\n", priority, text);
-    else if (!options.is_private || priority < LOG_INFO)
+    if (options.is_private && priority >= LOG_INFO)
+        return;
+    if (!stderr_is_journal() || sd_journal_print(priority, "%s", text) < 0)
         fprintf(stderr, "ticktraild: %s\n", text);
 }
 

@@ -3,7 +3,8 @@
 
 #include <stddef.h>
 
-/* One line on standard error. A private collector keeps its notes to itself. */
+/* One line on standard error, or in the journal where that leads there. A private collector keeps its notes to itself.
+ */
 void log_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void log_warning(const char *format, ...) __attribute__((format(printf, 1, 2)));
 _Noreturn void log_fatal(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -2,6 +2,7 @@
 #include "daemon/describe.h"
 #include "daemon/listener.h"
 #include "daemon/log.h"
+#include "daemon/manager.h"
 #include "daemon/runs.h"
 #include "daemon/status.h"
 
@@ -90,7 +91,8 @@ static uint64_t work(void)
     const uint64_t now = tt_host_ns();
     const uint64_t due = runs_step(now);
     live_flush();
-    return earlier(earlier(due, clients_step(now)), earlier(listener_step(now), keep_house(now)));
+    const uint64_t chores_due = earlier(manager_step(now), keep_house(now));
+    return earlier(earlier(due, clients_step(now)), earlier(listener_step(now), chores_due));
 }
 
 static void wait_until(uint64_t due_ns)
@@ -109,6 +111,7 @@ static bool has_programs(void)
 
 static void shut_down(void)
 {
+    manager_notify("STOPPING=1");
     listener_stop();
     for (uint64_t due = 0; runs_first(); due = work()) {
         wait_until(due);
@@ -131,6 +134,7 @@ static void report_to_parent(void)
 int main(int argc, char **argv)
 {
     options_parse(argc, argv);
+    manager_init();
     const int signals = catch_signals();
     umask(022); /* it is a run's folder that keeps others out */
     tt_clock_init();
@@ -142,7 +146,9 @@ int main(int argc, char **argv)
     status_init(socket);
     static io_op_t signal_op = {.done = signalled, .owner = &signal_op};
     io_submit(&signal_op, (io_request_t){.kind = IO_READABLE, .fd = signals});
+    manager_hand_back(runs_readmit);
     listener_start();
+    manager_notify("READY=1");
     log_note("listening on %s, %s%s (I/O: %s)", socket, options.formats ? "writing to " : "live only",
              options.formats ? options.out : "", io_backend_name());
 

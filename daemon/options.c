@@ -78,6 +78,8 @@ static const flag_t flags[] = {
     {"io", "HOW", "auto (io_uring where it is allowed), io_uring or plain", set_io, &options.io},
     {"rotate-size", "SIZE", "start a new part at this size (1G; 0 for never)", set_size, &options.rotate_bytes},
     {"rotate-age", "TIME", "start a new part at this age (1d; 0 for never)", set_time, &options.rotate_ns},
+    {"max-disk", "SIZE", "remove the oldest output to stay under this (0, the default, removes nothing)", set_size,
+     &options.max_disk},
     {"max-runs", "N", "runs at once (1024)", set_count, &options.runs.in_all},
     {"max-runs-per-user", "N", "the same for each other user (256)", set_count, &options.runs.per_user},
     {"max-readers", "N", "live readers at once (64)", set_count, &options.readers.in_all},

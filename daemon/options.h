@@ -17,6 +17,7 @@ typedef struct {
     bool per_user;
     io_choice_t io;
     uint64_t rotate_bytes, rotate_ns; /* 0: never */
+    uint64_t max_disk;                /* 0: no cap */
     limit_t runs, readers, segment_bytes;
 
     /* For `ticktrail run`, which passes the listening socket as standard input. Times are tt_host_ns(); 0 is no bound.

@@ -1,5 +1,7 @@
 #include "daemon/runs.h"
 
+#include "daemon/log.h"
+#include "daemon/manager.h"
 #include "daemon/status.h"
 
 #include <sys/stat.h>
@@ -62,6 +64,8 @@ const char *runs_admit(int segment, const peer_t *peer, int connection, uint64_t
         run_new(segment, peer, connection, peer_allowance(peer->uid, options.segment_bytes, bytes), &problem);
     if (!run)
         return problem;
+    if (connection >= 0)
+        manager_store(&run->source, peer);
     /* A pid that brings another segment has called exec, if its first image turns out to be gone. */
     for (run_t *earlier = runs; earlier; earlier = earlier->next) {
         if (peer->pid > 0 && earlier->peer.pid == peer->pid && earlier->peer.uid == peer->uid &&
@@ -79,6 +83,23 @@ const char *runs_admit(int segment, const peer_t *peer, int connection, uint64_t
     return NULL;
 }
 
+bool runs_readmit(int segment, const peer_t *peer)
+{
+    uint64_t inode = 0;
+    const char *const problem = runs_admit(segment, peer, -1, &inode);
+    if (problem)
+        log_warning("cannot continue the run of pid %d: %s", (int)peer->pid, problem);
+    return !problem;
+}
+
+static void retire(run_t *run)
+{
+    status_remember(run);
+    const bool is_left_to_successor = run->stopping && run->state == RUN_INCOMPLETE;
+    if (!is_left_to_successor)
+        manager_forget(&run->source, &run->peer);
+}
+
 uint64_t runs_step(uint64_t now_ns)
 {
     uint64_t due = now_ns < options.capture_from_ns    ? options.capture_from_ns
@@ -91,7 +112,7 @@ uint64_t runs_step(uint64_t now_ns)
             bound_capture(run, now_ns);
         const uint64_t run_due = was_done ? UINT64_MAX : run_step(run, now_ns);
         if (run->phase == PHASE_DONE && !run->is_remembered)
-            status_remember(run);
+            retire(run);
         run->is_remembered = run->phase == PHASE_DONE;
         if (run->phase == PHASE_DONE && run_free(run)) {
             *link = next;

@@ -4,8 +4,12 @@
 
 #include "daemon/run.h"
 
-/* Takes the descriptor. `connection` may be -1. Returns NULL and the segment's inode, or why it is refused. */
+/* Takes the descriptor. `connection` is -1 only for a stored one. Returns NULL and the segment's inode, or why it is
+ * refused. */
 const char *runs_admit(int segment, const peer_t *peer, int connection, uint64_t *inode);
+
+/* The same for a segment that a predecessor had stored. False if it is refused. */
+bool runs_readmit(int segment, const peer_t *peer);
 
 /* The newest first, through `next`. */
 run_t *runs_first(void);
