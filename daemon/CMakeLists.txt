@@ -5,9 +5,10 @@ add_library(tt-daemon STATIC
   clients.c describe.c listener.c lock.c log.c manager.c options.c peer.c requests.c run.c runs.c status.c
   encode/encode.c encode/event.c encode/text.c encode/wall.c
   io/io.c io/plain.c io/uring.c
+  keep/cap.c keep/origin.c keep/salvage.c keep/survey.c
   live/filter.c live/live.c live/outbox.c
   source/checkpoint.c source/drain.c source/labels.c source/life.c source/source.c source/steal.c
-  store/buffers.c store/file.c store/folder.c store/sink.c)
+  store/buffers.c store/file.c store/folder.c store/parts.c store/sink.c)
 tt_source(tt-daemon)
 target_link_libraries(tt-daemon PRIVATE tt-shm PUBLIC PkgConfig::CJSON PkgConfig::DAEMON)
 

@@ -1,6 +1,7 @@
 #include "daemon/describe.h"
 
 #include "daemon/encode/wall.h"
+#include "daemon/keep/origin.h"
 #include "daemon/log.h"
 #include "shm/parse.h"
 
@@ -60,8 +61,7 @@ static void add_origin(cJSON *document, const run_t *run)
     add_command(document, &run->source);
     describe_count(document, "pid", run->peer.pid > 0 ? (uint64_t)run->peer.pid : identity->pid);
     describe_count(document, "uid", run->peer.uid);
-    gethostname(text, sizeof text - 1);
-    add_text(document, "host", text_printable(text, strlen(text)));
+    origin_describe(document, run->process_start);
     cJSON *const start = cJSON_AddObjectToObject(document, "start");
     wall_print(text, identity->start_unix_ns);
     cJSON_AddStringToObject(start, "utc", text);
@@ -167,6 +167,22 @@ static void add_annotations(cJSON *document, const source_t *source)
         describe_count(document, "rank", rank);
 }
 
+cJSON *describe_totals(cJSON *document, const filed_t *filed, uint64_t wall_ns)
+{
+    cJSON *const totals = cJSON_AddObjectToObject(document, "totals");
+    describe_count(totals, "emitted", filed->written + filed_lost(filed));
+    describe_count(totals, "written", filed->written);
+    describe_count(totals, "lost", filed_lost(filed));
+    for (lost_place_t place = 0; place < LOST_READER; place++) {
+        char key[32];
+        snprintf(key, sizeof key, "lost_%s", lost_place_names[place]);
+        describe_count(totals, key, filed->lost[place]);
+    }
+    describe_count(totals, "wall_ns", wall_ns);
+    describe_count(totals, "bytes", filed->bytes);
+    return totals;
+}
+
 static void add_outcome(cJSON *document, const run_t *run)
 {
     /* The file must not say that the run has ended before its last line is written. */
@@ -174,19 +190,13 @@ static void add_outcome(cJSON *document, const run_t *run)
     cJSON_AddStringToObject(document, "state", run_state_names[has_ended ? run->state : RUN_RUNNING]);
     if (has_ended && run->reason)
         cJSON_AddStringToObject(document, "reason", run->reason);
-    const filed_t *const filed = &run->at->filed;
-    cJSON *const totals = cJSON_AddObjectToObject(document, "totals");
-    describe_count(totals, "emitted", run_emitted(run));
-    describe_count(totals, "written", filed->written);
-    describe_count(totals, "lost", run_emitted(run) - filed->written);
-    for (lost_place_t place = 0; place < LOST_READER; place++) {
-        char key[32];
-        snprintf(key, sizeof key, "lost_%s", lost_place_names[place]);
-        describe_count(totals, key, run_lost(run, place));
-    }
+    filed_t filed = run->at->filed;
+    for (lost_place_t place = 0; place < LOST_READER; place++)
+        filed.lost[place] = run_lost(run, place);
+    filed = parts_kept(filed, &run->sink.removed);
+    cJSON *const totals =
+        describe_totals(document, &filed, run->phase >= PHASE_CLOSING ? run->end_ts : run->at->last_ts);
     describe_count(totals, "stall_ns", atomic_load(&run->source.header->stall_ns));
-    describe_count(totals, "wall_ns", run->phase >= PHASE_CLOSING ? run->end_ts : run->at->last_ts);
-    describe_count(totals, "bytes", filed->bytes);
 }
 
 cJSON *describe_run(run_t *run)

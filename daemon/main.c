@@ -1,5 +1,6 @@
 #include "daemon/clients.h"
 #include "daemon/describe.h"
+#include "daemon/keep/survey.h"
 #include "daemon/listener.h"
 #include "daemon/log.h"
 #include "daemon/manager.h"
@@ -91,7 +92,7 @@ static uint64_t work(void)
     const uint64_t now = tt_host_ns();
     const uint64_t due = runs_step(now);
     live_flush();
-    const uint64_t chores_due = earlier(manager_step(now), keep_house(now));
+    const uint64_t chores_due = earlier(earlier(manager_step(now), survey_step(now)), keep_house(now));
     return earlier(earlier(due, clients_step(now)), earlier(listener_step(now), chores_due));
 }
 

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #define GIB (UINT64_C(1) << 30)
+#define LEAST_CAP (UINT64_C(1) << 20) /* below this, a unit was most likely forgotten */
 
 options_t options = {
     .out = TT_DEFAULT_OUT,
@@ -63,6 +64,11 @@ static bool set_size(const char *text, void *target)
     return tt_parse_size(text, target);
 }
 
+static bool set_cap(const char *text, void *target)
+{
+    return tt_parse_size(text, target) && (*(uint64_t *)target == 0 || *(uint64_t *)target >= LEAST_CAP);
+}
+
 static bool set_time(const char *text, void *target)
 {
     return tt_parse_duration(text, target);
@@ -78,7 +84,7 @@ static const flag_t flags[] = {
     {"io", "HOW", "auto (io_uring where it is allowed), io_uring or plain", set_io, &options.io},
     {"rotate-size", "SIZE", "start a new part at this size (1G; 0 for never)", set_size, &options.rotate_bytes},
     {"rotate-age", "TIME", "start a new part at this age (1d; 0 for never)", set_time, &options.rotate_ns},
-    {"max-disk", "SIZE", "remove the oldest output to stay under this (0, the default, removes nothing)", set_size,
+    {"max-disk", "SIZE", "remove the oldest output to stay under this, 1M or more (0: remove nothing)", set_cap,
      &options.max_disk},
     {"max-runs", "N", "runs at once (1024)", set_count, &options.runs.in_all},
     {"max-runs-per-user", "N", "the same for each other user (256)", set_count, &options.runs.per_user},

@@ -1,6 +1,7 @@
 #include "daemon/run.h"
 
 #include "daemon/describe.h"
+#include "daemon/keep/origin.h"
 #include "daemon/log.h"
 #include "daemon/source/steal.h"
 
@@ -9,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 /* Polling costs CPU, so it is fast only while events flow and someone is watching. A ring that fills wakes us. */
@@ -69,6 +71,7 @@ run_t *run_new(int segment, const peer_t *peer, int connection, uint64_t most_by
         return NULL;
     }
     run->peer = *peer;
+    run->process_start = origin_process_start(peer->pid);
     if (options.per_user)
         folder_user_name(peer->uid, run->user);
     snprintf(run->id, sizeof run->id, "%016" PRIx64, run->source.identity.id);
@@ -107,6 +110,8 @@ static void write_documents(run_t *run, uint64_t now_ns)
     run->documents_due_ns = now_ns + DOCUMENTS_INTERVAL_NS;
     if (run->at->filed.formats && sink->folder < 0)
         sink->folder = folder_create_late(run->peer.uid, run->program->plain, run->at->name);
+    if (sink->folder >= 0)
+        flock(sink->folder, LOCK_SH | LOCK_NB); /* tells other collectors that it is not abandoned */
     const int error = !run->at->filed.formats ? 0 : sink->folder < 0 ? errno : describe_into(run, sink->folder);
     if (error)
         sink_fail(sink, error);
@@ -135,6 +140,7 @@ static void begin(run_t *run, uint64_t now_ns)
     run->phase = PHASE_FLOWING;
     if (*run->at->name && resume(run)) {
         log_note("%s continues", run->at->name);
+        sink_recall_removed(&run->sink);
         checkpoint_commit(&run->source, run->at); /* the predecessor may have gone before it freed the room */
     } else {
         sink_start_over(&run->sink, options.formats);

@@ -8,6 +8,8 @@
 #include "daemon/store/folder.h"
 #include "daemon/store/sink.h"
 
+#define RUN_ID_BYTES 17
+
 typedef enum {
     PHASE_WAITING, /* no event yet, so no name and no folder */
     PHASE_FLOWING,
@@ -20,7 +22,8 @@ typedef struct run {
     struct run *next;
     peer_t peer;
     char user[USER_NAME_BYTES];
-    char id[17];
+    char id[RUN_ID_BYTES];
+    uint64_t process_start; /* tells it from a later process with its pid */
     label_t *program;
     columns_t columns;
 

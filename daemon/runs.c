@@ -1,9 +1,11 @@
 #include "daemon/runs.h"
 
+#include "daemon/keep/cap.h"
 #include "daemon/log.h"
 #include "daemon/manager.h"
 #include "daemon/status.h"
 
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -18,6 +20,14 @@ run_t *runs_find(uint64_t inode)
 {
     run_t *run = runs;
     while (run && (run->source.inode != inode || run->phase == PHASE_DONE))
+        run = run->next;
+    return run;
+}
+
+run_t *runs_find_id(const char *id)
+{
+    run_t *run = runs;
+    while (run && (strcmp(run->id, id) != 0 || run->phase == PHASE_DONE))
         run = run->next;
     return run;
 }
@@ -95,6 +105,7 @@ bool runs_readmit(int segment, const peer_t *peer)
 static void retire(run_t *run)
 {
     status_remember(run);
+    cap_count_documents();
     const bool is_left_to_successor = run->stopping && run->state == RUN_INCOMPLETE;
     if (!is_left_to_successor)
         manager_forget(&run->source, &run->peer);

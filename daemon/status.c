@@ -1,6 +1,7 @@
 #include "daemon/status.h"
 
 #include "daemon/describe.h"
+#include "daemon/keep/cap.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -126,6 +127,16 @@ static void add_collector(cJSON *document)
     describe_count(document, "refused", refusals);
 }
 
+static void add_disk(cJSON *document)
+{
+    cJSON *const disk = cJSON_AddObjectToObject(document, "disk");
+    describe_count(disk, "limit", options.max_disk);
+    describe_count(disk, "used", cap_used());
+    describe_count(disk, "removed_runs", cap_removed.runs);
+    describe_count(disk, "removed_parts", cap_removed.parts);
+    describe_count(disk, "removed_bytes", cap_removed.bytes);
+}
+
 cJSON *status_document(const peer_t *peer, run_t *runs)
 {
     cJSON *const document = cJSON_CreateObject();
@@ -153,6 +164,8 @@ cJSON *status_document(const peer_t *peer, run_t *runs)
         cJSON_AddStringToObject(sink, "last_error", strerror(sink_totals.last_error));
     if (sink_capture_is_full())
         cJSON_AddTrueToObject(sink, "reached_max_size");
+    if (options.max_disk && options.formats)
+        add_disk(document);
     cJSON *const sums = cJSON_AddObjectToObject(document, "totals");
     describe_count(sums, "runs", totals.runs);
     add_totals(sums, &totals);

@@ -14,7 +14,8 @@ from pathlib import Path
 
 from harness import need, wait_for
 
-ROOT = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ticktrail/container/root"
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ticktrail"
+ROOT = CACHE / "container/root"
 
 # In a mount namespace of its own, so that nothing stays mounted. The root's own systemd-nspawn matches its systemd.
 BOOT = """

@@ -1,19 +1,26 @@
 #include "cli/commands.h"
 #include "cli/control/client.h"
+#include "cli/control/prometheus.h"
 #include "cli/util/alloc.h"
 #include "cli/util/format.h"
 
+#include <errno.h>
 #include <getopt.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define ENDED_RUNS_SHOWN 5
 #define ROW "%-24s %8s %-10s %-6s %14s %12s %12s %5s\n"
 
-static const char help[] = "Usage: ticktrail status [--json] [--socket PATH]\n"
-                           "Shows the collector's runs, rates, losses, ring fill, sink health and I/O back end.\n\n"
-                           "  --json           everything, for programs\n" CLIENT_SOCKET_HELP;
+static const char help[] =
+    "Usage: ticktrail status [--json | --prometheus [--output FILE]] [--socket PATH]\n"
+    "Shows the collector's runs, rates, losses, ring fill, sink health and I/O back end.\n\n"
+    "  --json           everything, for programs\n"
+    "  --prometheus     metrics in Prometheus's text format\n"
+    "  --output FILE    replace FILE with the metrics in one step, for node_exporter\n" CLIENT_SOCKET_HELP;
 
 static void print_run(const cJSON *run)
 {
@@ -54,6 +61,10 @@ static void print_collector(const cJSON *status)
     if (json_count(sink, "errors"))
         printf("; %s failed writes, the last with: %s", format_count(json_count(sink, "errors")).text,
                json_text(sink, "last_error"));
+    const cJSON *const disk = cJSON_GetObjectItem(status, "disk");
+    if (disk)
+        printf("\ndisk       %s of at most %s; %s of old output removed", format_bytes(json_count(disk, "used")).text,
+               format_bytes(json_count(disk, "limit")).text, format_bytes(json_count(disk, "removed_bytes")).text);
     printf("\nevents     %s in %s runs, %s lost\n", format_count(json_count(totals, "events")).text,
            format_count(json_count(totals, "runs")).text, format_count(json_count(totals, "lost")).text);
     printf("readers    %" PRIu64 ", and slow ones have missed %s events\n", json_count(status, "readers"),
@@ -88,19 +99,50 @@ static void print_json(const cJSON *status)
     free(text);
 }
 
+static void print_metrics(const cJSON *status)
+{
+    prometheus_print(stdout, status);
+}
+
+static bool save_metrics(const char *path, const cJSON *status)
+{
+    struct stat existing;
+    if (lstat(path, &existing) == 0 && !S_ISREG(existing.st_mode)) {
+        cli_fail("cannot replace %s: it is not a plain file", path);
+        return false;
+    }
+    char *const draft = xprintf("%s.XXXXXX", path);
+    const int fd = mkstemp(draft);
+    FILE *const out = fd >= 0 && fchmod(fd, 0644) == 0 ? fdopen(fd, "w") : NULL;
+    if (out)
+        prometheus_print(out, status);
+    const bool has_failed = !out || ferror(out);
+    const bool saved = out && fclose(out) == 0 && !has_failed && rename(draft, path) == 0;
+    if (!saved)
+        cli_fail("cannot write %s: %s", path, strerror(errno));
+    if (!saved && fd >= 0)
+        unlink(draft);
+    free(draft);
+    return saved;
+}
+
 int cmd_status(int argc, char **argv)
 {
-    static const struct option options[] = {{"json", no_argument, NULL, 'j'},
-                                            {"socket", required_argument, NULL, 's'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
-    const char *socket = NULL;
+    static const struct option options[] = {
+        {"json", no_argument, NULL, 'j'},         {"prometheus", no_argument, NULL, 'p'},
+        {"output", required_argument, NULL, 'o'}, {"socket", required_argument, NULL, 's'},
+        {"help", no_argument, NULL, 'h'},         {0}};
+    const char *socket = NULL, *output = NULL;
     void (*print)(const cJSON *) = print_text;
     for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
         if (option == 'h')
             return fputs(help, stdout) < 0;
         if (option == 'j')
             print = print_json;
+        else if (option == 'p')
+            print = print_metrics;
+        else if (option == 'o')
+            output = optarg;
         else if (option == 's')
             socket = optarg;
         else
@@ -108,10 +150,15 @@ int cmd_status(int argc, char **argv)
     }
     if (optind < argc)
         return cli_wrong_call("status", "unexpected argument '%s'", argv[optind]);
+    if (output && print != print_metrics)
+        return cli_wrong_call("status", "--output goes with --prometheus");
     cJSON *const status = client_ask(socket, client_request("status"));
-    if (!status)
-        return CLI_FAILED;
-    print(status);
+    bool succeeded = status != NULL;
+    /* Metrics also say that the collector is down, or the last good ones would stand for ever. */
+    if (output)
+        succeeded &= save_metrics(output, status);
+    else if (status || print == print_metrics)
+        print(status);
     cJSON_Delete(status);
-    return CLI_OK;
+    return succeeded ? CLI_OK : CLI_FAILED;
 }

@@ -15,7 +15,7 @@
 #define BUSY_BYTES (100u << 10)
 #define RINGS_IN_SMALL_BUFFER 256 /* whose `lost` lines fit one */
 #define CLOSING_BYTES 8192u       /* kept back from --max-size, for last lines and documents */
-#define PART_NAME_BYTES 32
+#define PARTS_IN_CAP 20           /* of one format, so that --max-disk has small pieces to remove */
 
 #define EACH_FORMAT(sink, format)                                                                                      \
     for (tt_format_t format = 0; (format) < TT_FORMAT_COUNT; (format)++)                                               \
@@ -117,6 +117,7 @@ void sink_start_over(sink_t *sink, uint32_t formats)
         close(sink->folder);
     sink->folder = -1;
     sink->now->filed = (filed_t){.formats = formats};
+    sink->removed = (removed_t){0};
     for (uint32_t i = 0; i < ring_count(sink); i++)
         sink->now->cursors[i].filed = 0;
     checkpoint_copy(sink->source, sink->safe, sink->now);
@@ -124,8 +125,8 @@ void sink_start_over(sink_t *sink, uint32_t formats)
 
 static void name_parts(const sink_t *sink, tt_format_t format, char *open_name, char *closed_name)
 {
-    snprintf(open_name, PART_NAME_BYTES, "events.%s", tt_format_names[format]);
-    snprintf(closed_name, PART_NAME_BYTES, "events.%u.%s", sink->now->filed.part, tt_format_names[format]);
+    part_name(PART_OPEN, format, open_name);
+    part_name(sink->now->filed.part, format, closed_name);
 }
 
 static bool part_is_closed(const sink_t *sink, tt_format_t format)
@@ -138,6 +139,10 @@ static bool part_is_closed(const sink_t *sink, tt_format_t format)
 /* Also finishes a rotation that was interrupted. */
 static int rotate(sink_t *sink)
 {
+    const int error = parts_write_ledger(sink->folder, sink->now, ring_count(sink));
+    if (error)
+        return error;
+    sink->must_rotate = false;
     close_files(sink);
     EACH_FORMAT(sink, format)
     {
@@ -176,13 +181,17 @@ static uint64_t part_room(const sink_t *sink)
 {
     const uint64_t *const size = sink->now->filed.size;
     const uint64_t larger = size[TT_FORMAT_CSV] > size[TT_FORMAT_JSONL] ? size[TT_FORMAT_CSV] : size[TT_FORMAT_JSONL];
-    return !options.rotate_bytes ? UINT32_MAX : larger < options.rotate_bytes ? options.rotate_bytes - larger : 0;
+    const uint64_t share = options.max_disk / PARTS_IN_CAP;
+    const uint64_t most =
+        share && (!options.rotate_bytes || share < options.rotate_bytes) ? share : options.rotate_bytes;
+    return !most ? UINT32_MAX : larger < most ? most - larger : 0;
 }
 
 static bool part_is_over(const sink_t *sink, uint64_t now_ns)
 {
     const uint64_t began = sink->now->filed.part_began_ns;
-    return began && (!part_room(sink) || (options.rotate_ns && now_ns > began && now_ns - began >= options.rotate_ns));
+    return began && (sink->must_rotate || !part_room(sink) ||
+                     (options.rotate_ns && now_ns > began && now_ns - began >= options.rotate_ns));
 }
 
 static uint64_t capture_room(void)
@@ -398,8 +407,34 @@ void sink_end(sink_t *sink, event_t last, run_state_t state, bool resumable)
         return;
     }
     open_batch(sink, tt_host_ns(), false);
-    last.arg = filed_lost(&sink->now->filed);
+    const filed_t kept = parts_kept(sink->now->filed, &sink->removed);
+    last.arg = filed_lost(&kept);
     add_lines(sink, &last, 1, NULL, 0);
     sink->now->filed.state = state;
     start_writing(sink);
+}
+
+void sink_close_part(sink_t *sink)
+{
+    const uint64_t *const size = sink->now->filed.size;
+    sink->must_rotate = size[TT_FORMAT_CSV] + size[TT_FORMAT_JSONL] > FILE_BLOCK;
+    if (sink->must_rotate && sink_is_idle(sink) && rotate(sink) == 0)
+        sink_open_files(sink); /* the next batch reports a failure of either */
+}
+
+static parts_t parts_of(const sink_t *sink)
+{
+    return (parts_t){sink->folder, sink->now->filed.formats, sink->columns, sink->program};
+}
+
+int sink_remove_parts(sink_t *sink, uint32_t last)
+{
+    const parts_t parts = parts_of(sink);
+    return last < sink->safe->filed.part ? parts_remove(&parts, last, &sink->removed) : 0;
+}
+
+int sink_recall_removed(sink_t *sink)
+{
+    const parts_t parts = parts_of(sink);
+    return parts_recall_removed(&parts, &sink->removed);
 }

@@ -7,6 +7,7 @@
 #include "daemon/source/checkpoint.h"
 #include "daemon/store/buffers.h"
 #include "daemon/store/file.h"
+#include "daemon/store/parts.h"
 
 typedef struct {
     buffer_t buffer;
@@ -34,6 +35,8 @@ typedef struct {
     bool changed;       /* a write has ended, for the owner to clear */
     int error;          /* an errno value while events are being let go */
     uint64_t retry_ns;
+    bool must_rotate;
+    removed_t removed; /* by --max-disk; checkpoints go on counting it as written */
 } sink_t;
 
 /* For `status`. */
@@ -76,6 +79,13 @@ bool sink_is_idle(const sink_t *sink);
 /* Tries to write `last` as the last line; `safe->filed.state` shows when it has. If `resumable`, a successor will cut
  * that line off again. Only while sink_is_idle(). */
 void sink_end(sink_t *sink, event_t last, run_state_t state, bool resumable);
+
+/* Starts a new part, now or as soon as it can, unless this one is all but empty. */
+void sink_close_part(sink_t *sink);
+
+/* As parts_remove() and parts_recall_removed(). */
+int sink_remove_parts(sink_t *sink, uint32_t last);
+int sink_recall_removed(sink_t *sink);
 
 /* Whether --max-size is reached. */
 bool sink_capture_is_full(void);

@@ -1,0 +1,197 @@
+#include "daemon/keep/cap.h"
+
+#include "daemon/keep/origin.h"
+#include "daemon/log.h"
+#include "daemon/runs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Removal begins before the cap is reached, since writing goes on meanwhile. */
+#define BEGIN_AT_TENTHS 8
+#define END_AT_TENTHS 7
+#define DOCUMENTS_BYTES (5 * FILE_BLOCK)
+
+/* An ended run, or one file of an open run's closed part. */
+typedef struct {
+    uint64_t written_ns, bytes;
+    uint32_t part; /* PART_OPEN: the whole run */
+    char run_id[RUN_ID_BYTES];
+    char *path;
+} piece_t;
+
+cap_removed_t cap_removed;
+static piece_t *pieces;
+static size_t piece_count, piece_room, next_piece;
+static uint64_t measured, written_before;    /* by the last survey, and sink_totals.bytes when it began */
+static uint64_t measuring, written_at_start; /* the same of the one under way */
+
+uint64_t cap_used(void)
+{
+    return measured + sink_totals.bytes - written_before;
+}
+
+static bool is_over(uint64_t tenths)
+{
+    return options.max_disk && cap_used() > options.max_disk / 10 * tenths;
+}
+
+bool cap_is_near(void)
+{
+    return is_over(BEGIN_AT_TENTHS);
+}
+
+void cap_count_documents(void)
+{
+    measured += DOCUMENTS_BYTES;
+}
+
+void cap_begin_survey(void)
+{
+    measuring = 0;
+    written_at_start = sink_totals.bytes;
+}
+
+static void add_piece(piece_t piece, const char *path, const char *run_id)
+{
+    if (piece_count == piece_room) {
+        piece_room = piece_room * 2 + 64;
+        piece_t *const grown = allocate(piece_room * sizeof *grown);
+        if (pieces)
+            memcpy(grown, pieces, piece_count * sizeof *grown);
+        free(pieces);
+        pieces = grown;
+    }
+    snprintf(piece.run_id, sizeof piece.run_id, "%s", run_id);
+    piece.path = memcpy(allocate(strlen(path) + 1), path, strlen(path));
+    pieces[piece_count++] = piece;
+}
+
+static void forget_pieces(void)
+{
+    while (piece_count)
+        free(pieces[--piece_count].path);
+    free(pieces);
+    pieces = NULL;
+    piece_room = next_piece = 0;
+}
+
+void cap_measure(int folder, const char *path, const char *run_id, cap_removal_t removal)
+{
+    piece_t whole = {.bytes = FILE_BLOCK, .part = PART_OPEN};
+    DIR *const listing = parts_list(folder);
+    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+        piece_t file = {0};
+        struct stat status;
+        const file_kind_t kind = part_classify(entry->d_name, &file.part);
+        if (kind == FILE_OF_STRANGER || fstatat(folder, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+            continue;
+        file.bytes = ((uint64_t)status.st_size + FILE_BLOCK - 1) / FILE_BLOCK * FILE_BLOCK;
+        file.written_ns = (uint64_t)status.st_mtim.tv_sec * TT_NS_PER_S + (uint64_t)status.st_mtim.tv_nsec;
+        whole.bytes += file.bytes;
+        whole.written_ns = file.written_ns > whole.written_ns ? file.written_ns : whole.written_ns;
+        if (removal == CAP_PARTS && kind != FILE_OF_RUN && file.part != PART_OPEN)
+            add_piece(file, path, run_id);
+    }
+    if (listing)
+        closedir(listing);
+    measuring += whole.bytes;
+    if (removal == CAP_WHOLE)
+        add_piece(whole, path, run_id);
+}
+
+static int by_age(const void *left, const void *right)
+{
+    const piece_t *const a = left, *const b = right;
+    return a->written_ns != b->written_ns ? (a->written_ns > b->written_ns ? 1 : -1)
+                                          : (a->part > b->part) - (a->part < b->part);
+}
+
+void cap_end_survey(void)
+{
+    measured = measuring;
+    written_before = written_at_start;
+    if (!cap_is_near())
+        forget_pieces();
+    else if (pieces)
+        qsort(pieces, piece_count, sizeof *pieces, by_age);
+}
+
+static void count_freed(piece_t *piece)
+{
+    measured -= piece->bytes < measured ? piece->bytes : measured;
+    cap_removed.bytes += piece->bytes;
+    piece->bytes = 0;
+}
+
+/* run.json goes last, so that a kill leaves a folder that is still known to be ours. Other people's files stay. */
+static bool empty_folder(int folder, const char *run_id)
+{
+    cJSON *const document = folder_read_json(folder, "run.json");
+    const bool is_same_run = !strcmp(document_text(document, "id"), run_id);
+    cJSON_Delete(document);
+    DIR *const listing = is_same_run ? parts_list(folder) : NULL;
+    if (!listing)
+        return false;
+    bool emptied = true;
+    for (const struct dirent *entry; (entry = readdir(listing));)
+        if (part_classify(entry->d_name, &(uint32_t){0}) != FILE_OF_STRANGER && strcmp(entry->d_name, "run.json") != 0)
+            emptied &= unlinkat(folder, entry->d_name, 0) == 0;
+    closedir(listing);
+    return emptied && unlinkat(folder, "run.json", 0) == 0;
+}
+
+static void remove_run(int output, piece_t *piece)
+{
+    const int folder = openat(output, piece->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC | O_NOFOLLOW);
+    if (folder < 0)
+        return;
+    if (empty_folder(folder, piece->run_id)) {
+        unlinkat(output, piece->path, AT_REMOVEDIR);
+        log_note("removed %s, to stay under --max-disk", piece->path);
+        cap_removed.runs++;
+        count_freed(piece);
+    }
+    close(folder);
+}
+
+static void remove_parts(run_t *run, const piece_t *last)
+{
+    const uint32_t before = run->sink.removed.parts;
+    if (last->part < before || run->phase >= PHASE_CLOSING)
+        return;
+    const int error = sink_remove_parts(&run->sink, last->part);
+    if (error)
+        log_warning("cannot replace part %u of %s: %s", last->part, last->path, strerror(error));
+    if (!before && run->sink.removed.parts)
+        log_note("removing the oldest parts of %s from now on, to stay under --max-disk", last->path);
+    cap_removed.parts += run->sink.removed.parts - before;
+    run->documents_are_stale = true;
+    for (piece_t *piece = pieces; piece < pieces + piece_count; piece++)
+        if (piece->part >= before && piece->part < run->sink.removed.parts && !strcmp(piece->path, last->path))
+            count_freed(piece);
+}
+
+bool cap_step(int output)
+{
+    if (next_piece < piece_count && is_over(END_AT_TENTHS)) {
+        piece_t *const piece = &pieces[next_piece++];
+        run_t *const run = runs_find_id(piece->run_id);
+        if (piece->part == PART_OPEN && !run)
+            remove_run(output, piece);
+        else if (piece->part != PART_OPEN && run)
+            remove_parts(run, piece);
+        return true;
+    }
+    forget_pieces();
+    /* All that is left is in open parts, which the next survey can remove once they are closed. */
+    for (run_t *run = runs_first(); run && cap_is_near(); run = run->next)
+        if (run->phase == PHASE_FLOWING)
+            sink_close_part(&run->sink);
+    return false;
+}

@@ -1,0 +1,87 @@
+#include "daemon/keep/origin.h"
+
+#include "daemon/encode/text.h"
+#include "daemon/options.h"
+#include "shm/sysfile.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define START_FIELD 20 /* in /proc/PID/stat, counting from the one after the name */
+
+const char *document_text(const cJSON *document, const char *key)
+{
+    const char *const text = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(document, key));
+    return text ? text : "";
+}
+
+static double document_number(const cJSON *document, const char *key)
+{
+    const cJSON *const item = cJSON_GetObjectItemCaseSensitive(document, key);
+    return cJSON_IsNumber(item) ? item->valuedouble : 0;
+}
+
+static const char *boot_id(void)
+{
+    static char text[48];
+    if (!*text && tt_read_sysfile("/proc/sys/kernel/random/boot_id", text, sizeof text))
+        text[strcspn(text, "\n")] = '\0';
+    return text;
+}
+
+/* To free. */
+static char *host_name(void)
+{
+    char text[256] = "";
+    gethostname(text, sizeof text - 1);
+    return text_printable(text, strlen(text));
+}
+
+uint64_t origin_process_start(pid_t pid)
+{
+    char path[32], text[1024];
+    snprintf(path, sizeof path, "/proc/%d/stat", (int)pid);
+    const char *field = tt_read_sysfile(path, text, sizeof text) ? strrchr(text, ')') : NULL;
+    for (int i = 0; field && i < START_FIELD; i++)
+        field = strchr(field + 1, ' ');
+    return field ? strtoull(field, NULL, 10) : 0;
+}
+
+void origin_describe(cJSON *document, uint64_t process_start)
+{
+    char *const host = host_name();
+    cJSON_AddStringToObject(document, "host", host);
+    free(host);
+    if (*boot_id())
+        cJSON_AddStringToObject(document, "boot_id", boot_id());
+    if (process_start)
+        cJSON_AddNumberToObject(document, "process_start", (double)process_start);
+    cJSON_AddBoolToObject(document, "private", options.is_private);
+}
+
+bool origin_is_here(const cJSON *document, const char *folder_name)
+{
+    char *const host = host_name();
+    const bool same_host = !strcmp(document_text(document, "host"), host);
+    free(host);
+    return same_host && document_number(document, "format_version") == TT_FORMAT_VERSION &&
+           !strcmp(document_text(document, "run"), folder_name);
+}
+
+bool origin_is_private(const cJSON *document)
+{
+    return !cJSON_IsFalse(cJSON_GetObjectItemCaseSensitive(document, "private"));
+}
+
+bool origin_process_is_gone(const cJSON *document)
+{
+    const double pid = document_number(document, "pid"), then = document_number(document, "process_start");
+    if (strcmp(document_text(document, "boot_id"), boot_id()) != 0 || pid < 1 || pid > INT32_MAX)
+        return true;
+    const uint64_t now = origin_process_start((pid_t)pid);
+    return now && then > 0 ? (double)now != then : kill((pid_t)pid, 0) != 0 && errno == ESRCH;
+}

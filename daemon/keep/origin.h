@@ -1,0 +1,25 @@
+/* What run.json says of where a run came from, so that a later collector can tell what it may do with the folder. */
+#ifndef TT_DAEMON_ORIGIN_H
+#define TT_DAEMON_ORIGIN_H
+
+#include <cjson/cJSON.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* When the process started, in the kernel's ticks since boot. 0 if it is gone, or hidden from us. */
+uint64_t origin_process_start(pid_t pid);
+
+/* Adds `host`, `boot_id`, `process_start` and `private`. */
+void origin_describe(cJSON *document, uint64_t process_start);
+
+/* Whether a collector on this host made it under this very name, in a format that we know. */
+bool origin_is_here(const cJSON *document, const char *folder_name);
+
+bool origin_is_private(const cJSON *document);
+bool origin_process_is_gone(const cJSON *document);
+
+/* "" where the key is missing. */
+const char *document_text(const cJSON *document, const char *key);
+
+#endif

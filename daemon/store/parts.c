@@ -1,0 +1,187 @@
+#include "daemon/store/parts.h"
+
+#include "daemon/log.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define LEDGER_PREFIX ".ledger."
+#define REMOVED_LEDGER ".removed"
+#define SCRATCH_NAME ".stand-in"
+
+void part_name(uint32_t part, tt_format_t format, char name[PART_NAME_BYTES])
+{
+    if (part == PART_OPEN)
+        snprintf(name, PART_NAME_BYTES, "events.%s", tt_format_names[format]);
+    else
+        snprintf(name, PART_NAME_BYTES, "events.%u.%s", part, tt_format_names[format]);
+}
+
+static void ledger_name(uint32_t part, char name[PART_NAME_BYTES])
+{
+    snprintf(name, PART_NAME_BYTES, LEDGER_PREFIX "%u", part);
+}
+
+file_kind_t part_classify(const char *name, uint32_t *part)
+{
+    static const char *const documents[] = {"run.json", "schema.sql", ".new", REMOVED_LEDGER, SCRATCH_NAME};
+    for (size_t i = 0; i < sizeof documents / sizeof documents[0]; i++)
+        if (!strcmp(name, documents[i]))
+            return FILE_OF_RUN;
+    const char *const digits = strpbrk(name, "0123456789");
+    char ours[PART_NAME_BYTES];
+    *part = digits ? (uint32_t)strtoul(digits, NULL, 10) : PART_OPEN;
+    for (tt_format_t format = 0; format < TT_FORMAT_COUNT; format++) {
+        part_name(*part, format, ours);
+        const size_t length = strlen(ours);
+        if (!strncmp(name, ours, length) && (!name[length] || !strcmp(name + length, ".zst")))
+            return FILE_OF_EVENTS;
+    }
+    ledger_name(*part, ours);
+    return strcmp(name, ours) ? FILE_OF_STRANGER : FILE_OF_LEDGER;
+}
+
+DIR *parts_list(int folder)
+{
+    const int fd = openat(folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *const listing = fd >= 0 ? fdopendir(fd) : NULL;
+    if (!listing && fd >= 0)
+        close(fd);
+    return listing;
+}
+
+static int write_at(int folder, const char *name, uint64_t offset, const void *bytes, size_t length)
+{
+    const int fd = openat(folder, name, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0644);
+    if (fd < 0)
+        return errno;
+    errno = ENOSPC; /* for a short write */
+    const bool whole = ftruncate(fd, (off_t)offset) == 0 && pwrite(fd, bytes, length, (off_t)offset) == (ssize_t)length;
+    const int error = whole ? 0 : errno;
+    if (error && ftruncate(fd, (off_t)offset) != 0)
+        log_warning("cannot cut half a line off %s: %s", name, strerror(errno));
+    close(fd);
+    return error;
+}
+
+int parts_write_ledger(int folder, const checkpoint_t *at, uint32_t ring_count)
+{
+    char name[PART_NAME_BYTES];
+    ledger_name(at->filed.part, name);
+    return write_at(folder, name, 0, at, TT_CHECKPOINT_BYTES(ring_count));
+}
+
+/* To free, or NULL. Rings that the run does not have read as unused. */
+static checkpoint_t *read_ledger(int folder, const char *name)
+{
+    const int fd = openat(folder, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    if (fd < 0)
+        return NULL;
+    checkpoint_t *const ledger = allocate(TT_CHECKPOINT_BYTES(TT_MAX_RINGS));
+    const ssize_t length = read(fd, ledger, TT_CHECKPOINT_BYTES(TT_MAX_RINGS));
+    close(fd);
+    if (length >= (ssize_t)TT_CHECKPOINT_BYTES(1) && ledger->filed.began)
+        return ledger;
+    free(ledger);
+    return NULL;
+}
+
+bool parts_read_ledger(int folder, uint32_t part, filed_t *filed)
+{
+    char name[PART_NAME_BYTES];
+    ledger_name(part, name);
+    checkpoint_t *ledger = read_ledger(folder, name);
+    ledger = ledger ? ledger : read_ledger(folder, REMOVED_LEDGER);
+    const bool found = ledger && ledger->filed.part == part;
+    if (found)
+        *filed = ledger->filed;
+    free(ledger);
+    return found;
+}
+
+int parts_append(const parts_t *parts, const char *name, tt_format_t format, uint64_t size, const event_t *events,
+                 size_t count, uint64_t *bytes)
+{
+    char *const text = allocate(EVENT_MOST_BYTES + (count + 1) * 2 * EVENT_FIXED_BYTES);
+    output_t output = {0};
+    output.at[format] = format == TT_FORMAT_CSV && size == 0 ? encode_csv_heading(parts->columns, text) : text;
+    encode_events(parts->columns, events, count, &output, NULL);
+    const size_t length = (size_t)(output.at[format] - text);
+    const int error = write_at(parts->folder, name, size, text, length);
+    free(text);
+    *bytes += length;
+    return error;
+}
+
+static bool is_superseded(const char *name, uint32_t last)
+{
+    uint32_t part = 0;
+    const file_kind_t kind = part_classify(name, &part);
+    return (kind == FILE_OF_EVENTS || kind == FILE_OF_LEDGER) && part <= last;
+}
+
+static int write_stand_in(const parts_t *parts, const checkpoint_t *ledger)
+{
+    event_t *const events = allocate((TT_MAX_RINGS + 1) * sizeof *events);
+    size_t count = 0;
+    events[count++] = (event_t){.type = TT_RUN_START, .core = EVENT_NO_CORE, .name = parts->program};
+    for (uint32_t i = 0; i < TT_MAX_RINGS; i++)
+        if (ledger->cursors[i].filed)
+            events[count++] = event_lost(LOST_RETENTION, i, 0, ledger->cursors[i].filed, ledger->cursors[i].last_ts);
+    events_sort_by_time(events + 1, count - 1);
+    int error = 0;
+    for (tt_format_t format = 0; !error && format < TT_FORMAT_COUNT; format++) {
+        if (!(parts->formats >> format & 1))
+            continue;
+        char name[PART_NAME_BYTES];
+        part_name(ledger->filed.part, format, name);
+        error = parts_append(parts, SCRATCH_NAME, format, 0, events, count, &(uint64_t){0});
+        if (!error && renameat(parts->folder, SCRATCH_NAME, parts->folder, name) != 0)
+            error = errno;
+    }
+    free(events);
+    return error;
+}
+
+int parts_recall_removed(const parts_t *parts, removed_t *removed)
+{
+    checkpoint_t *const ledger = read_ledger(parts->folder, REMOVED_LEDGER);
+    if (!ledger)
+        return 0;
+    *removed = (removed_t){ledger->filed.part + 1, ledger->filed};
+    /* First, so that this works on a full disk. */
+    DIR *const listing = parts_list(parts->folder);
+    int error = listing ? 0 : errno;
+    for (const struct dirent *entry; listing && (entry = readdir(listing));)
+        if (is_superseded(entry->d_name, ledger->filed.part))
+            unlinkat(parts->folder, entry->d_name, 0);
+    if (listing) {
+        closedir(listing);
+        error = write_stand_in(parts, ledger);
+    }
+    free(ledger);
+    return error;
+}
+
+int parts_remove(const parts_t *parts, uint32_t last, removed_t *removed)
+{
+    char name[PART_NAME_BYTES];
+    ledger_name(last, name);
+    if (renameat(parts->folder, name, parts->folder, REMOVED_LEDGER) != 0)
+        return errno;
+    return parts_recall_removed(parts, removed);
+}
+
+filed_t parts_kept(filed_t filed, const removed_t *removed)
+{
+    filed.written -= removed->filed.written;
+    filed.bytes -= removed->filed.bytes;
+    for (lost_place_t place = 0; place < LOST_READER; place++)
+        filed.lost[place] -= removed->filed.lost[place];
+    filed.lost[LOST_RETENTION] += removed->filed.written + filed_lost(&removed->filed);
+    return filed;
+}

@@ -1,0 +1,5 @@
+tt_test_program(on_demand on_demand.c LIBS ticktrail-static)
+tt_python_test(abandoned LABELS sanitize)
+tt_python_test(metrics LABELS sanitize)
+tt_python_test(retention LABELS sanitize)
+tt_python_test(units LABELS rig TIMEOUT 600)

@@ -1,0 +1,120 @@
+"""Rotation, and the disk cap."""
+
+import json
+import shutil
+import subprocess
+
+import harness
+from container import CACHE
+from harness import need, parts, read_jsonl, run_info, wait_for
+from support import Case, tell
+
+MIB = 1 << 20
+
+
+def size_of(folder):
+    return sum(path.stat().st_size for path in folder.glob("**/*") if path.is_file())
+
+
+class Rotation(Case):
+    def follow(self, flags, steps):
+        self.collector(*flags)
+        app = self.app()
+        run = self.record(app, 1)
+        with open(self.dir / "seen", "wb") as seen:
+            self.start("tail", "-F", "-n", "+1", "-s", "0.05", run / "events.jsonl", stdout=seen,
+                       stderr=subprocess.DEVNULL)
+
+        def marks():
+            return sorted(event["arg"] for event in read_jsonl(self.dir / "seen") if event["type"] == "mark")
+
+        total = 1
+        while len(parts(run, "jsonl")) < 4:
+            wait_for(lambda: len(marks()) == total, f"tail to show {total} marks")
+            total = tell(app, steps)
+        wait_for(lambda: marks() == list(range(total)), "tail to show every mark once")
+        self.assertEqual(self.check(self.finish(app), "exited"), list(range(total)))
+
+    def test_tail_follows_rotation_by_size(self):
+        self.follow(["--rotate-size", "1K"], 1)
+
+    def test_tail_follows_rotation_by_age(self):
+        self.follow(["--rotate-age", "500ms"], 1)
+
+    def rotated_run(self):
+        self.collector("--rotate-size", "100K")
+        app = self.app()
+        tell(app, 3000)
+        run = self.finish(app)
+        return run, sum(event["type"] == "mark" for event in read_jsonl(run / "events.1.jsonl"))
+
+    def test_report_reads_a_part_alone(self):
+        run, marks = self.rotated_run()
+        for name in ("events.1.csv", "events.1.jsonl"):
+            self.assertIn(f"{marks:,} events", self.call("ticktrail", "report", shutil.copy(run / name, self.dir)).stdout)
+
+    def test_duckdb_reads_a_part_alone(self):
+        duckdb = shutil.which("duckdb") or shutil.which(CACHE / "duckdb/bin/duckdb")
+        need(duckdb, "duckdb (scripts/fetch/duckdb)")
+        run, marks = self.rotated_run()
+        shutil.copy(run / "events.1.csv", self.dir)
+        query = (run / "schema.sql").read_text() + "SELECT count(*) AS n FROM events WHERE type = 'mark';"
+        self.assertEqual(json.loads(self.call(duckdb, "-json", "-c", query).stdout), [{"n": marks}])
+
+
+class Cap(Case):
+    def short_run(self, name):
+        app = self.app()
+        tell(app, 1500)
+        return self.finish(app, name)
+
+    def test_a_long_run_loses_its_oldest_parts_and_says_so(self):
+        collector, app = self.collector("--max-disk", "2M"), self.app()
+        for step in range(8):
+            run = self.record(app, 10000)
+            collector.kill() if step == 7 else self.stop(collector)
+            collector.wait()
+            self.assertLessEqual(size_of(self.out), 2 * MIB)
+            if step == 5:
+                self.call("ticktrail", "compress", run)
+            collector = self.collector("--max-disk", "2M")
+        total = tell(app, 40000)
+        marks = self.check(self.finish(app), "exited")
+        self.assertEqual((marks[-1], list(run.glob("*.zst"))), (total - 1, []))
+        self.assertGreater(len(marks), 3000)
+        self.assertGreater(run_info(run)["totals"]["lost_retention"], 100000)
+        self.assertGreater(self.status()["disk"]["removed_parts"], 0)
+        self.call("ticktrail", "report", run)
+
+    def test_only_its_own_oldest_runs_go(self):
+        private = self.trace("on_demand", input="20000\n").run
+        self.collector("--max-disk", "1M")
+        oldest = self.short_run("on_demand.1")
+        (oldest / "notes.txt").write_text("mine")
+        copy = shutil.copytree(oldest, self.out / "copy.0")
+        runs = [self.short_run(f"on_demand.{number}") for number in range(2, 9)]
+        wait_for(lambda: not runs[0].exists(), "the oldest runs to go")
+        self.check_oldest_went_first(runs)
+        self.assertEqual([path.name for path in oldest.iterdir()], ["notes.txt"])
+        self.assertEqual([len(self.check(run, "exited")) for run in (private, copy, runs[-1])], [20000, 1500, 1500])
+
+    def check_oldest_went_first(self, runs):
+        self.assertLessEqual(self.status()["disk"]["used"], MIB)
+        left = [run.exists() for run in runs]
+        self.assertEqual(left, sorted(left))
+
+    def test_many_quiet_runs_cannot_hold_the_disk_with_open_parts(self):
+        self.collector("--max-disk", "2M")
+        apps = [self.app() for _ in range(24)]
+        for app in apps:
+            tell(app, 700)
+        wait_for(lambda: self.status()["totals"]["written"] >= 24 * 700, "the events")
+        wait_for(lambda: self.status()["disk"]["removed_parts"] and self.status()["disk"]["used"] < 2 * MIB, "room")
+
+    def test_nothing_is_removed_unless_asked(self):
+        self.collector()
+        self.assertNotIn("disk", self.status())
+        self.assertIn("1M or more", self.call("ticktraild", "--max-disk", "10", status=2).stderr)
+
+
+harness.main()
