@@ -102,6 +102,9 @@ static tt_vp_t *ask(entry_t *entry, const core_t *core, unsigned slot)
 tt_vp_t *tt_assigners_ask(core_t *core, unsigned slot)
 {
     const unsigned count = atomic_load(&tt_runtime.assigner_count);
+    /* The line's turn would be lost in a pass that an assigner answers, and that could be so every time. */
+    if (slot == 0 && passes_of(core) % FAIRNESS_PERIOD == 0)
+        core->assigner_turn = count - 1;
     tt_vp_t *vp = NULL;
     for (unsigned tries = 0; tries <= count && !vp; tries++) {
         core->assigner_turn = (core->assigner_turn + 1) % (count + 1);

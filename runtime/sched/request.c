@@ -8,10 +8,25 @@
 
 #define KNOWN_FLAGS_OF_REQUEST (TT_REQUEST_SUSPENDS | TT_REQUEST_DEPTH_FIRST)
 
+static bool has_work_waiting(const core_t *core)
+{
+    return ready_count(core) > 0 || has_timers(core);
+}
+
+/* With no core idle, the work behind another core's long unit has only tt_balance(), which runs between units. */
+static bool others_may_need_help(void)
+{
+    for (unsigned i = 0; i < tt_runtime.core_count; i++) {
+        if (has_work_waiting(&tt_runtime.cores[i]))
+            return idle_core_count() == 0;
+    }
+    return false;
+}
+
 /* A VP that polls through calls that never have to wait would hold its core for ever. */
 ALWAYS_INLINE bool renew_fast_calls(core_t *core)
 {
-    const bool core_is_wanted = ready_count(core) > 0 || has_timers(core) || core->filled > 1 || has_assigners();
+    const bool core_is_wanted = has_work_waiting(core) || core->filled > 1 || has_assigners() || others_may_need_help();
     core->fast_calls_left = core_is_wanted ? 0 : tt_runtime.fast_calls;
     return !core_is_wanted;
 }

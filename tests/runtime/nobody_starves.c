@@ -89,21 +89,58 @@ static void *sleep_then_raise_flag(void *arg)
     return arg;
 }
 
-/* The sleeper's timer, or the sleeper itself, is left on this core. With `arg` the other core is never idle. */
+/* The sleeper's timer, or the sleeper itself, is left on this core. With `arg`, which points to a way of polling,
+ * the other core is never idle. */
 static void *a_hog_holds_only_its_own_core(void *arg)
 {
     for (int round = 0; round < 20 && tt_core_count() > 1; round++) {
         flag = arrived = 0;
-        tt_thread_t yielder = start(arg ? poll_for_flag : identity, NULL);
+        tt_thread_t poller = arg ? start(poll_for_flag, (void *)*(const intptr_t *)arg) : start(identity, NULL);
         sleep_for(MILLISECOND / 2);
         tt_thread_t sleeper = start(sleep_then_raise_flag, NULL);
         while (round % 2 && !arrived)
             tt_yield();
         hog_until_flag();
         finish(sleeper);
-        finish(yielder);
+        finish(poller);
     }
     return NULL;
+}
+
+static void keep(void *queue, tt_vp_t *vp, unsigned core)
+{
+    (void)core;
+    tt_queue_push(queue, vp);
+}
+
+static tt_vp_t *give(void *queue, unsigned core, unsigned slot)
+{
+    (void)core, (void)slot;
+    return tt_queue_pop(queue);
+}
+
+static int handle_start_yielder(const tt_request_t *request)
+{
+    static tt_queue_t queue;
+    static const tt_assigner_t assigner = {.ready = keep, .assign = give, .state = &queue};
+    static const tt_language_t language = {.assigner = &assigner};
+    return tt_vp_create(request, &language, poll_for_flag, NULL, NULL, 0) ? 0 : EAGAIN;
+}
+
+/* The assigner has every other pass, and spawns have the rest. The yields shift which of them has the odd ones. */
+static void *an_assigner_does_not_take_the_lines_turn(void *arg)
+{
+    static tt_request_type_t start_yielder = {.name = "test.start", .handler = handle_start_yielder};
+    for (int round = 0; round < 8; round++) {
+        flag = 0;
+        CHECK_EQ(tt_request(&start_yielder, NULL, NULL, NULL, NULL), 0);
+        tt_thread_t raiser = start(raise_flag_later, NULL);
+        poll_for_flag((void *)4);
+        finish(raiser);
+        for (int i = 0; i < round; i++)
+            tt_yield();
+    }
+    return arg;
 }
 
 static void *idle_cores_sleep(void *arg)
@@ -119,7 +156,9 @@ int main(void)
     RUN_EVERY_WAY(pollers_starve_no_thread_or_timer);
     CHECK_EQ(tt_run(&(tt_config_t){.cores = 4, .slots = 1}, sleeping_cores_are_woken, NULL), 0);
     CHECK_EQ(tt_run(&(tt_config_t){.cores = 2, .slots = 1}, a_hog_holds_only_its_own_core, NULL), 0);
-    CHECK_EQ(tt_run(&(tt_config_t){.cores = 2, .slots = 1}, a_hog_holds_only_its_own_core, &flag), 0);
+    for (intptr_t way = 0; way < 5; way += 2)
+        CHECK_EQ(tt_run(&(tt_config_t){.cores = 2, .slots = 1}, a_hog_holds_only_its_own_core, &way), 0);
+    CHECK_EQ(tt_run(&(tt_config_t){.cores = 1, .slots = 1}, an_assigner_does_not_take_the_lines_turn, NULL), 0);
     CHECK_EQ(tt_run(NULL, idle_cores_sleep, NULL), 0);
     return 0;
 }
