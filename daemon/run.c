@@ -204,6 +204,9 @@ static flow_t flow(run_t *run, uint64_t now_ns, uint64_t backlog)
         outcome = !room ? FLOW_AWAITS_DISK : drain_is_complete(&run->drain) ? FLOW_CAUGHT_UP : FLOW_HAS_MORE;
     }
     drain_end(&run->drain);
+    /* Other users pay for their own memory. */
+    if (outcome == FLOW_CAUGHT_UP && run->phase == PHASE_FLOWING && run->peer.uid == geteuid())
+        drain_warm_ahead(&run->drain);
     return outcome;
 }
 

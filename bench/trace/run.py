@@ -55,12 +55,14 @@ def event_cost(rig: Rig) -> None:
 
 
 def first_lap(rig: Rig) -> None:
-    def lap(prefault: str) -> float:
-        return statistics.mean(slices(rig, 1, 12, SLICE_EVENTS, 2, ["mark"], TICKTRAIL_PREFAULT=prefault)["mark"])
+    def lap(bursts: int, prefault: str) -> float:
+        taken = slices(rig, 1, bursts, 240000 // bursts, 3, ["mark"], TICKTRAIL_PREFAULT=prefault)
+        return statistics.mean(taken["mark"])
     with rig.collector():
-        taken = interleave({prefault: partial(lap, prefault) for prefault in ("off", "on")}, 3 * ROUNDS)
-    row("One event, in a ring's first lap", Figure.of(taken["off"]).text("ns"),
-        f"with `TICKTRAIL_PREFAULT=on`, {Figure.of(taken['on']).text('ns')}", "", "", None)
+        for bursts, pace in ((1, "all at once"), (120, "at about 600,000 events/s")):
+            taken = interleave({prefault: partial(lap, bursts, prefault) for prefault in ("off", "on")}, 2 * ROUNDS)
+            row(f"One event in a ring's first lap, {pace}", Figure.of(taken["off"]).text("ns"),
+                f"with `TICKTRAIL_PREFAULT=on`, {Figure.of(taken['on']).text('ns')}", "", "", None)
 
 
 def tracing_off(rig: Rig) -> None:
@@ -173,7 +175,8 @@ def start_and_exit(rig: Rig) -> None:
     extra = Figure.of(a - b for a, b in zip(*times.values()))
     memory = (sizes[0] - sizes[1]) * 1024 / MILLION
     row("Start and exit of a process that records little", f"{extra.text('ms')} and {number(memory)} MB more",
-        peers_text({"untraced": times[names[1]]}, "ms"), "", "under 1 ms and 1 MB more", extra.median < 1 and memory < 1)
+        peers_text({"untraced": times[names[1]]}, "ms"), "", "under 1 ms and 1 MB more",
+        extra.median < 1 and memory < 1)
 
 
 def growth_row(measure: str, rounds: int, cases: Dict[str, Callable[[], Cost]]) -> None:

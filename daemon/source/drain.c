@@ -7,6 +7,8 @@
 #include <string.h>
 
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define WARM_AFTER_BYTES (UINT64_C(64) << 10)
+#define MOST_WARM_BYTES (UINT64_C(2) << 20)
 #define PREFETCH_BYTES 1024
 
 /* At ten million a second, that takes three years to drop. */
@@ -306,6 +308,28 @@ size_t drain_take(drain_t *drain, event_t *events, size_t room)
 bool drain_is_complete(const drain_t *drain)
 {
     return drain->fault || drain->closing_ring == ring_count(drain);
+}
+
+static uint64_t lesser(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+void drain_warm_ahead(drain_t *drain)
+{
+    const uint64_t ring_bytes = drain->source->identity.shape.ring_bytes;
+    for (uint32_t i = 0; i < ring_count(drain); i++) {
+        lane_t *const lane = &drain->lanes[i];
+        if (lane->head < WARM_AFTER_BYTES || lane->head >= ring_bytes)
+            continue;
+        const uint64_t lead = lesser(WARM_AFTER_BYTES + 4 * (lane->head - lane->warm_head), MOST_WARM_BYTES);
+        const uint64_t from = lane->warm_until > lane->head ? lane->warm_until : lane->head;
+        lane->warm_head = lane->head;
+        if (from < ring_bytes && from < lane->head + lead) {
+            lane->warm_until = lesser(lane->head + lead + WARM_AFTER_BYTES, ring_bytes);
+            source_warm(drain->source, i, from, lane->warm_until);
+        }
+    }
 }
 
 void drain_end(drain_t *drain)

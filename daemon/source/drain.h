@@ -11,6 +11,7 @@ typedef struct {
     uint64_t steal_told;    /* the CPU's stolen time at its last host_steal line */
     uint64_t steal_due;     /* a line goes before the first event from this tick on; UINT64_MAX for none */
     uint64_t steal_total;
+    uint64_t warm_head, warm_until; /* the head at the last warming, and how far that went */
 } lane_t;
 
 typedef struct {
@@ -51,6 +52,10 @@ void drain_begin(drain_t *drain, uint64_t until, bool is_last_pass);
 size_t drain_take(drain_t *drain, event_t *events, size_t room);
 
 bool drain_is_complete(const drain_t *drain);
+
+/* In a busy ring's first lap, a page fault costs the program several times what its events do. This takes most of that
+ * on ourselves, a little ahead of each head. The memory is then charged to the collector. */
+void drain_warm_ahead(drain_t *drain);
 
 /* Ends a pass, complete or not. */
 void drain_end(drain_t *drain);

@@ -205,6 +205,13 @@ void source_signal_progress(source_t *source)
         syscall(SYS_futex, &source->header->progress, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
 }
 
+void source_warm(source_t *source, uint32_t ring, uint64_t from, uint64_t to)
+{
+    const uint64_t start = source->layout.slots + ring * source->identity.shape.ring_bytes + from;
+    const uint64_t into_page = start % (uint64_t)getpagesize();
+    madvise(source->memory + start - into_page, to - from + into_page, MADV_POPULATE_WRITE);
+}
+
 void source_discard_rings(source_t *source)
 {
     fallocate(source->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)source->layout.slots,

@@ -46,6 +46,9 @@ void source_set_detail(source_t *source, tt_detail_t detail);
 /* Tells a program that waits for room that there is some. */
 void source_signal_progress(source_t *source);
 
+/* Allocates a ring's pages between two offsets, so that the program's first touch finds them ready. */
+void source_warm(source_t *source, uint32_t ring, uint64_t from, uint64_t to);
+
 /* Frees the rings' pages, which a forked child's mapping would otherwise keep. */
 void source_discard_rings(source_t *source);
 

@@ -51,6 +51,7 @@ static inline __attribute__((always_inline)) uint64_t tt_rseq_append(struct rseq
                          "and x15, x15, %[head]\n"
                          "add %[slot], %[slot], x15\n"
                          "prfm pstl1keep, [%[slot], %[ahead]]\n"
+                         "ldr w15, [%[slot]]\n" /* a read fault maps the ready pages around it too */
                          "stp %w[tid], %w[kind], [%[slot], 8]\n"
                          "stp %q[ids], %q[payload], [%[slot], 16]\n"
                          TT_RSEQ_STAMP

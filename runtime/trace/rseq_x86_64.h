@@ -49,6 +49,7 @@ static inline __attribute__((always_inline)) uint64_t tt_rseq_append(struct rseq
                          "addq %c[slots](%[lanes]), %%rdx\n"
                          "addq %%rdx, %[slot]\n"
                          "prefetchw %c[ahead](%[slot])\n"
+                         "movl (%[slot]), %%eax\n" /* a read fault maps the ready pages around it too */
                          "movups %[first], (%[slot])\n"
                          "movups %[ids], 16(%[slot])\n"
                          "movups %[payload], 32(%[slot])\n"
