@@ -78,12 +78,17 @@ class Cap(Case):
             if step == 5:
                 self.call("ticktrail", "compress", run)
             collector = self.collector("--max-disk", "2M")
-        total = tell(app, 40000)
+        tell(app, 40000)
+        wait_for(lambda: tell(app, 1) and self.status()["runs"], "the program to find the successor")
+        total = tell(app, 0)
+        self.record(app, 0)
+        wait_for(lambda: self.status()["disk"]["removed_parts"] and self.status()["disk"]["used"] < 1.6 * MIB, "room")
+        self.stop(collector)
+        self.collector()  # without a cap, which could take the run whole as soon as it ends
         marks = self.check(self.finish(app), "exited")
         self.assertEqual((marks[-1], list(run.glob("*.zst"))), (total - 1, []))
         self.assertGreater(len(marks), 3000)
         self.assertGreater(run_info(run)["totals"]["lost_retention"], 100000)
-        self.assertGreater(self.status()["disk"]["removed_parts"], 0)
         self.call("ticktrail", "report", run)
 
     def test_only_its_own_oldest_runs_go(self):
