@@ -51,7 +51,8 @@ class Rotation(Case):
     def test_report_reads_a_part_alone(self):
         run, marks = self.rotated_run()
         for name in ("events.1.csv", "events.1.jsonl"):
-            self.assertIn(f"{marks:,} events", self.call("ticktrail", "report", shutil.copy(run / name, self.dir)).stdout)
+            alone = shutil.copy(run / name, self.dir)
+            self.assertIn(f"{marks:,} events", self.call("ticktrail", "report", alone).stdout)
 
     def test_duckdb_reads_a_part_alone(self):
         duckdb = shutil.which("duckdb") or shutil.which(CACHE / "duckdb/bin/duckdb")
