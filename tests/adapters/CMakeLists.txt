@@ -6,8 +6,9 @@ endif()
 # Without tail calls or merged code, each call is found on its own line.
 add_compile_options(-O1)
 
-tt_test_program(plain_threads plain_threads.c)
+tt_test_program(plain_threads plain_threads.c LIBS ${CMAKE_DL_LIBS})
 add_library(locking_malloc MODULE locking_malloc.c)
+add_library(threaded_plugin MODULE threaded_plugin.c)
 if(TT_ARCH STREQUAL x86_64)
   tt_test_program(old_conditions old_conditions.c)
 endif()

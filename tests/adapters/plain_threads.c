@@ -1,7 +1,9 @@
 /* A pthreads program that knows nothing of ticktrail. Its argument picks a scenario, which checks libc's answers. */
 #include "tests/check.h"
 
+#include <dlfcn.h>
 #include <errno.h>
+#include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <setjmp.h>
@@ -317,6 +319,51 @@ static void long_jump(void)
     join(thread);
 }
 
+static sem_t stopped;
+static _Atomic int stops, resumes;
+
+static void stay_stopped(int number)
+{
+    (void)number;
+    sem_post(&stopped);
+    for (stops++; resumes < stops;)
+        poll(NULL, 0, 1);
+}
+
+static void keep_waiting(void)
+{
+    while (!done)
+        sem_timedwait(&semaphore, &(struct timespec){.tv_sec = -1});
+}
+
+/* As a garbage collector does: a signal holds a thread wherever it was, and the others carry on. */
+static void stop_the_world(void)
+{
+    alarm(120);
+    sem_init(&stopped, 0, 0);
+    signal(SIGUSR1, stay_stopped);
+    const pthread_t thread = start(keep_waiting);
+    for (int i = 0; i < 100; i++) {
+        pthread_kill(thread, SIGUSR1);
+        CHECK(sem_wait(&stopped) == 0);
+        sem_post(&semaphore);
+        resumes++;
+        usleep(2000);
+    }
+    done = true;
+    join(thread);
+}
+
+static void plugin(void)
+{
+    alarm(120);
+    CHECK(!dlopen("/dev/null/missing.so", RTLD_NOW));
+    take_mutex();
+    const char *const error = dlerror();
+    CHECK(dlopen(getenv("PLUGIN"), RTLD_NOW));
+    CHECK(error);
+}
+
 static void spin(void)
 {
     while (!done) {
@@ -527,6 +574,8 @@ int main(int count, char **arguments)
     SCENARIO(errors);
     SCENARIO(cancellation);
     SCENARIO(long_jump);
+    SCENARIO(stop_the_world);
+    SCENARIO(plugin);
     SCENARIO(abandon);
     SCENARIO(main_leaves);
     SCENARIO(killed);

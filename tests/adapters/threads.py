@@ -63,6 +63,13 @@ class Threads(adapted.Case):
         main, thread = self.scenario("long_jump")
         self.assertEqual([wait.waker for wait in thread.waits], [None, main.id])
 
+    def test_a_thread_that_a_signal_holds_stops_no_other(self):
+        self.trace("plain_threads", "stop_the_world", flags=["--pthread"])
+
+    def test_a_plugin_s_constructor_may_wait_for_a_thread(self):
+        vps = self.scenario("plugin", env={"PLUGIN": harness.program("libthreaded_plugin.so")})
+        self.assertEqual((len(vps), self.result.stdout), (2, "loaded\n"))
+
     def test_threads_that_are_never_joined_are_closed(self):
         main, *threads = self.scenario("abandon", status=7)
         self.assertEqual((len(threads), main.units[-1][1]["name"]), (3, "process.exit"))

@@ -45,6 +45,14 @@ void *host_require(const char *name, const char *version, const void *caller)
     return found;
 }
 
+void host_look_up_all(void)
+{
+    extern __attribute__((visibility("hidden"))) struct host_symbol __start_ticktrail_next[], __stop_ticktrail_next[];
+    for (struct host_symbol *symbol = __start_ticktrail_next; symbol != __stop_ticktrail_next; symbol++)
+        if (!symbol->address)
+            symbol->address = host_look_up(symbol->name, symbol->version, NULL);
+}
+
 void host_say(const char *format, ...)
 {
     const int saved = errno;

@@ -21,12 +21,22 @@ void *host_look_up(const char *name, const char *version, const void *caller);
 /* As host_look_up(), but a missing symbol ends the process in the way that the loader would have. */
 void *host_require(const char *name, const char *version, const void *caller);
 
+/* The linker gathers these into an array, so the alignment must leave no room for padding between them. */
+struct host_symbol {
+    _Alignas(32) void *_Atomic address;
+    const char *name, *version;
+};
+
+/* Looks up every NEXT() of this adapter now. dlsym() is unsafe in a signal handler, clears what dlerror() would say,
+ * and waits for a dlopen() whose constructors may be waiting for the caller. */
+void host_look_up_all(void);
+
 #define NEXT_VERSION(function, version)                                                                                \
     __extension__({                                                                                                    \
-        static void *_Atomic cache_;                                                                                   \
-        void *found_ = atomic_load_explicit(&cache_, memory_order_relaxed);                                            \
+        static struct host_symbol symbol_ __attribute__((section("ticktrail_next"))) = {NULL, #function, version};     \
+        void *found_ = atomic_load_explicit(&symbol_.address, memory_order_relaxed);                                   \
         if (__builtin_expect(!found_, 0))                                                                              \
-            atomic_store_explicit(&cache_, found_ = host_require(#function, version, CALLER), memory_order_relaxed);   \
+            symbol_.address = found_ = host_require(#function, version, CALLER);                                       \
         (__typeof__(&(function)))found_;                                                                               \
     })
 #define NEXT(function) NEXT_VERSION(function, NULL)

@@ -3,8 +3,11 @@
 #include "runtime/adapters/common/latch.h"
 
 #include <limits.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
+
+#define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
 
 enum { BUCKET_BITS = 10, RECORDS_A_CHUNK = 1024 };
 
@@ -28,6 +31,10 @@ static bool has_exit_key;
 static uint64_t loaded_ns;
 static PER_THREAD const void *last_site;
 static PER_THREAD int destructor_rounds;
+static PER_THREAD struct {
+    uint64_t signals;
+    bool busy;
+} unshielded;
 
 static struct record *find(pthread_t thread)
 {
@@ -57,24 +64,38 @@ static struct record *add(pthread_t thread)
     return *bucket = record;
 }
 
-static bool enter_registry(void)
+/* Not through libc, which would let an asynchronous cancellation in. Blocking a fault would make it fatal. */
+void thread_shield(void)
 {
-    const bool was_busy = tt_adapter_thread_.busy;
+    static const uint64_t all_but_faults =
+        ~(SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS));
+    syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all_but_faults, &unshielded.signals, sizeof unshielded.signals);
+    unshielded.busy = tt_adapter_thread_.busy;
     tt_adapter_thread_.busy = true;
-    latch_take(&threads.latch);
-    return was_busy;
 }
 
-static void leave_registry(bool was_busy)
+void thread_unshield(void)
+{
+    tt_adapter_thread_.busy = unshielded.busy;
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &unshielded.signals, NULL, sizeof unshielded.signals);
+}
+
+static void enter_registry(void)
+{
+    thread_shield();
+    latch_take(&threads.latch);
+}
+
+static void leave_registry(void)
 {
     latch_drop(&threads.latch);
-    tt_adapter_thread_.busy = was_busy;
+    thread_unshield();
 }
 
 void thread_start(uint64_t id, const void *entry)
 {
     struct vp created = {.id = id};
-    const bool was_busy = enter_registry();
+    enter_registry();
     struct record *record = find(pthread_self());
     if (!record)
         record = add(pthread_self());
@@ -87,7 +108,7 @@ void thread_start(uint64_t id, const void *entry)
     } else {
         vp_exit(&created);
     }
-    leave_registry(was_busy);
+    leave_registry();
     last_site = entry;
     if (record && has_exit_key)
         pthread_setspecific(exit_key, record);
@@ -114,10 +135,10 @@ void thread_leaves_at(const void *site)
 
 uint64_t thread_ended_vp(pthread_t thread)
 {
-    const bool was_busy = enter_registry();
+    enter_registry();
     const struct record *record = find(thread);
     const uint64_t id = record && record->ended ? record->vp.id : 0;
-    leave_registry(was_busy);
+    leave_registry();
     return id;
 }
 
@@ -128,10 +149,10 @@ static void end_thread(void *value)
     if (++destructor_rounds < PTHREAD_DESTRUCTOR_ITERATIONS - 2 && pthread_setspecific(exit_key, value) == 0)
         return;
     struct record *record = value;
-    const bool was_busy = enter_registry();
+    enter_registry();
     vp_suspend(REQUEST("pthread.exit"), last_site);
     record->ended = true;
-    leave_registry(was_busy);
+    leave_registry();
     adapter_thread_ends();
     vp_close(&record->vp);
 }
@@ -158,10 +179,10 @@ __attribute__((constructor)) static void set_up(void)
 /* The exiting thread goes last, since it is what ended the run. */
 __attribute__((destructor)) static void close_every_thread(void)
 {
-    /* A signal handler that calls exit() may have interrupted the latch's holder. */
+    /* A signal handler that calls exit() may have interrupted us, even inside the latch if it is a fault's. */
     if (!threads.begun || tt_adapter_thread_.busy)
         return;
-    const bool was_busy = enter_registry();
+    enter_registry();
     threads.exiting = true;
     for (size_t i = 0; i < 1 << BUCKET_BITS; i++)
         for (struct record *record = threads.buckets[i]; record; record = record->next)
@@ -170,5 +191,5 @@ __attribute__((destructor)) static void close_every_thread(void)
     vp_suspend(REQUEST("process.exit"), NULL);
     if (tt_adapter_thread_.own)
         vp_close(tt_adapter_thread_.own);
-    leave_registry(was_busy);
+    leave_registry();
 }

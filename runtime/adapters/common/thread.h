@@ -23,4 +23,9 @@ void thread_leaves_at(const void *site);
  * thread until the new one has started. */
 uint64_t thread_ended_vp(pthread_t thread);
 
+/* Around a latch that a program's own calls need. Signals wait meanwhile: a handler that stops its thread, as a garbage
+ * collector's does, or that never returns, must not take the latch with it. These do not nest. */
+void thread_shield(void);
+void thread_unshield(void);
+
 #endif

@@ -146,15 +146,9 @@ EXPORT int sem_clockwait(sem_t *semaphore, clockid_t clock, const struct timespe
     TAKE_TOKEN(sem_clockwait, semaphore, clock, deadline);
 }
 
-/* Signal handlers may call sem_post, and dlsym is not safe there. */
-__attribute__((constructor, noinline)) static __typeof__(&sem_post) next_sem_post(void)
-{
-    return NEXT(sem_post);
-}
-
 EXPORT int sem_post(sem_t *semaphore)
 {
     if (wait_may_have_waiters(semaphore))
         wait_offer(semaphore);
-    return next_sem_post()(semaphore);
+    return NEXT(sem_post)(semaphore);
 }

@@ -39,8 +39,9 @@ static bool is_mpi_launcher(void)
     return false;
 }
 
-__attribute__((constructor)) static void spare_launchers(void)
+__attribute__((constructor)) static void set_up(void)
 {
+    host_look_up_all();
     if (is_mpi_launcher())
         wait_ignores_process = true;
 }
@@ -48,6 +49,7 @@ __attribute__((constructor)) static void spare_launchers(void)
 /* Records the creation. NULL: start the thread untouched. */
 static struct launch *prepare_launch(void *entry, void *argument, const void *site)
 {
+    host_look_up_all(); /* another library's constructor can get here before ours has run */
     wait_current_vp();
     struct launch *launch = tt_adapter_thread_.own ? malloc(sizeof *launch) : NULL;
     if (launch) {

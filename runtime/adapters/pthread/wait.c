@@ -15,9 +15,9 @@ struct waiter {
     struct waiter *older;
     uint64_t waker;
     pid_t tid;
-    bool blocked;   /* `block` is recorded */
-    bool signalled; /* a signal of a condition variable is taken to be for this waiter */
-    bool unblocked; /* `unblock` is recorded, or owed */
+    _Atomic bool blocked; /* `block` is recorded; set without the latch */
+    bool signalled;       /* a signal of a condition variable is taken to be for this waiter */
+    bool unblocked;       /* `unblock` is recorded, or owed */
 };
 
 struct wait_bucket wait_buckets[1 << WAIT_BUCKET_BITS];
@@ -32,16 +32,28 @@ static _Atomic bool has_listed;
 
 static struct wait_bucket *enter(const void *object)
 {
-    struct wait_bucket *bucket = &wait_buckets[host_hash((uintptr_t)object, WAIT_BUCKET_BITS)];
-    tt_adapter_thread_.busy = true;
+    struct wait_bucket *bucket = wait_bucket_of(object);
+    thread_shield();
     latch_take(&bucket->latch);
+    atomic_store_explicit(&bucket->settled, NULL, memory_order_relaxed);
     return bucket;
 }
 
 static void leave(struct wait_bucket *bucket)
 {
     latch_drop(&bucket->latch);
-    tt_adapter_thread_.busy = false;
+    thread_unshield();
+}
+
+static void settle(struct wait_bucket *bucket, const void *object, uint64_t waker)
+{
+    atomic_store_explicit(&bucket->settled_by, waker, memory_order_relaxed);
+    atomic_store_explicit(&bucket->settled, object, memory_order_release);
+}
+
+static bool is_settled(const void *object, uint64_t waker)
+{
+    return wait_bucket_of(object)->settled == object && wait_bucket_of(object)->settled_by == waker;
 }
 
 static struct waiter *first_for(struct waiter *waiter, const void *object)
@@ -106,9 +118,8 @@ void wait_block(struct request *request, const void *site)
     tt_adapter_thread_.busy = true;
     vp_suspend(request, site);
     vp_block(self.vp, self.object);
-    struct wait_bucket *bucket = enter(self.object);
     self.blocked = true;
-    leave(bucket);
+    tt_adapter_thread_.busy = false;
 }
 
 static void unlist(struct wait_bucket *bucket)
@@ -150,7 +161,7 @@ void wait_end(bool was_woken)
         vp_unblock(self.vp, was_woken ? self.waker : 0);
     if (self.blocked)
         vp_resume(self.vp);
-    tt_adapter_thread_.busy = false;
+    thread_unshield();
 }
 
 void wait_cancelled(void *unused)
@@ -167,12 +178,13 @@ static uint64_t own_vp(void)
 
 void wait_offer(const void *object)
 {
-    if (tt_adapter_thread_.busy)
-        return;
     const uint64_t waker = own_vp();
+    if (tt_adapter_thread_.busy || is_settled(object, waker))
+        return;
     struct wait_bucket *bucket = enter(object);
     FOR_EACH_WAITER(waiter, bucket, object)
     waiter->waker = waker;
+    settle(bucket, object, waker);
     leave(bucket);
 }
 
@@ -205,9 +217,19 @@ static bool awaits_signal(const struct waiter *waiter)
     return !waiter->signalled && waiter->mutex && owner_of(waiter->mutex) != waiter->tid;
 }
 
+static bool all_are_signalled(struct wait_bucket *bucket, const void *condition)
+{
+    FOR_EACH_WAITER(waiter, bucket, condition)
+    {
+        if (!waiter->signalled)
+            return false;
+    }
+    return true;
+}
+
 void wait_signal(const void *condition, bool to_all)
 {
-    if (tt_adapter_thread_.busy)
+    if (tt_adapter_thread_.busy || is_settled(condition, 0))
         return;
     struct wait_bucket *bucket = enter(condition);
     struct waiter *oldest = NULL;
@@ -230,6 +252,8 @@ void wait_signal(const void *condition, bool to_all)
         if (candidates == 1)
             unblock(oldest);
     }
+    if (all_are_signalled(bucket, condition))
+        settle(bucket, condition, 0);
     leave(bucket);
 }
 

@@ -17,6 +17,9 @@ enum { WAIT_BUCKET_BITS = 10 };
 struct wait_bucket {
     _Alignas(64) struct waiter *_Atomic newest;
     latch_t latch;
+    /* Until the latch is next taken, the same offer or signal again would change nothing, and need not take it. */
+    const void *_Atomic settled;
+    _Atomic uint64_t settled_by;
 };
 
 extern struct wait_bucket wait_buckets[1 << WAIT_BUCKET_BITS];
@@ -27,11 +30,15 @@ extern PER_THREAD const pthread_mutex_t *wait_owed_mutex;
 /* Set before main() in a process that is not to be traced. */
 extern bool wait_ignores_process;
 
+static inline struct wait_bucket *wait_bucket_of(const void *object)
+{
+    return &wait_buckets[host_hash((uintptr_t)object, WAIT_BUCKET_BITS)];
+}
+
 /* One load, for the uncontended paths. */
 static inline bool wait_may_have_waiters(const void *object)
 {
-    return atomic_load_explicit(&wait_buckets[host_hash((uintptr_t)object, WAIT_BUCKET_BITS)].newest,
-                                memory_order_relaxed) != NULL;
+    return atomic_load_explicit(&wait_bucket_of(object)->newest, memory_order_relaxed) != NULL;
 }
 
 /* The VP that this thread is running, which adopts a thread that was not seen to start. NULL: record nothing. */
