@@ -1,6 +1,6 @@
 find_package(Python3 3.9 COMPONENTS Interpreter)
-if(NOT Python3_FOUND OR CMAKE_CROSSCOMPILING)
-  message(STATUS "Leaving out the man pages: they need python3, and programs that can run on this machine")
+if(NOT Python3_FOUND OR CMAKE_CROSSCOMPILING OR TICKTRAIL_SANITIZE)
+  message(STATUS "Leaving out the man pages: they need python3, and a native build with no sanitizer")
   return()
 endif()
 

@@ -45,7 +45,7 @@ class Manual:
     def write_topics(self) -> None:
         for name, text in self.topics.items():
             title, *blocks = markdown.parse(text)
-            body = [] if blocks[0].kind == "heading" else roff.heading("DESCRIPTION")
+            body = [] if blocks and blocks[0].kind == "heading" else roff.heading("DESCRIPTION")
             body += [line for block in blocks for line in markdown.to_roff(block)]
             self.write([name], 7, title.text.replace("`", ""), body + roff.see_also([("ticktrail", 1)]))
 
