@@ -33,7 +33,8 @@ void host_look_up_all(void);
 
 #define NEXT_VERSION(function, version)                                                                                \
     __extension__({                                                                                                    \
-        static struct host_symbol symbol_ __attribute__((section("ticktrail_next"))) = {NULL, #function, version};     \
+        static struct host_symbol symbol_                                                                              \
+            __attribute__((used, section("ticktrail_next"))) = {NULL, #function, version};                             \
         void *found_ = atomic_load_explicit(&symbol_.address, memory_order_relaxed);                                   \
         if (__builtin_expect(!found_, 0))                                                                              \
             symbol_.address = found_ = host_require(#function, version, CALLER);                                       \
