@@ -94,10 +94,11 @@ INLINE void record_quickly(uint32_t type, tt_pair_t given, tt_name_t name, const
 {
     const tt_pair_t ids = is_users(type) && !given[0] ? tt_self.current : given;
     const tt_run_t *const run = tt_this_run;
+    const tt_header_t *const header = __atomic_load_n(&run->header, __ATOMIC_RELAXED); /* once: a fork wipes it */
     const tt_range_t *const module = __atomic_load_n(&tt_self.sites, __ATOMIC_RELAXED);
     const uint32_t kind = tt_kind(type, name);
     const tt_pair_t payload = {arg, (uintptr_t)address};
-    const bool is_usual = is_in_step(run->header, type) && (!has_site || tt_range_holds(module, address)) &&
+    const bool is_usual = is_in_step(header, type) && (!has_site || tt_range_holds(module, address)) &&
                           !(type == TT_WORK_START && tt_thread_enter_is_deep()) &&
                           !(type == TT_WORK_END && tt_thread_leave_is_deep());
     const uint64_t ticks = UNLIKELY(!is_usual)
@@ -112,7 +113,7 @@ INLINE void record_quickly(uint32_t type, tt_pair_t given, tt_name_t name, const
         tt_thread_enter_shallow(ids);
     else if (type == TT_WORK_END)
         tt_thread_leave_shallow();
-    if (UNLIKELY(ticks > atomic_load_explicit(&run->header->lease, memory_order_relaxed)))
+    if (UNLIKELY(ticks > atomic_load_explicit(&header->lease, memory_order_relaxed)))
         look_for_collector(ticks);
 }
 
