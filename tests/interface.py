@@ -32,7 +32,7 @@ def macros():
     defined = output(installing.cached("CMAKE_C_COMPILER"), "-I", INCLUDE, *headers, "-dM", "-E", "-xc", "/dev/null")
     for name, value in re.findall(r"^#define (TT_\w*[A-Z])\b(.*)", defined, re.M):
         if name != "TT_EVENT_TYPES_":
-            yield f"macro {name}{value if re.fullmatch(r' [-()0-9A-Z_ul]+', value) else ''}"
+        yield f"macro {name}{value if re.fullmatch(r' [-()0-9A-Z_ul]+', value) else ''}"
 
 
 def flags():
