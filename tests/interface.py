@@ -31,7 +31,6 @@ def macros():
     headers = [f"-include{header}" for header in INCLUDE.glob("ticktrail/*.h")]
     defined = output(installing.cached("CMAKE_C_COMPILER"), "-I", INCLUDE, *headers, "-dM", "-E", "-xc", "/dev/null")
     for name, value in re.findall(r"^#define (TT_\w*[A-Z])\b(.*)", defined, re.M):
-        if name != "TT_EVENT_TYPES_":
         yield f"macro {name}{value if re.fullmatch(r' [-()0-9A-Z_ul]+', value) else ''}"
 
 
