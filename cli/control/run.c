@@ -209,6 +209,8 @@ static int conclude(const job_t *job, const collector_t *collector, int status)
     }
     if (json_count(cJSON_GetObjectItem(report, "totals"), "runs"))
         summary_print(report);
+    else if (status == 127)
+        cli_note("nothing was recorded: exit status 127 means that a program or one of its libraries was not found");
     else if (job->delay_ns || job->duration_ns)
         cli_note("nothing was recorded in the time that --delay and --duration allow");
     else

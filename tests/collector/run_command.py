@@ -17,6 +17,7 @@ class Run(LiveCase):
         self.assertEqual(result.stdout, "a 2\n")
         self.assertRegex(result.stderr, r"\Aown\nticktrail: out/ticker\.0: 4 events in .*, 0 lost, exited\n")
         self.trace("sh", "-c", "kill -SEGV $$", status=128 + signal.SIGSEGV)
+        self.assertIn("was not found", self.trace("sh", "-c", "no-such-program", status=127).stderr)
         self.assertIn("cannot run no-such-program", self.trace("no-such-program", status=127).stderr)
 
     def test_children_are_traced_even_in_the_background_and_nothing_is_overwritten(self):
