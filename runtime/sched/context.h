@@ -26,7 +26,7 @@
 #define IF_TSAN(statement) (void)0
 #endif
 
-#define WEAK __attribute__((weak, visibility("default")))
+#define WEAK __attribute__((weak, cold, visibility("default")))
 WEAK void __sanitizer_start_switch_fiber(void **fake_stack, const void *bottom, size_t size);
 WEAK void __sanitizer_finish_switch_fiber(void *fake_stack, const void **old_bottom, size_t *old_size);
 WEAK void __asan_unpoison_memory_region(const volatile void *address, size_t size);

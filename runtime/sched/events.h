@@ -6,6 +6,11 @@
 
 #include <ticktrail/trace.h>
 
+/* UNLIKELY alone leaves GCC jumping over each call, and taken branches are much of what a switch costs. */
+/* NOLINTNEXTLINE(readability-redundant-declaration) */
+__attribute__((cold)) void(tt_event)(tt_event_type_t type, uint64_t vp, uint64_t unit, tt_name_t name, const void *site,
+                                     uint64_t arg);
+
 /* As tt_event(), but the arguments cost nothing while the type is not wanted. */
 #define RECORD(type, ...) (UNLIKELY(tt_wanted(type)) ? (tt_event)(type, __VA_ARGS__) : (void)0)
 
