@@ -8,6 +8,9 @@
  * on one core than on two. */
 #define GRACE_NS 1500
 
+/* A look at another core costs both of them cache misses. After one that moved no VP, the next waits this long. */
+#define BALANCE_GAP_NS 25000
+
 #define PREFETCH_DISTANCE 6
 
 void tt_prefetch_line(const tt_queue_t *line)
@@ -75,6 +78,10 @@ static void watch_next_neighbour(core_t *core)
 
 void tt_balance(core_t *core)
 {
+    const uint64_t now = clock_now();
+    if (now < core->next_balance)
+        return;
+    core->next_balance = now + BALANCE_GAP_NS;
     core_t *const neighbour = &tt_runtime.cores[core->neighbour];
     const bool held_up = passes_of(neighbour) == core->neighbour_passes;
     if (held_up)
@@ -86,6 +93,7 @@ void tt_balance(core_t *core)
         spin_unlock(&core->ready.lock);
         tt_vp_t *const vp = steal_from(neighbour, held_up && !nesting);
         if (vp) {
+            core->next_balance = now;
             ready_later(core, vp);
             tt_ready_publish(core, (outcome_t){0});
         }

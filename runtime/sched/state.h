@@ -97,6 +97,7 @@ struct core {
     unsigned index, cpu;
     unsigned neighbour, neighbour_passes; /* the core being watched for balance, and what was last seen of it */
     unsigned assigner_turn;
+    uint64_t next_balance;
     tt_vp_t *slots[MAX_SLOTS];
     free_list_t free[STACK_CLASSES];
     pthread_t thread;
