@@ -123,7 +123,7 @@ static __attribute__((noinline)) void run_slots(core_t *core)
 
 /* Finishes a pass of the usual kind: with no timers, assigners or turn for fairness, and a VP in the core's own
  * queues. For any other it returns NULL, and leaves the choice to fill_slots(). */
-ALWAYS_INLINE tt_vp_t *assign_as_usual(core_t *core, outcome_t outcome, bool alone)
+ALWAYS_INLINE tt_vp_t *assign_as_usual(core_t *core, outcome_t outcome, bool yields, bool alone)
 {
     const unsigned passes = passes_of(core) + 1;
     if (UNLIKELY(passes % FAIRNESS_PERIOD == 0) || UNLIKELY(has_timers(core)) || UNLIKELY(has_assigners())) {
@@ -131,7 +131,7 @@ ALWAYS_INLINE tt_vp_t *assign_as_usual(core_t *core, outcome_t outcome, bool alo
         return NULL;
     }
     atomic_store_explicit(&core->ready.passes, passes, memory_order_relaxed);
-    tt_vp_t *const vp = ready_exchange(core, outcome, alone);
+    tt_vp_t *const vp = yields ? ready_rotate(core, outcome.again, alone) : ready_exchange(core, outcome, alone);
     if (!alone && ready_count(core) > 0)
         share_work();
     return vp;
@@ -154,9 +154,9 @@ ALWAYS_INLINE void run_one_slot(core_t *core, bool alone)
         }
         if (only_yields(vp)) {
             vp->result = 0;
-            vp = assign_as_usual(core, (outcome_t){vp, false}, alone);
+            vp = assign_as_usual(core, (outcome_t){vp, false}, true, alone);
         } else {
-            vp = assign_as_usual(core, respond(core, vp, false, alone), alone);
+            vp = assign_as_usual(core, respond(core, vp, false, alone), false, alone);
         }
     }
 }

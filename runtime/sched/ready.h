@@ -120,6 +120,18 @@ ALWAYS_INLINE tt_vp_t *take_sole_woken(core_t *core, outcome_t outcome)
     return vp;
 }
 
+/* ready_exchange() for a VP that only yields: it goes to the back of the line, and the count stays as it is. */
+ALWAYS_INLINE tt_vp_t *ready_rotate(core_t *core, tt_vp_t *vp, bool alone)
+{
+    if (!alone)
+        spin_acquire(&core->ready.lock);
+    queue_push(&core->ready.line, vp);
+    tt_vp_t *const next = pop_next(core);
+    if (!alone)
+        spin_unlock(&core->ready.lock);
+    return next;
+}
+
 /* Publishes and takes under one lock, for a pass with no assigners and no turn for fairness. */
 ALWAYS_INLINE tt_vp_t *ready_exchange(core_t *core, outcome_t outcome, bool alone)
 {
