@@ -39,8 +39,6 @@ class Bench:
         self.lost = 0
         self.env = {key: value for key, value in os.environ.items() if not key.startswith(("TICKTRAIL_", "OMP_"))}
         self.env.update(TICKTRAIL_SOCKET=str(scratch / "no-collector"), TICKTRAIL_COUNTERS="none", OMP_PROC_BIND="true")
-        # A ring's first lap has a row of its own elsewhere.
-        self.env["TICKTRAIL_PREFAULT"] = "on"
 
     def peer(self, name: str) -> Optional[Path]:
         """Builds it on first use. None if it is not installed."""
@@ -103,10 +101,11 @@ def thread_row(title: str, measure: str, factor: float, bench: Bench) -> None:
 def traced_yield_row(bench: Bench) -> None:
     """A burst that fits in the ring: no collector keeps up with a core that does nothing but yield."""
     slices, missing = bench.peer_slices({"Boost.Fiber": 200_000}, "yield")
-    slices["ours"] = lambda: float(bench.traced([bench.ours / "threads", "yield", 30_000], "work"))
+    burst = ["env", "TICKTRAIL_PREFAULT=on", bench.ours / "threads", "yield", 30_000]
+    slices["ours"] = lambda: float(bench.traced(burst, "work"))
     bench.lost = 0
     samples = interleave(slices, bench.rounds)
-    against_fiber("Yield with `work` detail", samples, missing, 1, f", {bench.lost} lost")
+    against_fiber("Yield with `work` detail, rings prefaulted", samples, missing, 1, f", {bench.lost} lost")
 
 
 def fib_rows(bench: Bench) -> None:
