@@ -133,6 +133,18 @@ int tt_counters_read(tt_counters_t *counters);
 /* Private to this header. Bit N of the word: type N needs a call into the library. */
 extern const uint64_t *tt_gate_;
 
+/* Saves a jump on each call. */
+#if defined(__has_attribute)
+#if __has_attribute(noplt)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wredundant-decls"
+extern __typeof__(tt_mark) tt_begin __attribute__((noplt)), tt_end __attribute__((noplt)),
+    tt_mark __attribute__((noplt)), tt_value __attribute__((noplt));
+extern __typeof__(tt_event) tt_event __attribute__((noplt));
+#pragma GCC diagnostic pop
+#endif
+#endif
+
 #pragma GCC visibility pop
 
 TT_INLINE_ uint64_t tt_gate_word_(void)
@@ -155,7 +167,7 @@ TT_INLINE_ void tt_keep_frame_(void)
 /* Macros, so that a call costs one test while tracing is off and its site is the caller's line. Each argument is
  * evaluated once, and the functions' addresses can still be taken. */
 #define TT_SPAN_(type, call, ...)                                                                                      \
-    (tt_wanted(type) ? ((call)(__VA_ARGS__), tt_keep_frame_()) : tt_skip_span_(__VA_ARGS__))
+    (__builtin_expect(tt_wanted(type), 0) ? ((call)(__VA_ARGS__), tt_keep_frame_()) : tt_skip_span_(__VA_ARGS__))
 #define tt_begin(...) TT_SPAN_(TT_BEGIN, tt_begin, __VA_ARGS__)
 #define tt_end(...) TT_SPAN_(TT_END, tt_end, __VA_ARGS__)
 #define tt_mark(...) TT_SPAN_(TT_MARK, tt_mark, __VA_ARGS__)
