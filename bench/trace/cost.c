@@ -16,7 +16,8 @@
 #include "bench/trace/lttng.h"
 #endif
 
-#define SLICE static __attribute__((noinline)) void
+/* Aligned, so that where the linker happens to put a short loop favours no method. */
+#define SLICE static __attribute__((noinline, aligned(64))) void
 
 static tt_name_t name;
 static uint64_t rounds, events, pause_ms;

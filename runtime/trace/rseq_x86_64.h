@@ -28,7 +28,6 @@ static inline __attribute__((always_inline)) uint64_t tt_rseq_append(struct rseq
                                                                      tt_pair_t payload)
 {
     uint64_t ticks, ring, slot, head;
-    const tt_pair_t first = {0, (uint64_t)kind << 32 | tid};
     // clang-format off
     __asm__ __volatile__(TT_RSEQ_ENTER
                          "movl 4(%[area]), %k[ring]\n"
@@ -50,13 +49,14 @@ static inline __attribute__((always_inline)) uint64_t tt_rseq_append(struct rseq
                          "addq %%rdx, %[slot]\n"
                          "prefetchw %c[ahead](%[slot])\n"
                          "movl (%[slot]), %%eax\n" /* a read fault maps the ready pages around it too */
-                         "movups %[first], (%[slot])\n"
+                         "movd %[tid], 8(%[slot])\n"
+                         "movl %[kind], 12(%[slot])\n"
                          "movups %[ids], 16(%[slot])\n"
                          "movups %[payload], 32(%[slot])\n"
                          TT_RSEQ_STAMP
                          TT_RSEQ_COMMIT("64(%[head])")
                          : "=&a"(ticks), [ring] "=&r"(ring), [slot] "=&r"(slot), [head] "=&r"(head)
-                         : [area] "r"(area), [lanes] "r"(lanes), [first] "x"(first), [ids] "x"(ids),
+                         : [area] "r"(area), [lanes] "r"(lanes), [tid] "x"(tid), [kind] "r"(kind), [ids] "x"(ids),
                            [payload] "x"(payload), TT_RSEQ_OFFSETS
                          : "rdx", "cc", "memory");
     // clang-format on
