@@ -1,5 +1,7 @@
 #include "cli/adapt/binary.h"
 
+#include "cli/util/elf_file.h"
+
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <gelf.h>
@@ -22,21 +24,6 @@ struct section {
 static bool starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
-static Elf *open_elf(const char *path)
-{
-    const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0)
-        return NULL;
-    elf_version(EV_CURRENT);
-    Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-    if (elf && (elf_kind(elf) != ELF_K_ELF || elf_cntl(elf, ELF_C_FDREAD) != 0)) {
-        elf_end(elf);
-        elf = NULL;
-    }
-    close(fd);
-    return elf;
 }
 
 static struct section find_section(Elf *elf, GElf_Word type)

@@ -3,10 +3,10 @@
 #include "cli/read/calls.h"
 #include "cli/read/demangle.h"
 #include "cli/util/alloc.h"
+#include "cli/util/elf_file.h"
 #include "shm/parse.h"
 
 #include <elfutils/libdwelf.h>
-#include <fcntl.h>
 #include <gelf.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,24 +26,6 @@ typedef struct {
     const char *name;
     uint64_t start;
 } symbol_t;
-
-static Elf *open_elf(const char *path)
-{
-    struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-        return NULL;
-    const int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return NULL;
-    elf_version(EV_CURRENT);
-    Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-    if (elf && (elf_kind(elf) != ELF_K_ELF || elf_cntl(elf, ELF_C_FDREAD) != 0)) {
-        elf_end(elf);
-        elf = NULL;
-    }
-    close(fd);
-    return elf;
-}
 
 /* run.json may hold only the start of an unusually long id. */
 static bool has_build_id(Elf *elf, const char *id)
