@@ -1,6 +1,6 @@
 /* cost THREADS ROUNDS EVENTS PAUSE_MS METHOD...: slices of each method in turn, on one CPU for each thread, with a
  * pause in which the collectors catch up. Prints a line for each slice of each thread: the method, and ns an event. */
-#include "bench/trace/now.h"
+#include "cli/util/clock.h"
 #include "shm/clock.h"
 
 #include <inttypes.h>
@@ -90,9 +90,9 @@ static void time_slice(const char *method)
             continue;
         const uint64_t count = events / methods[i].divisor;
         pthread_barrier_wait(&together);
-        const uint64_t began = now_ns();
+        const uint64_t began = monotonic_ns();
         methods[i].slice(count);
-        const uint64_t took = now_ns() - began;
+        const uint64_t took = monotonic_ns() - began;
         printf("%s %.3f\n", method, (double)took / (double)count);
         usleep((useconds_t)pause_ms * 1000);
     }

@@ -1,6 +1,6 @@
 /* latency EVENTS GAP_NS: records marks that carry their own time, this far apart.
  * latency EVENTS: reads those from the live stream on standard input, and prints each one's age in ns. */
-#include "bench/trace/now.h"
+#include "cli/util/clock.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -13,13 +13,13 @@
 static void record(uint64_t events, uint64_t gap_ns)
 {
     const tt_name_t name = tt_name("now");
-    for (uint64_t due = now_ns() + gap_ns; events--; due += gap_ns) {
+    for (uint64_t due = monotonic_ns() + gap_ns; events--; due += gap_ns) {
         if (gap_ns >= SPIN_BELOW_NS)
             clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME,
                             &(struct timespec){(time_t)(due / 1000000000), (long)(due % 1000000000)}, NULL);
-        while (now_ns() < due)
+        while (monotonic_ns() < due)
             continue;
-        tt_mark(name, now_ns());
+        tt_mark(name, monotonic_ns());
     }
 }
 
@@ -30,7 +30,7 @@ static int listen_for(uint64_t events)
     for (char line[4096]; ages && count < events && fgets(line, sizeof line, stdin) && !strstr(line, "\"lost\"");) {
         const char *const arg = strstr(line, "\"arg\":");
         if (arg)
-            ages[count++] = now_ns() - strtoull(arg + strlen("\"arg\":"), NULL, 10);
+            ages[count++] = monotonic_ns() - strtoull(arg + strlen("\"arg\":"), NULL, 10);
     }
     for (uint64_t i = 0; i < count; i++)
         printf("%" PRIu64 "\n", ages[i]);
