@@ -1,6 +1,7 @@
 #include "daemon/run.h"
 
 #include "daemon/describe.h"
+#include "daemon/keep/cap.h"
 #include "daemon/keep/origin.h"
 #include "daemon/log.h"
 #include "daemon/source/steal.h"
@@ -28,6 +29,7 @@
 
 /* How long an ended run waits for a disk that refuses. Meanwhile it counts against --max-runs. */
 #define CLOSING_PATIENCE_NS (600 * TT_NS_PER_S)
+#define CAP_PATIENCE_NS (5 * TT_NS_PER_S)
 
 static uint32_t ring_count(const run_t *run)
 {
@@ -155,7 +157,7 @@ static void begin(run_t *run, uint64_t now_ns)
         run->reason = run->state == RUN_INCOMPLETE ? "its segment was overwritten, and it was cut short" : NULL;
         run->end_ts = run->at->last_ts;
         run->phase = PHASE_CLOSING;
-        run->give_up_ns = now_ns + CLOSING_PATIENCE_NS;
+        run->closing_since_ns = now_ns;
         return;
     }
     write_documents(run, now_ns);
@@ -260,7 +262,7 @@ static void finish_draining(run_t *run)
     const uint64_t exit_ts = knows_exit ? timeline_ts(&run->drain.timeline, exit_ticks) : 0;
     run->end_ts = exit_ts > run->at->last_ts ? exit_ts : run->at->last_ts;
     run->phase = PHASE_CLOSING;
-    run->give_up_ns = tt_host_ns() + CLOSING_PATIENCE_NS;
+    run->closing_since_ns = tt_host_ns();
     const event_t last = last_line(run);
     feed_revise(&run->feed);
     feed_close(&run->feed, run->resumable ? NULL : &last);
@@ -320,6 +322,12 @@ static uint64_t step_open(run_t *run, uint64_t now_ns)
     return poll < flush ? poll : flush;
 }
 
+/* Once it has its last line, the cap can take it only whole. */
+static bool awaits_cap(const run_t *run, uint64_t now_ns)
+{
+    return cap_is_near() && sink_has_closed_parts(&run->sink) && now_ns < run->closing_since_ns + CAP_PATIENCE_NS;
+}
+
 /* While the disk refuses, the run waits here, so that its files are made whole when there is room again. */
 static uint64_t step_closing(run_t *run, uint64_t now_ns)
 {
@@ -330,7 +338,10 @@ static uint64_t step_closing(run_t *run, uint64_t now_ns)
     if (run->state != RUN_INCOMPLETE)
         source_discard_rings(&run->source);
     const bool has_last_line = sink->safe->filed.state != RUN_RUNNING;
-    const bool is_last_try = run->stopping || now_ns >= run->give_up_ns || folder_is_removed(sink->folder);
+    if (!has_last_line && awaits_cap(run, now_ns))
+        return now_ns + UNWATCHED_INTERVAL_NS;
+    const bool is_last_try =
+        run->stopping || now_ns >= run->closing_since_ns + CLOSING_PATIENCE_NS || folder_is_removed(sink->folder);
     const bool gives_up = is_last_try && run->tried_last_line;
     if (!has_last_line && !gives_up) {
         if (sink->error && now_ns < sink->retry_ns && !is_last_try)
@@ -391,5 +402,5 @@ void run_stop(run_t *run)
     run->resumable = state == RUN_RUNNING;
     if (run->resumable)
         atomic_store(&run->source.header->lease, 0); /* its next event looks for our successor */
-    end_as(run, run->resumable ? RUN_INCOMPLETE : state, run->resumable ? "the collector stopped before it did" : NULL);
+    end_as(run, run->resumable ? RUN_INCOMPLETE : state, run->resumable ? RUN_SUSPENDED_REASON : NULL);
 }

@@ -10,6 +10,9 @@
 
 #define RUN_ID_BYTES 17
 
+/* The `reason` of an incomplete run that the next collector may yet continue. */
+#define RUN_SUSPENDED_REASON "the collector stopped before it did"
+
 typedef enum {
     PHASE_WAITING, /* no event yet, so no name and no folder */
     PHASE_FLOWING,
@@ -43,7 +46,7 @@ typedef struct run {
     bool is_remembered; /* by `status`, once it is done */
     uint64_t until_ticks;
     uint64_t end_ts;
-    uint64_t give_up_ns; /* on closing it */
+    uint64_t closing_since_ns;
 
     uint64_t due_ns, interval_ns;
     uint32_t revision;        /* of the header, as the feed knows it */

@@ -15,6 +15,7 @@
 /* Removal begins before the cap is reached, since writing goes on meanwhile. */
 #define BEGIN_AT_TENTHS 8
 #define END_AT_TENTHS 7
+#define ALL_TENTHS 10
 #define DOCUMENTS_BYTES (5 * FILE_BLOCK)
 
 /* An ended run, or one file of an open run's closed part. */
@@ -44,6 +45,11 @@ static bool is_over(uint64_t tenths)
 bool cap_is_near(void)
 {
     return is_over(BEGIN_AT_TENTHS);
+}
+
+bool cap_is_filling(void)
+{
+    return sink_totals.bytes != written_before;
 }
 
 void cap_count_documents(void)
@@ -163,7 +169,7 @@ static void remove_run(int output, piece_t *piece)
 static void remove_parts(run_t *run, const piece_t *last)
 {
     const uint32_t before = run->sink.removed.parts;
-    if (last->part < before || run->phase >= PHASE_CLOSING)
+    if (last->part < before || run->at->filed.state != RUN_RUNNING) /* its last line has the total lost */
         return;
     const int error = sink_remove_parts(&run->sink, last->part);
     if (error)
@@ -182,7 +188,8 @@ bool cap_step(int output)
     if (next_piece < piece_count && is_over(END_AT_TENTHS)) {
         piece_t *const piece = &pieces[next_piece++];
         run_t *const run = runs_find_id(piece->run_id);
-        if (piece->part == PART_OPEN && !run)
+        const bool is_spared = next_piece == piece_count && !is_over(ALL_TENTHS); /* the newest output, which fits */
+        if (piece->part == PART_OPEN && !run && !is_spared)
             remove_run(output, piece);
         else if (piece->part != PART_OPEN && run)
             remove_parts(run, piece);

@@ -19,6 +19,9 @@ uint64_t cap_used(void);
 
 bool cap_is_near(void);
 
+/* Whether anything was written since the last survey began. */
+bool cap_is_filling(void);
+
 /* A run has ended, and its folder takes more room than its events. */
 void cap_count_documents(void);
 

@@ -31,6 +31,11 @@ static void consider_salvage(int folder, const cJSON *document)
         salvage = salvage_begin(folder, document);
 }
 
+static bool awaits_successor(const cJSON *document)
+{
+    return !strcmp(document_text(document, "reason"), RUN_SUSPENDED_REASON) && !origin_process_is_gone(document);
+}
+
 static void visit_run(int folder, const char *name)
 {
     struct stat status;
@@ -44,8 +49,9 @@ static void visit_run(int folder, const char *name)
         snprintf(path, sizeof path, "%s%s%s", user_folder ? user : "", user_folder ? "/" : "", name);
         if (!run && !has_ended)
             consider_salvage(folder, document);
+        const bool is_over = has_ended && !awaits_successor(document);
         if (options.max_disk && !origin_is_private(document))
-            cap_measure(folder, path, id, run ? CAP_PARTS : has_ended ? CAP_WHOLE : CAP_KEEP);
+            cap_measure(folder, path, id, run ? CAP_PARTS : is_over ? CAP_WHOLE : CAP_KEEP);
     }
     cJSON_Delete(document);
 }
@@ -115,7 +121,9 @@ static void advance(void)
 
 static uint64_t next_survey(void)
 {
-    return cap_is_near() && cap_due_ns < due_ns ? cap_due_ns : due_ns;
+    /* What cannot be removed may keep it near the cap for days. */
+    const uint64_t for_cap = cap_is_filling() ? cap_due_ns : cap_due_ns + WATCHFUL_PERIOD_NS + busy_ns * REST_PER_WORK;
+    return cap_is_near() && for_cap < due_ns ? for_cap : due_ns;
 }
 
 uint64_t survey_step(uint64_t now_ns)

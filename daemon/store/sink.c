@@ -427,6 +427,11 @@ static parts_t parts_of(const sink_t *sink)
     return (parts_t){sink->folder, sink->now->filed.formats, sink->columns, sink->program};
 }
 
+bool sink_has_closed_parts(const sink_t *sink)
+{
+    return sink->removed.parts < sink->safe->filed.part;
+}
+
 int sink_remove_parts(sink_t *sink, uint32_t last)
 {
     const parts_t parts = parts_of(sink);

@@ -83,6 +83,9 @@ void sink_end(sink_t *sink, event_t last, run_state_t state, bool resumable);
 /* Starts a new part, now or as soon as it can, unless this one is all but empty. */
 void sink_close_part(sink_t *sink);
 
+/* Whether any is left to remove. */
+bool sink_has_closed_parts(const sink_t *sink);
+
 /* As parts_remove() and parts_recall_removed(). */
 int sink_remove_parts(sink_t *sink, uint32_t last);
 int sink_recall_removed(sink_t *sink);

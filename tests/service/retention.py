@@ -75,22 +75,51 @@ class Cap(Case):
             run = self.record(app, 10000)
             collector.kill() if step == 7 else self.stop(collector)
             collector.wait()
-            self.assertLessEqual(size_of(self.out), 2 * MIB)
+            if step < 7:  # a killed one may have been ahead of its cap
+                self.assertLessEqual(size_of(self.out), 2 * MIB)
             if step == 5:
                 self.call("ticktrail", "compress", run)
             collector = self.collector("--max-disk", "2M")
-        tell(app, 40000)
-        wait_for(lambda: tell(app, 1) and self.status()["runs"], "the program to find the successor")
-        total = tell(app, 0)
-        self.record(app, 0)
-        wait_for(lambda: self.status()["disk"]["removed_parts"] and self.status()["disk"]["used"] < 1.6 * MIB, "room")
-        self.stop(collector)
-        self.collector()  # without a cap, which could take the run whole as soon as it ends
+        total = tell(app, 40000)
         marks = self.check(self.finish(app), "exited")
         self.assertEqual((marks[-1], list(run.glob("*.zst"))), (total - 1, []))
         self.assertGreater(len(marks), 3000)
         self.assertGreater(run_info(run)["totals"]["lost_retention"], 100000)
         self.call("ticktrail", "report", run)
+
+    def test_a_run_that_waits_for_the_next_collector_is_not_removed(self):
+        collector, app = self.collector("--rotate-size", "50K"), self.app()
+        run = self.record(app, 10000)
+        ended = self.short_run("on_demand.1")
+        self.stop(collector)
+        self.collector("--max-disk", "1M")
+        wait_for(lambda: not ended.exists(), "the cap to pass the older, open run and take the ended one")
+        self.assertEqual(len(self.check(run, "incomplete")), 10000)
+        self.assertEqual(self.check(self.finish(app), "exited")[-1], 9999)
+
+    def test_a_run_that_ends_in_a_burst_keeps_its_newest_parts(self):
+        collector, app = self.collector("--max-disk", "1M"), self.app()
+        tell(app, 0)
+        self.stop(collector)
+        tell(app, 100000)
+        for number in range(10000):  # a long walk, which the writing outruns
+            (self.out / f"other.{number}").mkdir()
+        collector = self.collector("--max-disk", "1M")
+        run = self.finish(app)
+        self.stop(collector)
+        self.assertEqual(self.check(run, "exited")[-1], 99999)
+        self.assertLessEqual(size_of(self.out), MIB)
+
+    def test_the_newest_run_stays_while_it_fits(self):
+        collector, app = self.collector(), self.app()
+        older = self.short_run("on_demand.0")
+        tell(app, 10000)
+        newest = self.finish(app, "on_demand.1")
+        self.stop(collector)
+        collector = self.collector("--max-disk", size_of(newest) * 10 // 9)
+        wait_for(lambda: not older.exists(), "the older run to go")
+        self.stop(collector)
+        self.assertEqual(len(self.check(newest, "exited")), 10000)
 
     def test_only_its_own_oldest_runs_go(self):
         private = self.trace("on_demand", input="20000\n").run
@@ -106,8 +135,8 @@ class Cap(Case):
 
     def check_oldest_went_first(self, runs):
         self.assertLessEqual(self.status()["disk"]["used"], MIB)
-        left = [run.exists() for run in runs]
-        self.assertEqual(left, sorted(left))
+        gone = [not run.exists() for run in reversed(runs)]  # newest first, since removal may be under way
+        self.assertEqual(gone, sorted(gone))
 
     def test_many_quiet_runs_cannot_hold_the_disk_with_open_parts(self):
         self.collector("--max-disk", "2M")
