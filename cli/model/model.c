@@ -85,9 +85,9 @@ static bool may_have_ended(const run_state_t *run, const vp_t *vp, bool is_filte
 
 static void sweep_vps(run_state_t *run)
 {
-    lock_input(run->model);
+    relay_lock(run->model->options.input_lock);
     const bool is_filtered = run->run->missing;
-    unlock_input(run->model);
+    relay_unlock(run->model->options.input_lock);
     VECTOR(vp_t *) stale = {0};
     for (const map_entry_t *entry = NULL; (entry = map_next(&run->vps, entry));) {
         vp_t *const vp = entry->value;
@@ -127,16 +127,16 @@ static run_state_t *enter(model_t *model, const event_t *event)
     if (!run_saw(run, event->type)) {
         run->seen |= UINT64_C(1) << event->type;
         model->totals.seen |= run->seen;
-        lock_input(model);
+        relay_lock(model->options.input_lock);
         run->threads_are_vps = has_annotation(event->run, "adapter.pthread");
         run->gaps_are_waits = run->threads_are_vps || has_annotation(event->run, "adapter.openmp");
-        unlock_input(model);
+        relay_unlock(model->options.input_lock);
     }
     if (counters_of(event) >> model->counter_count) {
-        lock_input(model);
+        relay_lock(model->options.input_lock);
         model->counter_count = input_counter_count(model->input);
         model->cpu_counter = input_counter(model->input, "task-clock");
-        unlock_input(model);
+        relay_unlock(model->options.input_lock);
     }
     model->totals.start = model->begun ? lesser(model->totals.start, model->now) : model->now;
     model->totals.end = greater(model->totals.end, model->now);

@@ -7,8 +7,7 @@
 
 #include "cli/model/chain.h"
 #include "cli/read/arguments.h"
-
-#include <pthread.h>
+#include "cli/read/relay.h"
 
 /* As a duration. */
 #define NOT_MEASURED UINT64_MAX

@@ -138,25 +138,13 @@ struct model {
     chain_t path;
 };
 
-static inline void lock_input(const model_t *model)
-{
-    if (model->options.input_lock)
-        pthread_mutex_lock(model->options.input_lock);
-}
-
-static inline void unlock_input(const model_t *model)
-{
-    if (model->options.input_lock)
-        pthread_mutex_unlock(model->options.input_lock);
-}
-
 static inline const char *name_of(model_t *model, uint32_t name)
 {
     const char **const text = VECTOR_AT(&model->names, name);
     if (!*text) {
-        lock_input(model);
+        relay_lock(model->options.input_lock);
         *text = input_name(model->input, name);
-        unlock_input(model);
+        relay_unlock(model->options.input_lock);
     }
     return *text;
 }

@@ -1,3 +1,2 @@
-target_sources(ticktrail-cli PRIVATE entries.c findings.c histogram.c json.c notes.c relay.c screen.c summary.c tally.c
+target_sources(ticktrail-cli PRIVATE entries.c findings.c histogram.c json.c notes.c screen.c summary.c tally.c
                                      text.c diff.c report.c top.c units.c)
-target_link_libraries(ticktrail-cli PRIVATE pthread)

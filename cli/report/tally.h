@@ -3,8 +3,8 @@
 #define TT_CLI_REPORT_TALLY_H
 
 #include "cli/model/model.h"
+#include "cli/read/relay.h"
 #include "cli/report/histogram.h"
-#include "cli/report/relay.h"
 #include "cli/util/map.h"
 
 /* Of one site's units, or one name's spans. */

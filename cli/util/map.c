@@ -3,6 +3,7 @@
 #include "cli/util/alloc.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static void grow(map_t *map)
 {
@@ -22,7 +23,8 @@ void *map_get(map_t *map, uint64_t a, uint64_t b)
     if (map->count * 2 >= map->capacity)
         grow(map);
     map_entry_t *const slot = map_slot(map, a, b);
-    *slot = (map_entry_t){a, b, xcalloc(1, map->value_size)};
+    *slot = (map_entry_t){a, b, map->spare ? memset(map->spare, 0, map->value_size) : xcalloc(1, map->value_size)};
+    map->spare = NULL;
     map->count++;
     return slot->value;
 }
@@ -32,7 +34,8 @@ void map_remove(map_t *map, uint64_t a, uint64_t b)
     map_entry_t *const slot = map->count ? map_slot(map, a, b) : NULL;
     if (!slot || !slot->value)
         return;
-    free(slot->value);
+    free(map->spare);
+    map->spare = slot->value;
     map->count--;
     /* Entries that had probed past the hole move back into it, so that no tombstones pile up. */
     const size_t mask = map->capacity - 1;
@@ -60,5 +63,6 @@ void map_free(map_t *map)
     for (size_t at = 0; at < map->capacity; at++)
         free(map->slots[at].value);
     free(map->slots);
+    free(map->spare);
     *map = (map_t){.value_size = map->value_size};
 }

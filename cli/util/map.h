@@ -13,6 +13,7 @@ typedef struct {
 typedef struct {
     size_t value_size, count, capacity;
     map_entry_t *slots;
+    void *spare; /* the value last removed, for the next to use: calloc() is slow */
 } map_t;
 
 /* An empty map: map_t threads = MAP_OF(thread_t); */

@@ -25,10 +25,12 @@ static void announce(void *context, const incident_t *incident, bool ended)
 {
     const call_t *const call = context;
     const bool live = input_is_live(call->input);
+    relay_lock(call->options.input_lock);
     if (call->form == AS_JSONL && (live || ended))
         incident_print_json(call->input, incident, ended);
     else if (call->form == AS_TEXT && live)
         incident_print_text(call->input, incident, ended);
+    relay_unlock(call->options.input_lock);
     fflush(stdout);
 }
 
@@ -61,18 +63,32 @@ static int take_option(call_t *call, int option, char **argv)
     }
 }
 
-static int analyse(call_t *call)
+static input_status_t follow_stream(input_t *input, variance_t *variance)
 {
-    variance_t *const variance = variance_new(call->input, &call->options);
-    input_set_idle(call->input, IDLE_MS);
+    input_set_idle(input, IDLE_MS);
     const event_t *event;
     input_status_t status;
-    while ((status = input_next(call->input, &event)) == INPUT_EVENT || status == INPUT_IDLE) {
+    while ((status = input_next(input, &event)) == INPUT_EVENT || status == INPUT_IDLE) {
         if (status == INPUT_EVENT)
             variance_add(variance, event);
         else
             variance_idle(variance);
     }
+    return status;
+}
+
+static void take_event(void *variance, const event_t *event)
+{
+    variance_add(variance, event);
+}
+
+static int analyse(call_t *call)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    call->options.input_lock = &lock;
+    variance_t *const variance = variance_new(call->input, &call->options);
+    const input_status_t status = input_is_stream(call->input) ? follow_stream(call->input, variance)
+                                                               : relay_events(call->input, &lock, take_event, variance);
     if (status == INPUT_END) {
         variance_finish(variance);
         const variance_result_t *const result = variance_result(variance);

@@ -1,7 +1,5 @@
 #include "cli/variance/pieces.h"
 
-#include "cli/util/vector.h"
-
 #include <string.h>
 
 enum {
@@ -40,9 +38,10 @@ typedef struct {
     bool has_instructions, has_cpu_time, after_stall;
 } strand_t;
 
-pieces_t pieces_new(const input_t *input, window_t window)
+pieces_t pieces_new(const input_t *input, const variance_options_t *options)
 {
-    return (pieces_t){input, window, .strands = MAP_OF(strand_t), .instructions = -1, .cpu_time = -1};
+    return (pieces_t){
+        input, options->input_lock, options->window, .strands = MAP_OF(strand_t), .instructions = -1, .cpu_time = -1};
 }
 
 static uint64_t owner(const run_t *run, bool is_vp)
@@ -84,6 +83,8 @@ void pieces_free(pieces_t *pieces)
 {
     forget_until(pieces, UINT64_MAX);
     map_free(&pieces->strands);
+    VECTOR_FREE(&pieces->lost);
+    VECTOR_FREE(&pieces->name_kind);
 }
 
 static bool has_counter(const event_t *event, int counter)
@@ -136,11 +137,6 @@ static void advance(strand_t *strand, const totals_t *step)
     totals->breaks += step->breaks;
 }
 
-static start_t start_here(const strand_t *strand, const event_t *event, uint32_t site)
-{
-    return (start_t){strand->totals, event->run->lost, event->arg, event->name, site, .open = true};
-}
-
 static uint64_t less(uint64_t amount, uint64_t part)
 {
     return amount > part ? amount - part : 0;
@@ -154,9 +150,29 @@ typedef struct {
     piece_t *piece;
 } scene_t;
 
+static uint64_t *lost_in(pieces_t *pieces, const run_t *run)
+{
+    return VECTOR_AT(&pieces->lost, run->index);
+}
+
+static start_t start_here(const scene_t *scene, uint32_t site)
+{
+    const event_t *const event = scene->event;
+    const uint64_t lost = *lost_in(scene->pieces, event->run);
+    return (start_t){scene->strand->totals, lost, event->arg, event->name, site, .open = true};
+}
+
 static bool is_call(const scene_t *scene)
 {
-    return strncmp(input_name(scene->pieces->input, scene->event->name), "MPI_", 4) == 0;
+    enum { UNSEEN, CALL, OTHER };
+    pieces_t *const pieces = scene->pieces;
+    uint8_t *const kind = VECTOR_AT(&pieces->name_kind, scene->event->name);
+    if (*kind == UNSEEN) {
+        relay_lock(pieces->input_lock);
+        *kind = strncmp(input_name(pieces->input, scene->event->name), "MPI_", 4) == 0 ? CALL : OTHER;
+        relay_unlock(pieces->input_lock);
+    }
+    return *kind == CALL;
 }
 
 static void choose_workload(piece_t *piece, const totals_t *from, const totals_t *to, uint64_t arg)
@@ -194,7 +210,8 @@ static bool end_piece(const scene_t *scene, start_t *start, piece_kind_t kind)
                        .end = event->ts,
                        .ns = to->ns - from->ns,
                        .off_ns = to->off_ns - from->off_ns};
-    const bool is_sound = to->breaks == from->breaks && start->lost == event->run->lost && piece->ns <= event->ts;
+    const bool is_sound =
+        to->breaks == from->breaks && start->lost == *lost_in(scene->pieces, event->run) && piece->ns <= event->ts;
     /* How long a call takes depends on the other ranks, so it would put the blame on the one that waits. */
     if (is_sound && piece->ns > 0 && !(kind == PIECE_SPAN && is_call(scene)))
         choose_workload(piece, from, to, kind != PIECE_SPAN ? 0 : start->arg ? start->arg : event->arg);
@@ -216,7 +233,7 @@ static void start_unit(const scene_t *scene)
     strand_t *const strand = scene->strand, *const thread = scene->thread;
     strand->totals.breaks += !strand->scheduled;
     strand->scheduled = true;
-    strand->unit = start_here(strand, scene->event, strand->last_site);
+    strand->unit = start_here(scene, strand->last_site);
     if (thread->running.count == DEEPEST)
         thread->running.count = 0;
     VECTOR_PUSH(&thread->running, scene->event->vp);
@@ -238,7 +255,7 @@ static bool start_span(const scene_t *scene)
     const bool ended = strand->fragment.open && is_call(scene) && end_piece(scene, &strand->fragment, PIECE_FRAGMENT);
     if (strand->spans.count == DEEPEST)
         memmove(strand->spans.items, strand->spans.items + 1, --strand->spans.count * sizeof(start_t));
-    VECTOR_PUSH(&strand->spans, start_here(strand, scene->event, scene->event->site));
+    VECTOR_PUSH(&strand->spans, start_here(scene, scene->event->site));
     return ended;
 }
 
@@ -262,7 +279,7 @@ static bool end_span(scene_t *scene)
         scene->strand = scene->thread;
     const bool ended = end_piece(scene, &start, PIECE_SPAN);
     if (is_call(scene))
-        scene->strand->fragment = start_here(scene->strand, scene->event, scene->event->site);
+        scene->strand->fragment = start_here(scene, scene->event->site);
     return ended;
 }
 
@@ -295,10 +312,14 @@ static scene_t move_to(pieces_t *pieces, const event_t *event, piece_t *piece)
 bool pieces_add(pieces_t *pieces, const event_t *event, piece_t *piece)
 {
     if (event->has >= HAS_COUNTER(pieces->known_counters)) {
+        relay_lock(pieces->input_lock);
         pieces->known_counters = input_counter_count(pieces->input);
         pieces->instructions = input_counter(pieces->input, "instructions");
         pieces->cpu_time = input_counter(pieces->input, "task-clock");
+        relay_unlock(pieces->input_lock);
     }
+    if (event->type == TT_LOST)
+        *lost_in(pieces, event->run) += event->arg;
     if (event->type == TT_VP_EXIT)
         forget(pieces, owner(event->run, true), event->vp);
     if (!is_boundary(event->type) && event->type != TT_STALL && !has_counter(event, pieces->cpu_time))

@@ -3,6 +3,7 @@
 #define TT_CLI_VARIANCE_PIECES_H
 
 #include "cli/util/map.h"
+#include "cli/util/vector.h"
 #include "cli/variance/variance.h"
 
 typedef struct {
@@ -19,14 +20,17 @@ typedef struct {
 
 typedef struct {
     const input_t *input;
+    pthread_mutex_t *input_lock;
     window_t window;
     uint64_t observed_ns, discarded; /* within the window */
     map_t strands;
+    VECTOR(uint64_t) lost;     /* by run, up to the event in hand: the reader may be ahead */
+    VECTOR(uint8_t) name_kind; /* by name */
     size_t known_counters;
     int instructions, cpu_time; /* counter indices, or -1 */
 } pieces_t;
 
-pieces_t pieces_new(const input_t *input, window_t window);
+pieces_t pieces_new(const input_t *input, const variance_options_t *options);
 void pieces_free(pieces_t *pieces);
 
 /* True if the event ended a piece that has a workload. */

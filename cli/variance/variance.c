@@ -55,7 +55,7 @@ variance_t *variance_new(const input_t *input, const variance_options_t *options
 {
     variance_t *const variance = xcalloc(1, sizeof *variance);
     variance->options = *options;
-    variance->pieces = pieces_new(input, options->window);
+    variance->pieces = pieces_new(input, options);
     variance->detectors[BY_ELAPSED_TIME] = (detector_t){clusters_new(), .shortest_ns = options->shortest_ns};
     variance->detectors[BY_CPU_TIME] =
         (detector_t){clusters_new(), .shortest_ns = options->shortest_ns * SHIFT_IS_LONGER_BY};

@@ -3,6 +3,7 @@
 #define TT_CLI_VARIANCE_VARIANCE_H
 
 #include "cli/read/arguments.h"
+#include "cli/read/relay.h"
 
 /* What says that two pieces of work are the same, best first. */
 typedef enum { WORKLOAD_INSTRUCTIONS, WORKLOAD_ARG, WORKLOAD_CPU_TIME, WORKLOAD_NONE } workload_t;
@@ -67,6 +68,7 @@ typedef struct {
     /* May be NULL. Called when an incident has lasted long enough to be one, and again when it has ended. */
     void (*announce)(void *context, const incident_t *incident, bool ended);
     void *context;
+    pthread_mutex_t *input_lock; /* for relay_events(), or NULL */
 } variance_options_t;
 
 #define VARIANCE_DEFAULTS ((variance_options_t){.window = WINDOW_ALL, .threshold = 0.8, .shortest_ns = 20000000})

@@ -1,4 +1,4 @@
-#include "cli/report/relay.h"
+#include "cli/read/relay.h"
 
 #include "cli/util/alloc.h"
 
