@@ -8,6 +8,12 @@ static inline uint64_t tt_counter_read(void)
     return ticks;
 }
 
+/* Keeps the next read after every earlier load. */
+static inline void tt_counter_fence(void)
+{
+    __asm__ __volatile__("dsb ld" : : : "memory");
+}
+
 /* Not before earlier instructions have finished, nor after later ones have begun. */
 static inline uint64_t tt_counter_read_ordered(void)
 {

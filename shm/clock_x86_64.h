@@ -6,6 +6,12 @@ static inline uint64_t tt_counter_read(void)
     return __builtin_ia32_rdtsc();
 }
 
+/* Keeps the next read after every earlier load. */
+static inline void tt_counter_fence(void)
+{
+    __asm__ __volatile__("lfence" : : : "memory");
+}
+
 /* Not before earlier instructions have finished, nor after later ones have begun. */
 static inline uint64_t tt_counter_read_ordered(void)
 {

@@ -2,7 +2,6 @@
  *
  *   arch_switch(from, to)                saves this context and continues that one
  *   arch_pause()                         one step of a busy wait
- *   arch_order_clock()                   keeps the next clock read after every earlier load
  *
  * The switch is inline, and declares every register clobbered. So the compiler saves only what is live, and no call
  * is left without its return, which would make the processor mispredict each return that follows.

@@ -32,9 +32,4 @@ ALWAYS_INLINE void arch_pause(void)
     __asm__ __volatile__("yield");
 }
 
-ALWAYS_INLINE void arch_order_clock(void)
-{
-    __asm__ __volatile__("dsb ld\n\tisb" : : : "memory");
-}
-
 #endif

@@ -34,9 +34,4 @@ ALWAYS_INLINE void arch_pause(void)
     __builtin_ia32_pause();
 }
 
-ALWAYS_INLINE void arch_order_clock(void)
-{
-    __asm__ __volatile__("lfence" : : : "memory");
-}
-
 #endif

@@ -95,7 +95,7 @@ static tt_vp_t *ask(entry_t *entry, const core_t *core, unsigned slot)
     if (has_more)
         announce_change();
     if (vp && vp->core != core)
-        RECORD_EFFECT(TT_STEAL, vp->id, vp->unit, 0, NULL, vp->core->cpu);
+        RECORD(TT_STEAL, vp->id, vp->unit, 0, NULL, vp->core->cpu);
     return vp;
 }
 

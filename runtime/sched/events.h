@@ -14,12 +14,6 @@ __attribute__((cold)) void(tt_event)(tt_event_type_t type, uint64_t vp, uint64_t
 /* As tt_event(), but the arguments cost nothing while the type is not wanted. */
 #define RECORD(type, ...) (UNLIKELY(tt_wanted(type)) ? (tt_event)(type, __VA_ARGS__) : (void)0)
 
-/* For an event that follows from something another core did. A clock read can run ahead of the load that saw it, and
- * the effect would then be stamped before its cause. */
-#define RECORD_EFFECT(type, ...)                                                                                       \
-    (UNLIKELY(tt_wanted(type)) ? (tt_runtime.alone ? (void)0 : arch_order_clock(), (tt_event)(type, __VA_ARGS__))      \
-                               : (void)0)
-
 #define RECORD_CORE(type, arg) RECORD(type, 0, TT_NO_UNIT, 0, NULL, arg)
 
 ALWAYS_INLINE tt_name_t request_name(tt_request_type_t *type)

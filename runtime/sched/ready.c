@@ -43,7 +43,7 @@ static tt_vp_t *steal_from(core_t *victim, bool nested_too)
     tt_vp_t *const vp = queue_pop(nested ? &victim->ready.nested : &victim->ready.line);
     ready_unlock(victim);
     if (vp)
-        RECORD_EFFECT(TT_STEAL, vp->id, vp->unit, 0, NULL, victim->cpu);
+        RECORD(TT_STEAL, vp->id, vp->unit, 0, NULL, victim->cpu);
     return vp;
 }
 

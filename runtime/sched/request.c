@@ -139,7 +139,7 @@ static __attribute__((noinline)) const tt_request_t *finish_waking(tt_vp_t *vp, 
 {
     if (vp->timer.core)
         tt_timer_cancel(vp);
-    RECORD_EFFECT(TT_UNBLOCK, vp->id, vp->unit, 0, NULL, waker);
+    RECORD(TT_UNBLOCK, vp->id, vp->unit, 0, NULL, waker);
     return &vp->request;
 }
 
@@ -157,7 +157,7 @@ void tt_depend(const tt_request_t *request, uint64_t vp_id)
 {
     const tt_vp_t *const vp = request->vp;
     if (vp_id != vp->id)
-        RECORD_EFFECT(TT_DEPEND, vp->id, vp->unit, request_name(vp->type), NULL, vp_id);
+        RECORD(TT_DEPEND, vp->id, vp->unit, request_name(vp->type), NULL, vp_id);
 }
 
 int tt_depend_wanted(void)

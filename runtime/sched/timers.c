@@ -101,7 +101,7 @@ static void fire_first(core_t *core, core_t *owner, uint64_t now)
         if (vp->wait_queue)
             queue_remove(vp->wait_queue, vp);
         vp->result = ETIMEDOUT;
-        RECORD_EFFECT(TT_UNBLOCK, vp->id, vp->unit, 0, NULL, 0);
+        RECORD(TT_UNBLOCK, vp->id, vp->unit, 0, NULL, 0);
         ready_later(core, vp);
     }
     guards_release(guards);

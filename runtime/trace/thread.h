@@ -10,6 +10,8 @@
 /* Units that nest deeper than this borrow room from a pool. */
 #define TT_OWN_DEPTH 4u
 
+#define TT_CLEARED_UNITS 16u
+
 typedef struct {
     tt_pair_t current; /* VP and unit */
     uint64_t gate;     /* the run's gate when the next four were set */
@@ -24,6 +26,7 @@ typedef struct {
     tt_pair_t *borrowed;
     _Atomic uint64_t ids;
     bool starting;
+    uint64_t cleared[TT_CLEARED_UNITS]; /* units that can start here without a fence: see order.h */
 } tt_thread_state_t;
 
 /* Initial-exec, because the other models may allocate on first use. */

@@ -6,6 +6,7 @@
 #include "runtime/trace/link.h"
 #include "runtime/trace/measure.h"
 #include "runtime/trace/names.h"
+#include "runtime/trace/order.h"
 #include "runtime/trace/run.h"
 #include "runtime/trace/thread.h"
 
@@ -142,15 +143,23 @@ void tt_value(tt_name_t name, uint64_t value)
     record_users(TT_VALUE, name, __builtin_return_address(0), value);
 }
 
+INLINE void record_any(uint32_t type, uint64_t vp, uint64_t unit, tt_name_t name, const void *site, uint64_t arg)
+{
+    tt_order_event(type, vp, unit);
+    if (site)
+        record_quickly(type, (tt_pair_t){vp, unit}, name, site, true, arg);
+    else
+        record_quickly(type, (tt_pair_t){vp, unit}, name, NULL, false, arg);
+}
+
 void tt_event(tt_event_type_t type, uint64_t vp, uint64_t unit, tt_name_t name, const void *site, uint64_t arg)
 {
-    const tt_pair_t ids = {vp, unit};
     if (type == TT_WORK_START)
-        record_quickly(TT_WORK_START, ids, name, site, site != NULL, arg);
+        record_any(TT_WORK_START, vp, unit, name, site, arg);
     else if (type == TT_WORK_END)
-        record_quickly(TT_WORK_END, ids, name, site, site != NULL, arg);
+        record_any(TT_WORK_END, vp, unit, name, site, arg);
     else if ((uint32_t)type - 1 < TT_VALUE)
-        record_quickly(type, ids, name, site, site != NULL, arg);
+        record_any(type, vp, unit, name, site, arg);
 }
 
 static tt_name_t intern(const char *text)

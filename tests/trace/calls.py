@@ -66,10 +66,11 @@ class Calls(Case):
         self.assertEqual((min(ids), len(set(ids))), (1, 40000))
 
     def test_a_cause_comes_before_its_effect(self):
-        for env in ({}, {"TICKTRAIL_RING_METHOD": "portable"}, {"TICKTRAIL_CLOCK": "monotonic"}):
-            turns = [event["arg"] for event in self.events("causes", env=env)]
-            self.assertEqual(len(turns), 20000)
-            self.assertEqual([turn for place, turn in enumerate(turns) if turn != place][:4], [], env)
+        for kind, env in (("units", {}), ("units", {"TICKTRAIL_RING_METHOD": "portable"}),
+                          ("marks", {"TICKTRAIL_CLOCK": "monotonic"})):
+            turns = [event.get("arg", 0) for event in self.events("causes", kind, env=env)]
+            self.assertEqual(len(set(turns)), 30000)
+            self.assertEqual([pair for pair in zip(turns, turns[1:]) if pair[0] > pair[1]][:4], [], env)
 
     def test_ts_keeps_to_the_monotonic_clock(self):
         events = self.events("times")

@@ -82,14 +82,50 @@ static void ids(char **arguments)
     run_threads(8, take_ids);
 }
 
+/* One turn's events. Between them, every way in which a scheduler hands a VP on, with the turn as the `arg` of each. */
+static void play_turn(long turn)
+{
+    const uint64_t vp = 1 + turn / 6;
+    if (turn % 6 == 0)
+        tt_event(TT_DEPEND, UINT32_MAX, 0, 0, NULL, turn), tt_event(TT_VP_CREATE, vp, 0, 0, NULL, turn);
+    else if (turn % 6 == 3)
+        tt_event(TT_UNBLOCK, vp, 2, 0, NULL, turn);
+    else if (turn % 6 == 5)
+        tt_event(TT_STEAL, vp, 3, 0, NULL, turn);
+    else {
+        const uint64_t unit = turn % 6 / 2;
+        tt_event(TT_WORK_START, vp, unit, 0, NULL, turn);
+        tt_event(TT_WORK_END, vp, unit, 0, NULL, turn);
+        if (unit == 1)
+            tt_event(TT_BLOCK, vp, unit, 0, NULL, turn);
+    }
+}
+
+static int with_marks;
+
+/* With one CPU the call fails for the second thread, which then shares it. */
+static void keep_to_every_other_cpu(long side)
+{
+    cpu_set_t cpus;
+    CHECK_EQ(sched_getaffinity(0, sizeof cpus, &cpus), 0);
+    for (int cpu = 0, count = 0; cpu < CPU_SETSIZE; cpu++)
+        if (CPU_ISSET(cpu, &cpus) && count++ % 2 != side)
+            CPU_CLR(cpu, &cpus);
+    sched_setaffinity(0, sizeof cpus, &cpus);
+}
+
+/* The clock runs furthest ahead of an exchange that is slow and succeeds at its first try: hence the varying delay. */
 static void *take_turns(void *side)
 {
     static atomic_long turn;
-    for (long mine = (long)side; mine < 20000; mine += 2) {
-        for (int spins = 0; atomic_load_explicit(&turn, memory_order_acquire) != mine; spins++)
+    keep_to_every_other_cpu((long)side);
+    for (long mine = (long)side; mine < 30000; mine += 2) {
+        for (volatile long delay = mine * 7919 % 1500; delay > 0; delay--)
+            continue;
+        for (long spins = 0, seen = mine; !atomic_compare_exchange_strong(&turn, &seen, mine); spins++, seen = mine)
             if (spins > 2000)
                 sched_yield();
-        tt_mark(0, mine);
+        with_marks ? tt_mark(0, mine) : play_turn(mine);
         atomic_store_explicit(&turn, mine + 1, memory_order_release);
     }
     return NULL;
@@ -97,7 +133,7 @@ static void *take_turns(void *side)
 
 static void causes(char **arguments)
 {
-    (void)arguments;
+    with_marks = !strcmp(arguments[0], "marks");
     run_threads(2, take_turns);
 }
 
