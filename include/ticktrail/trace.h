@@ -155,7 +155,8 @@ TT_INLINE_ uint64_t tt_gate_word_(void)
 /* Whether tt_event() would do anything for `type` at the current detail, which can change at any time. */
 TT_INLINE_ int tt_wanted(tt_event_type_t type)
 {
-    return (unsigned)type < 32 && (tt_gate_word_() >> type & 1) != 0;
+    /* With && here, GCC would forget its callers' hints. */
+    return (tt_gate_word_() & ((unsigned)type < 32 ? 1u << type : 0)) != 0;
 }
 
 /* Follows each call, because a tail call would hide its site. */
