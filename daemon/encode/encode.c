@@ -6,8 +6,9 @@
 #include <string.h>
 
 #define INLINE static inline __attribute__((always_inline))
-#define MEMO_DIGITS 16 /* the most that a tid has, or a number without its last four */
-#define CORE_MEMOS 8
+#define PHRASE_STEP 16
+#define CORE_MEMOS 128
+#define NO_MEMO UINT64_MAX
 #define E4 10000u
 #define E8 UINT64_C(100000000)
 #define ASCII_ZEROS UINT64_C(0x3030303030303030)
@@ -26,21 +27,22 @@ typedef struct {
     uint64_t length;
 } digits_t;
 
-/* A number that tends to repeat from line to line. */
+/* A ready-made piece of a line. */
 typedef struct {
-    uint64_t value, length;
-    char text[MEMO_DIGITS + 8];
-} memo_t;
-
-typedef struct {
-    char csv[32], json[48];
+    char csv[2 * PHRASE_STEP], json[3 * PHRASE_STEP];
     uint32_t csv_length, json_length;
-} opening_t;
+} phrase_t;
+
+/* A phrase that tends to repeat from line to line, and the number that it was made for. */
+typedef struct {
+    phrase_t phrase;
+    uint64_t value;
+} memo_t;
 
 #define JSON_OPENING(text) "{\"type\":\"" text "\""
 #define OPENING(constant, number, text, detail, has_arg)                                                               \
     [constant] = {text ",", JSON_OPENING(text), sizeof(text), sizeof JSON_OPENING(text) - 1},
-static const opening_t openings[TT_TYPE_LIMIT] = {TT_EVENT_TYPES_(OPENING)};
+static const phrase_t openings[TT_TYPE_LIMIT] = {TT_EVENT_TYPES_(OPENING)};
 
 /* The four digits of each number below 10^4, as values rather than letters. Two look-ups beat any arithmetic. */
 static uint32_t quads[E4];
@@ -102,33 +104,6 @@ INLINE void put_number(pen_t *pen, uint64_t value)
     put_padded(pen, value - high * E8);
 }
 
-/* Of a value from 1 up. */
-INLINE void put_repeating(pen_t *pen, memo_t *memo, uint64_t value)
-{
-    if (__builtin_expect(value != memo->value, 0)) {
-        pen_t own = {.csv = true, .c = memo->text};
-        put_number(&own, value);
-        memo->value = value;
-        memo->length = (uint64_t)(own.c - memo->text);
-    }
-    if (pen->csv)
-        pen->c = (char *)memcpy(pen->c, memo->text, MEMO_DIGITS) + memo->length;
-    if (pen->json)
-        pen->j = (char *)memcpy(pen->j, memo->text, MEMO_DIGITS) + memo->length;
-}
-
-/* For a number of which only the last four digits tend to change. */
-INLINE void put_rising(pen_t *pen, memo_t *memo, uint64_t value)
-{
-    const uint64_t high = value / E4;
-    if (__builtin_expect(high == 0, 0)) {
-        put_digits(pen, tiny_digits(value));
-        return;
-    }
-    put_repeating(pen, memo, high);
-    put_digits(pen, (digits_t){quads[value - high * E4] | (uint32_t)ASCII_ZEROS, 4});
-}
-
 #define PUT_KEY(pen, key) put_key(pen, (const char[8]){",\"" key "\":"}, sizeof(key) + 3)
 
 INLINE void put_key(pen_t *pen, const char text[8], size_t length)
@@ -163,23 +138,70 @@ INLINE void put_label(pen_t *pen, const label_t *label)
     next_cell(pen);
 }
 
-INLINE void put_opening(pen_t *pen, const opening_t *opening)
+INLINE char *copy_phrase(char *out, const char *text, uint32_t length, uint32_t usual)
 {
-    if (pen->csv) {
-        memcpy(pen->c, opening->csv, sizeof opening->csv);
-        pen->c += opening->csv_length;
+    memcpy(out, text, usual);
+    if (__builtin_expect(length > usual, 0))
+        memcpy(out + usual, text + usual, PHRASE_STEP);
+    return out + length;
+}
+
+/* `json_usual` is two steps, or one for a phrase that is never longer than two. */
+INLINE void put_phrase(pen_t *pen, const phrase_t *phrase, uint32_t json_usual)
+{
+    if (pen->csv)
+        pen->c = copy_phrase(pen->c, phrase->csv, phrase->csv_length, PHRASE_STEP);
+    if (pen->json)
+        pen->j = copy_phrase(pen->j, phrase->json, phrase->json_length, json_usual);
+}
+
+/* Of `seq` and `ts`, only the last four digits tend to change. The rest are in the phrase before them. */
+INLINE void put_last_four(pen_t *pen, uint64_t value)
+{
+    put_digits(pen, __builtin_expect(value >= E4, 1) ? (digits_t){quads[value % E4] | (uint32_t)ASCII_ZEROS, 4}
+                                                     : tiny_digits(value));
+}
+
+typedef enum { BEFORE_SEQ, BEFORE_TS, WHOLE_TID } memo_kind_t;
+
+static __attribute__((noinline)) void make_memo(memo_t *memo, memo_kind_t kind, uint64_t core, uint64_t value)
+{
+    pen_t pen = {true, true, memo->phrase.csv, memo->phrase.json};
+    if (kind == BEFORE_SEQ) {
+        PUT_KEY(&pen, "core");
+        put_number(&pen, core);
     }
-    if (pen->json) {
-        memcpy(pen->j, opening->json, sizeof opening->json);
-        pen->j += opening->json_length;
-    }
+    next_cell(&pen);
+    if (kind == BEFORE_SEQ)
+        PUT_KEY(&pen, "seq");
+    else if (kind == BEFORE_TS)
+        PUT_KEY(&pen, "ts");
+    else if (value)
+        PUT_KEY(&pen, "tid");
+    if (value)
+        put_number(&pen, value);
+    if (kind == WHOLE_TID)
+        next_cell(&pen);
+    memo->phrase.csv_length = (uint32_t)(pen.c - memo->phrase.csv);
+    memo->phrase.json_length = (uint32_t)(pen.j - memo->phrase.json);
+    memo->value = value;
+}
+
+INLINE void put_memo(pen_t *pen, memo_t *memo, memo_kind_t kind, uint64_t core, uint64_t value)
+{
+    if (__builtin_expect(memo->value != value, 0))
+        make_memo(memo, kind, core, value);
+    put_phrase(pen, &memo->phrase, kind == BEFORE_SEQ ? 2 * PHRASE_STEP : PHRASE_STEP);
 }
 
 typedef struct {
+    memo_t seq, tid;
+    uint64_t core;
+} core_memos_t;
+
+typedef struct {
     memo_t ts;
-    struct {
-        memo_t seq, tid;
-    } cores[CORE_MEMOS];
+    core_memos_t cores[CORE_MEMOS];
     uint32_t counters;
     uint32_t key_length[TT_MAX_COUNTERS];
     char key[TT_MAX_COUNTERS][COUNTER_NAME_BYTES + 32];
@@ -187,30 +209,30 @@ typedef struct {
 
 INLINE void put_place(pen_t *pen, context_t *context, const event_t *event)
 {
-    const uint64_t core = event->core;
-    if (__builtin_expect(core != EVENT_NO_CORE, 1)) {
-        PUT_KEY(pen, "core");
-        put_digits(pen, core < 10 ? (digits_t){'0' + core, 1} : short_digits(core));
-    }
-    next_cell(pen);
+    const uint64_t core = event->core, seq = event->seq, ts = event->ts;
+    core_memos_t *const memos = &context->cores[core % CORE_MEMOS];
     if (__builtin_expect(event_has_seq(event) && core != EVENT_NO_CORE, 1)) {
-        PUT_KEY(pen, "seq");
-        put_rising(pen, &context->cores[core % CORE_MEMOS].seq, event->seq);
+        if (__builtin_expect(memos->core != core, 0)) {
+            memos->core = core;
+            memos->seq.value = NO_MEMO;
+        }
+        put_memo(pen, &memos->seq, BEFORE_SEQ, core, seq / E4);
+        put_last_four(pen, seq);
+    } else {
+        if (core != EVENT_NO_CORE) {
+            PUT_KEY(pen, "core");
+            put_number(pen, core);
+        }
+        next_cell(pen);
     }
-    next_cell(pen);
-    PUT_KEY(pen, "ts");
-    put_rising(pen, &context->ts, event->ts);
-    next_cell(pen);
-    if (__builtin_expect(event->tid, 1)) {
-        PUT_KEY(pen, "tid");
-        put_repeating(pen, &context->cores[core % CORE_MEMOS].tid, event->tid);
-    }
-    next_cell(pen);
+    put_memo(pen, &context->ts, BEFORE_TS, core, ts / E4);
+    put_last_four(pen, ts);
+    put_memo(pen, &memos->tid, WHOLE_TID, core, event->tid);
 }
 
 INLINE void put_line(pen_t *pen, context_t *context, const event_t *event)
 {
-    put_opening(pen, &openings[event->type]);
+    put_phrase(pen, &openings[event->type], 2 * PHRASE_STEP);
     put_place(pen, context, event);
     if (event->vp) {
         PUT_KEY(pen, "vp");
@@ -259,7 +281,10 @@ INLINE void put_lines(bool csv, bool json, context_t *context, const event_t *ev
 void encode_events(const columns_t *columns, const event_t *events, size_t count, output_t *output,
                    const char **json_lines)
 {
-    static context_t context; /* no memo is ever asked for 0 */
+    static context_t context = {.ts.value = NO_MEMO};
+    if (context.ts.value == NO_MEMO)
+        for (size_t i = 0; i < CORE_MEMOS; i++)
+            context.cores[i].seq.value = context.cores[i].tid.value = NO_MEMO;
     context.counters = columns->count;
     for (uint32_t i = 0; i < columns->count; i++) {
         char *const key = context.key[i];
