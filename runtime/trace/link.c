@@ -6,6 +6,7 @@
 #include "runtime/trace/settings.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -60,13 +61,22 @@ static void accept_refusal(const char *reason)
     tt_say("the collector refused this run: ", reason, ". Running untraced.", NULL);
 }
 
+/* io_uring keeps a dead collector's sockets open for some milliseconds, by when its successor may be listening. */
+static bool peer_is_dead(void)
+{
+    struct ucred peer = {0};
+    socklen_t size = sizeof peer;
+    return getsockopt(connection.fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.pid > 0 &&
+           kill(peer.pid, 0) != 0 && errno == ESRCH;
+}
+
 /* A collector that is merely slow still has our segment, or will find it in its backlog. */
 static outcome_t reconnect_if_cut(void)
 {
     if (tt_descriptor_is_ours(&connection)) {
         char reason[256] = "";
         const long length = syscall(SYS_recvfrom, connection.fd, reason, sizeof reason - 1, 0, NULL, NULL);
-        if (length < 0 && errno == EAGAIN)
+        if (length < 0 && errno == EAGAIN && !peer_is_dead())
             return SETTLED;
         reason[strcspn(reason, "\n")] = '\0';
         if (*reason == '{') /* turned away unheard, as any client is while the collector is crowded */

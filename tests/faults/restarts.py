@@ -5,6 +5,7 @@ import random
 import shutil
 import signal
 import socket
+import sys
 import time
 
 import harness
@@ -29,6 +30,19 @@ class Late(stage.Case):
         self.collector()
         self.dismiss(puppet)
         self.assertEqual(marks(self.whole("puppet.0", emitted=1000))[:64], list(range(64)))
+
+    def test_a_connection_that_outlives_its_collector_is_not_trusted(self):
+        """io_uring keeps a dead collector's sockets open for some milliseconds. Here this process does."""
+        with socket.socket(socket.AF_UNIX) as lingering:
+            lingering.bind(str(self.socket))
+            self.call(sys.executable, "-c", f"import socket; socket.socket(fileno={lingering.fileno()}).listen()",
+                      pass_fds=[lingering.fileno()])
+            puppet = self.puppet("mark=10")
+            with lingering.accept()[0]:
+                self.socket.unlink()
+                self.collector()
+                self.dismiss(puppet)
+                self.lossless("puppet.0", 10)
 
 
 class Restarts(stage.Case):

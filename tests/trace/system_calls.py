@@ -9,7 +9,7 @@ USER = """#include <ticktrail/trace.h>
 int main(void) { int n = 0; tt_name_t a = tt_name("a"); tt_begin(a, n++); tt_end(a, n++); tt_mark(a, 0); tt_value(a, 0);
 tt_event(TT_WORK_START, tt_vp_new(), 0, a, 0, 0); tt_annotate("k", "v"); return n - 2; }
 """
-TO_THE_COLLECTOR = {"newfstatat", "fstat", "statx", "sendto", "recvfrom"}
+TO_THE_COLLECTOR = {"newfstatat", "fstat", "statx", "sendto", "recvfrom", "getsockopt", "kill"}
 
 
 class SystemCalls(Case):
@@ -28,7 +28,7 @@ class SystemCalls(Case):
             # Only a collector that misses its heartbeat, on a busy machine, gets a look.
             calls = self.calls_while_recording(25000, TICKTRAIL_RING_METHOD=method)
             self.assertLessEqual(set(calls), TO_THE_COLLECTOR - {"sendto"})
-            self.assertLess(len(calls), 20)
+            self.assertLess(len(calls), 40)
 
     def test_one_wake_up_for_each_half_ring_at_most(self):
         self.collector("--format", "csv")
