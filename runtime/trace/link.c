@@ -61,7 +61,8 @@ static void accept_refusal(const char *reason)
     tt_say("the collector refused this run: ", reason, ". Running untraced.", NULL);
 }
 
-/* io_uring keeps a dead collector's sockets open for some milliseconds, by when its successor may be listening. */
+/* io_uring keeps a dead collector's sockets open for some milliseconds, by when its successor may be listening.
+ * This cannot tell while the collector is a zombie or outside our pid namespace; systemd's needs no telling. */
 static bool peer_is_dead(void)
 {
     struct ucred peer = {0};

@@ -135,6 +135,8 @@ static void meet(void)
 
 static void outlast_main_join(void)
 {
+    while (!done) /* until then, the first thread may be asleep in start() */
+        usleep(100);
     await_state(getpid(), 'S');
     burn_ms(20);
     await_state(getpid(), 'S');
@@ -180,7 +182,9 @@ static void wakers(void)
 
 static void joins(void)
 {
-    join(start(outlast_main_join));
+    const pthread_t slow = start(outlast_main_join);
+    done = true;
+    join(slow);
     const pthread_t thread = start(nothing);
     await_state(started_tid, 0);
     join(thread);

@@ -20,6 +20,7 @@ class Late(stage.Case):
         self.collector()
         count = self.attach(puppet)
         self.filed("puppet.0", count)
+        wait_for(lambda: self.status()["runs"][0]["ring_fill"] == 0, "room")
         self.tell(puppet, "mark=1")
         self.assertEqual(self.dismiss(puppet), "")
         events = self.whole("puppet.0", emitted=count + 1)

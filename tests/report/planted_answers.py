@@ -27,10 +27,11 @@ class Planted(made.Case):
     def test_a_serial_chain_hidden_among_more_parallel_work(self):
         for detail in ("full", "work"):
             report = self.traced("report-planted", "chain", TICKTRAIL_DETAIL=detail)
-            self.assertHas(report["sites"][0], function="one_of_crowd", line=line_of("crowd"), count=200)
+            sites = {site["function"]: site for site in report["sites"][:2]}  # load can stretch either past the other
+            self.assertHas(sites["one_of_crowd"], line=line_of("crowd"), count=200)
             first = report["critical_path"]["sites"][0]
             self.assertHas(first, function="link_of_chain", line=line_of("chain"),
-                           work_ns=report["sites"][1]["work_ns"])
+                           work_ns=sites["link_of_chain"]["work_ns"])
             self.assertTrue(first["file"].endswith("planted.c"))
             self.assertAlmostEqual(report["parallelism"]["bound"] * first["work_ns"] / report["time_ns"]["work"], 0.9,
                                    delta=0.1)
