@@ -61,7 +61,7 @@ static void add_origin(cJSON *document, const run_t *run)
     add_command(document, &run->source);
     describe_count(document, "pid", run->peer.pid > 0 ? (uint64_t)run->peer.pid : identity->pid);
     describe_count(document, "uid", run->peer.uid);
-    origin_describe(document, run->process_start);
+    origin_describe(document, run->peer.pid, run->process_start);
     cJSON *const start = cJSON_AddObjectToObject(document, "start");
     wall_print(text, identity->start_unix_ns);
     cJSON_AddStringToObject(start, "utc", text);
@@ -190,6 +190,8 @@ static void add_outcome(cJSON *document, const run_t *run)
     cJSON_AddStringToObject(document, "state", run_state_names[has_ended ? run->state : RUN_RUNNING]);
     if (has_ended && run->reason)
         cJSON_AddStringToObject(document, "reason", run->reason);
+    if (has_ended && run->resumable)
+        cJSON_AddTrueToObject(document, "resumable");
     filed_t filed = run->at->filed;
     for (lost_place_t place = 0; place < LOST_READER; place++)
         filed.lost[place] = run_lost(run, place);

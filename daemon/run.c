@@ -402,5 +402,5 @@ void run_stop(run_t *run)
     run->resumable = state == RUN_RUNNING;
     if (run->resumable)
         atomic_store(&run->source.header->lease, 0); /* its next event looks for our successor */
-    end_as(run, run->resumable ? RUN_INCOMPLETE : state, run->resumable ? RUN_SUSPENDED_REASON : NULL);
+    end_as(run, run->resumable ? RUN_INCOMPLETE : state, run->resumable ? "the collector stopped before it did" : NULL);
 }

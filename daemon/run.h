@@ -10,9 +10,6 @@
 
 #define RUN_ID_BYTES 17
 
-/* The `reason` of an incomplete run that the next collector may yet continue. */
-#define RUN_SUSPENDED_REASON "the collector stopped before it did"
-
 typedef enum {
     PHASE_WAITING, /* no event yet, so no name and no folder */
     PHASE_FLOWING,

@@ -1,6 +1,7 @@
 #include "daemon/runs.h"
 
 #include "daemon/keep/cap.h"
+#include "daemon/keep/survey.h"
 #include "daemon/log.h"
 #include "daemon/manager.h"
 #include "daemon/status.h"
@@ -24,10 +25,10 @@ run_t *runs_find(uint64_t inode)
     return run;
 }
 
-run_t *runs_find_id(const char *id)
+run_t *runs_find_id(const char *id, uid_t uid)
 {
     run_t *run = runs;
-    while (run && (strcmp(run->id, id) != 0 || run->phase == PHASE_DONE))
+    while (run && (strcmp(run->id, id) != 0 || run->peer.uid != uid || run->phase == PHASE_DONE))
         run = run->next;
     return run;
 }
@@ -74,6 +75,7 @@ const char *runs_admit(int segment, const peer_t *peer, int connection, uint64_t
         run_new(segment, peer, connection, peer_allowance(peer->uid, options.segment_bytes, bytes), &problem);
     if (!run)
         return problem;
+    survey_let_go(run->id);
     if (connection >= 0)
         manager_store(&run->source, peer);
     /* A pid that brings another segment has called exec, if its first image turns out to be gone. */

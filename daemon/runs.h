@@ -14,7 +14,7 @@ bool runs_readmit(int segment, const peer_t *peer);
 /* The newest first, through `next`. */
 run_t *runs_first(void);
 run_t *runs_find(uint64_t inode);
-run_t *runs_find_id(const char *id);
+run_t *runs_find_id(const char *id, uid_t uid);
 
 /* Returns when there is next something to do. */
 uint64_t runs_step(uint64_t now_ns);

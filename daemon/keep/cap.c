@@ -21,7 +21,9 @@
 /* An ended run, or one file of an open run's closed part. */
 typedef struct {
     uint64_t written_ns, bytes;
-    uint32_t part; /* PART_OPEN: the whole run */
+    uint32_t part;  /* PART_OPEN: the whole run */
+    uint64_t inode; /* of an open run's segment */
+    bool is_spared;
     char run_id[RUN_ID_BYTES];
     char *path;
 } piece_t;
@@ -31,20 +33,27 @@ static piece_t *pieces;
 static size_t piece_count, piece_room, next_piece;
 static uint64_t measured, written_before;    /* by the last survey, and sink_totals.bytes when it began */
 static uint64_t measuring, written_at_start; /* the same of the one under way */
+static uint64_t written_meanwhile;           /* during the last survey, which may have measured it */
 
 uint64_t cap_used(void)
 {
     return measured + sink_totals.bytes - written_before;
 }
 
-static bool is_over(uint64_t tenths)
+static bool exceeds(uint64_t bytes, uint64_t tenths)
 {
-    return options.max_disk && cap_used() > options.max_disk / 10 * tenths;
+    return options.max_disk && bytes > options.max_disk / 10 * tenths;
+}
+
+/* A doubt is a reason for another survey, but not for removing anything. */
+static bool surely_exceeds(uint64_t tenths)
+{
+    return exceeds(cap_used() - written_meanwhile, tenths);
 }
 
 bool cap_is_near(void)
 {
-    return is_over(BEGIN_AT_TENTHS);
+    return exceeds(cap_used(), BEGIN_AT_TENTHS);
 }
 
 bool cap_is_filling(void)
@@ -87,12 +96,12 @@ static void forget_pieces(void)
     piece_room = next_piece = 0;
 }
 
-void cap_measure(int folder, const char *path, const char *run_id, cap_removal_t removal)
+void cap_measure(int folder, const char *path, const char *run_id, const run_t *writer, bool is_over)
 {
     piece_t whole = {.bytes = FILE_BLOCK, .part = PART_OPEN};
     DIR *const listing = parts_list(folder);
     for (const struct dirent *entry; listing && (entry = readdir(listing));) {
-        piece_t file = {0};
+        piece_t file = {.inode = writer ? writer->source.inode : 0};
         struct stat status;
         const file_kind_t kind = part_classify(entry->d_name, &file.part);
         if (kind == FILE_OF_STRANGER || fstatat(folder, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0)
@@ -101,14 +110,20 @@ void cap_measure(int folder, const char *path, const char *run_id, cap_removal_t
         file.written_ns = (uint64_t)status.st_mtim.tv_sec * TT_NS_PER_S + (uint64_t)status.st_mtim.tv_nsec;
         whole.bytes += file.bytes;
         whole.written_ns = file.written_ns > whole.written_ns ? file.written_ns : whole.written_ns;
-        if (removal == CAP_PARTS && kind != FILE_OF_RUN && file.part != PART_OPEN)
+        if (writer && kind != FILE_OF_RUN && file.part != PART_OPEN)
             add_piece(file, path, run_id);
     }
     if (listing)
         closedir(listing);
     measuring += whole.bytes;
-    if (removal == CAP_WHOLE)
+    if (!writer && is_over)
         add_piece(whole, path, run_id);
+}
+
+void cap_spare(const char *run_id)
+{
+    for (size_t i = next_piece; i < piece_count; i++)
+        pieces[i].is_spared |= !strcmp(pieces[i].run_id, run_id);
 }
 
 static int by_age(const void *left, const void *right)
@@ -122,7 +137,8 @@ void cap_end_survey(void)
 {
     measured = measuring;
     written_before = written_at_start;
-    if (!cap_is_near())
+    written_meanwhile = sink_totals.bytes - written_at_start;
+    if (!surely_exceeds(BEGIN_AT_TENTHS))
         forget_pieces();
     else if (pieces)
         qsort(pieces, piece_count, sizeof *pieces, by_age);
@@ -185,19 +201,19 @@ static void remove_parts(run_t *run, const piece_t *last)
 
 bool cap_step(int output)
 {
-    if (next_piece < piece_count && is_over(END_AT_TENTHS)) {
+    if (next_piece < piece_count && surely_exceeds(END_AT_TENTHS)) {
         piece_t *const piece = &pieces[next_piece++];
-        run_t *const run = runs_find_id(piece->run_id);
-        const bool is_spared = next_piece == piece_count && !is_over(ALL_TENTHS); /* the newest output, which fits */
-        if (piece->part == PART_OPEN && !run && !is_spared)
+        run_t *const run = piece->part == PART_OPEN ? NULL : runs_find(piece->inode);
+        const bool is_newest_and_fits = next_piece == piece_count && !surely_exceeds(ALL_TENTHS);
+        if (piece->part == PART_OPEN && !piece->is_spared && !is_newest_and_fits)
             remove_run(output, piece);
-        else if (piece->part != PART_OPEN && run)
+        else if (run)
             remove_parts(run, piece);
         return true;
     }
     forget_pieces();
     /* All that is left is in open parts, which the next survey can remove once they are closed. */
-    for (run_t *run = runs_first(); run && cap_is_near(); run = run->next)
+    for (run_t *run = runs_first(); run && surely_exceeds(BEGIN_AT_TENTHS); run = run->next)
         if (run->phase == PHASE_FLOWING)
             sink_close_part(&run->sink);
     return false;

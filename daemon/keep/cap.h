@@ -2,10 +2,7 @@
 #ifndef TT_DAEMON_CAP_H
 #define TT_DAEMON_CAP_H
 
-#include <stdbool.h>
-#include <stdint.h>
-
-typedef enum { CAP_KEEP, CAP_WHOLE, CAP_PARTS } cap_removal_t;
+#include "daemon/run.h"
 
 /* For `status`. */
 typedef struct {
@@ -14,7 +11,7 @@ typedef struct {
 
 extern cap_removed_t cap_removed;
 
-/* As last measured, plus what has been written since. */
+/* As last measured, plus what has been written since that survey began. Some may be counted twice. */
 uint64_t cap_used(void);
 
 bool cap_is_near(void);
@@ -27,8 +24,11 @@ void cap_count_documents(void);
 
 void cap_begin_survey(void);
 
-/* `path` is from the output folder. */
-void cap_measure(int folder, const char *path, const char *run_id, cap_removal_t removal);
+/* `path` is from the output folder. With a `writer`, its closed parts may go; without, all of it, if `is_over`. */
+void cap_measure(int folder, const char *path, const char *run_id, const run_t *writer, bool is_over);
+
+/* Leaves that run's folder alone until it is measured again. */
+void cap_spare(const char *run_id);
 
 void cap_end_survey(void);
 

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define START_FIELD 20 /* in /proc/PID/stat, counting from the one after the name */
@@ -19,7 +20,7 @@ const char *document_text(const cJSON *document, const char *key)
     return text ? text : "";
 }
 
-static double document_number(const cJSON *document, const char *key)
+double document_number(const cJSON *document, const char *key)
 {
     const cJSON *const item = cJSON_GetObjectItemCaseSensitive(document, key);
     return cJSON_IsNumber(item) ? item->valuedouble : 0;
@@ -31,6 +32,13 @@ static const char *boot_id(void)
     if (!*text && tt_read_sysfile("/proc/sys/kernel/random/boot_id", text, sizeof text))
         text[strcspn(text, "\n")] = '\0';
     return text;
+}
+
+/* 0 if it is hidden. */
+static double pid_namespace(void)
+{
+    static struct stat status;
+    return status.st_ino || stat("/proc/self/ns/pid", &status) == 0 ? (double)status.st_ino : 0;
 }
 
 /* To free. */
@@ -51,13 +59,15 @@ uint64_t origin_process_start(pid_t pid)
     return field ? strtoull(field, NULL, 10) : 0;
 }
 
-void origin_describe(cJSON *document, uint64_t process_start)
+void origin_describe(cJSON *document, pid_t pid, uint64_t process_start)
 {
     char *const host = host_name();
     cJSON_AddStringToObject(document, "host", host);
     free(host);
     if (*boot_id())
         cJSON_AddStringToObject(document, "boot_id", boot_id());
+    if (pid > 0 && pid_namespace() > 0)
+        cJSON_AddNumberToObject(document, "pid_namespace", pid_namespace());
     if (process_start)
         cJSON_AddNumberToObject(document, "process_start", (double)process_start);
     cJSON_AddBoolToObject(document, "private", options.is_private);
@@ -77,11 +87,16 @@ bool origin_is_private(const cJSON *document)
     return !cJSON_IsFalse(cJSON_GetObjectItemCaseSensitive(document, "private"));
 }
 
-bool origin_process_is_gone(const cJSON *document)
+process_fate_t origin_process_fate(const cJSON *document)
 {
+    const char *const boot = document_text(document, "boot_id");
+    if (*boot && *boot_id() && strcmp(boot, boot_id()) != 0)
+        return PROCESS_GONE;
     const double pid = document_number(document, "pid"), then = document_number(document, "process_start");
-    if (strcmp(document_text(document, "boot_id"), boot_id()) != 0 || pid < 1 || pid > INT32_MAX)
-        return true;
+    if (pid < 1 || pid > INT32_MAX || pid_namespace() < 1 ||
+        document_number(document, "pid_namespace") != pid_namespace())
+        return PROCESS_OUT_OF_SIGHT;
     const uint64_t now = origin_process_start((pid_t)pid);
-    return now && then > 0 ? (double)now != then : kill((pid_t)pid, 0) != 0 && errno == ESRCH;
+    const bool is_gone = now && then > 0 ? (double)now != then : kill((pid_t)pid, 0) != 0 && errno == ESRCH;
+    return is_gone ? PROCESS_GONE : PROCESS_ALIVE;
 }

@@ -10,16 +10,23 @@
 /* When the process started, in the kernel's ticks since boot. 0 if it is gone, or hidden from us. */
 uint64_t origin_process_start(pid_t pid);
 
-/* Adds `host`, `boot_id`, `process_start` and `private`. */
-void origin_describe(cJSON *document, uint64_t process_start);
+/* Adds `host`, `boot_id`, `pid_namespace`, `process_start` and `private`. `pid` is 0 outside our namespace. */
+void origin_describe(cJSON *document, pid_t pid, uint64_t process_start);
 
 /* Whether a collector on this host made it under this very name, in a format that we know. */
 bool origin_is_here(const cJSON *document, const char *folder_name);
 
 bool origin_is_private(const cJSON *document);
-bool origin_process_is_gone(const cJSON *document);
+
+/* Out of sight: its pid is not one of our namespace's. */
+typedef enum { PROCESS_ALIVE, PROCESS_OUT_OF_SIGHT, PROCESS_GONE } process_fate_t;
+
+process_fate_t origin_process_fate(const cJSON *document);
 
 /* "" where the key is missing. */
 const char *document_text(const cJSON *document, const char *key);
+
+/* 0 where the key is missing. */
+double document_number(const cJSON *document, const char *key);
 
 #endif

@@ -11,10 +11,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define LINES_PER_STEP 256
 #define REASON "its collector was lost, and so was the program; how many events came after these is not known"
+#define REASON_OUT_OF_SIGHT "its collector was lost, and the next could not see whether the program lives"
 #define REASON_WITHOUT_LEDGER "its collector was lost, and the ledger of its closed parts is missing"
 
 #define EACH_FORMAT(salvage, format)                                                                                   \
@@ -26,7 +28,7 @@ struct salvage {
     columns_t columns;
     label_t *program;
     parts_t parts;
-    bool has_ledger;
+    bool has_ledger, may_be_alive;
     filed_t filed; /* up to the last line that every format has whole */
     uint64_t last_ts;
     FILE *files[TT_FORMAT_COUNT];
@@ -93,6 +95,17 @@ static size_t read_line(salvage_t *salvage, tt_format_t format)
     return length && salvage->line[length - 1] == '\n' ? length : 0;
 }
 
+/* Both files are made before either is written, so one that is missing beside a written one was deleted. */
+static void forget_deleted_format(salvage_t *salvage)
+{
+    for (tt_format_t format = 0; format < TT_FORMAT_COUNT; format++) {
+        FILE *const file = salvage->files[format], *const other = salvage->files[TT_FORMAT_COUNT - 1 - format];
+        struct stat status;
+        if (file && !other && fstat(fileno(file), &status) == 0 && status.st_size > 0)
+            salvage->parts.formats = 1u << format;
+    }
+}
+
 /* False if a file cannot be read, or a dead collector's write is still under way. */
 static bool open_files(salvage_t *salvage)
 {
@@ -110,19 +123,21 @@ static bool open_files(salvage_t *salvage)
             return false;
         }
     }
+    forget_deleted_format(salvage);
     salvage->filed.size[TT_FORMAT_CSV] = read_line(salvage, TT_FORMAT_CSV);
     if (!salvage->filed.size[TT_FORMAT_CSV] && salvage->files[TT_FORMAT_CSV])
         fseek(salvage->files[TT_FORMAT_CSV], 0, SEEK_END);
     return true;
 }
 
-salvage_t *salvage_begin(int folder, const cJSON *document)
+salvage_t *salvage_begin(int folder, const cJSON *document, bool may_be_alive)
 {
     if (is_locked(folder))
         return NULL;
     salvage_t *const salvage = allocate(sizeof *salvage);
     salvage->parts.folder = fcntl(folder, F_DUPFD_CLOEXEC, 0);
     salvage->document = cJSON_Duplicate(document, true);
+    salvage->may_be_alive = may_be_alive;
     read_shape(salvage);
     count_closed_parts(salvage);
     if (salvage->parts.formats && open_files(salvage))
@@ -237,8 +252,11 @@ static int end_document(salvage_t *salvage, const filed_t *kept)
     cJSON_DeleteItemFromObject(document, "state");
     cJSON_DeleteItemFromObject(document, "totals");
     cJSON_AddStringToObject(document, "state", run_state_names[kept->state]);
+    const char *const reason = salvage->may_be_alive ? REASON_OUT_OF_SIGHT : REASON;
     if (kept->state == RUN_INCOMPLETE)
-        cJSON_AddStringToObject(document, "reason", salvage->has_ledger ? REASON : REASON_WITHOUT_LEDGER);
+        cJSON_AddStringToObject(document, "reason", salvage->has_ledger ? reason : REASON_WITHOUT_LEDGER);
+    if (kept->state == RUN_INCOMPLETE && salvage->may_be_alive)
+        cJSON_AddTrueToObject(document, "resumable");
     if (salvage->has_ledger)
         describe_totals(document, kept, salvage->last_ts);
     char *const text = describe_print(cJSON_Duplicate(document, true), true);

@@ -9,7 +9,7 @@
 typedef struct salvage salvage_t;
 
 /* Copies the folder's descriptor and its run.json. NULL if some collector is still writing there. */
-salvage_t *salvage_begin(int folder, const cJSON *document);
+salvage_t *salvage_begin(int folder, const cJSON *document, bool may_be_alive);
 
 const char *salvage_run_id(const salvage_t *salvage);
 

@@ -17,6 +17,7 @@
 #define WATCHFUL_PERIOD_NS TT_NS_PER_S /* while a run waits for its process to come back or to end */
 #define STUCK_PERIOD_NS (20 * TT_NS_PER_MS)
 #define REST_PER_WORK 50
+#define OUT_OF_SIGHT_PATIENCE_S (24 * 3600)
 
 static DIR *output, *user_folder;
 static char user[NAME_MAX + 1];
@@ -24,16 +25,48 @@ static bool is_walking, saw_open_run;
 static salvage_t *salvage;
 static uint64_t due_ns, cap_due_ns, busy_ns;
 
-static void consider_salvage(int folder, const cJSON *document)
+static bool has_ended(const cJSON *document)
 {
-    saw_open_run = true;
-    if (!salvage && origin_process_is_gone(document))
-        salvage = salvage_begin(folder, document);
+    return strcmp(document_text(document, "state"), run_state_names[RUN_RUNNING]) != 0;
 }
 
-static bool awaits_successor(const cJSON *document)
+static bool is_recent(int folder)
 {
-    return !strcmp(document_text(document, "reason"), RUN_SUSPENDED_REASON) && !origin_process_is_gone(document);
+    struct stat status;
+    return fstatat(folder, "run.json", &status, 0) != 0 || time(NULL) - status.st_mtime < OUT_OF_SIGHT_PATIENCE_S;
+}
+
+static bool may_continue(int folder, const cJSON *document)
+{
+    if (!cJSON_IsTrue(cJSON_GetObjectItemCaseSensitive(document, "resumable")))
+        return false;
+    const process_fate_t fate = origin_process_fate(document);
+    return fate == PROCESS_ALIVE || (fate == PROCESS_OUT_OF_SIGHT && is_recent(folder));
+}
+
+static void consider_salvage(int folder, const cJSON *document, bool has_moved)
+{
+    saw_open_run = true;
+    const process_fate_t fate = has_moved ? PROCESS_GONE : origin_process_fate(document);
+    if (!salvage && fate != PROCESS_ALIVE)
+        salvage = salvage_begin(folder, document, fate == PROCESS_OUT_OF_SIGHT);
+}
+
+static void look_after(int folder, const char *name, const cJSON *document)
+{
+    const char *const id = document_text(document, "id");
+    const double uid = document_number(document, "uid");
+    const run_t *const run = uid >= 0 && uid <= UINT32_MAX ? runs_find_id(id, (uid_t)uid) : NULL;
+    /* A run that could not continue these files has started another folder. */
+    const bool is_in_use = run && !strcmp(run->at->name, name), has_moved = run && !is_in_use;
+    if (!is_in_use && !has_ended(document))
+        consider_salvage(folder, document, has_moved);
+    if (!options.max_disk || origin_is_private(document))
+        return;
+    char path[2 * NAME_MAX + 2];
+    snprintf(path, sizeof path, "%s%s%s", user_folder ? user : "", user_folder ? "/" : "", name);
+    const bool is_over = has_ended(document) && (has_moved || !may_continue(folder, document));
+    cap_measure(folder, path, id, is_in_use ? run : NULL, is_over);
 }
 
 static void visit_run(int folder, const char *name)
@@ -41,18 +74,8 @@ static void visit_run(int folder, const char *name)
     struct stat status;
     const bool is_ours = fstat(folder, &status) == 0 && status.st_uid == geteuid();
     cJSON *const document = is_ours ? folder_read_json(folder, "run.json") : NULL;
-    if (origin_is_here(document, name)) {
-        const char *const id = document_text(document, "id");
-        const run_t *const run = runs_find_id(id);
-        const bool has_ended = strcmp(document_text(document, "state"), run_state_names[RUN_RUNNING]) != 0;
-        char path[2 * NAME_MAX + 2];
-        snprintf(path, sizeof path, "%s%s%s", user_folder ? user : "", user_folder ? "/" : "", name);
-        if (!run && !has_ended)
-            consider_salvage(folder, document);
-        const bool is_over = has_ended && !awaits_successor(document);
-        if (options.max_disk && !origin_is_private(document))
-            cap_measure(folder, path, id, run ? CAP_PARTS : is_over ? CAP_WHOLE : CAP_KEEP);
-    }
+    if (origin_is_here(document, name))
+        look_after(folder, name, document);
     cJSON_Delete(document);
 }
 
@@ -82,12 +105,23 @@ static bool walk(void)
     return true;
 }
 
+static void drop_salvage(void)
+{
+    salvage_free(salvage);
+    salvage = NULL;
+}
+
 static void step_salvage(void)
 {
-    if (runs_find_id(salvage_run_id(salvage)) || !salvage_step(salvage)) {
-        salvage_free(salvage);
-        salvage = NULL;
-    }
+    if (!salvage_step(salvage))
+        drop_salvage();
+}
+
+void survey_let_go(const char *run_id)
+{
+    if (salvage && !strcmp(salvage_run_id(salvage), run_id))
+        drop_salvage();
+    cap_spare(run_id);
 }
 
 static void begin(uint64_t now_ns)

@@ -8,4 +8,7 @@
 /* Returns when it is next due. */
 uint64_t survey_step(uint64_t now_ns);
 
+/* This run has come back: whatever was planned for its folder no longer holds. */
+void survey_let_go(const char *run_id);
+
 #endif

@@ -1,6 +1,5 @@
 """Runs whose collector was killed, and whose segment never comes back, are closed as incomplete."""
 
-import json
 import os
 import shutil
 import signal
@@ -8,16 +7,7 @@ import subprocess
 
 import harness
 from harness import parts, run_info, wait_for
-from support import Case, tell
-
-
-def kill(process):
-    process.kill()
-    process.wait()
-
-
-def edit_info(folder, **changes):
-    (folder / "run.json").write_text(json.dumps({**run_info(folder), "run": folder.name, **changes}))
+from support import Case, edit_info, kill, tell
 
 
 class Abandoned(Case):
@@ -71,6 +61,15 @@ class Abandoned(Case):
         parts(run, "jsonl")[-2].replace(run / "events.jsonl")
         self.collector()
         self.assertGreater(len(self.check(self.ended(run.name), "incomplete")), 2000)
+
+    def test_a_file_that_was_deleted_does_not_take_the_other_with_it(self):
+        run, app = self.abandon()
+        kill(app)
+        (run / "events.jsonl").unlink()
+        self.collector()
+        info = run_info(self.ended(run.name))
+        self.assertEqual(sum(event["type"] == "mark" for event in harness.csv_events(run)), 3000)
+        self.assertEqual(info["totals"]["written"], 3000)
 
     def test_only_runs_whose_process_is_gone_from_this_host(self):
         run, app = self.abandon()

@@ -7,13 +7,9 @@ import subprocess
 import harness
 from container import CACHE
 from harness import need, parts, read_jsonl, run_info, wait_for
-from support import Case, tell
+from support import Case, size_of, tell
 
 MIB = 1 << 20
-
-
-def size_of(folder):
-    return sum(path.stat().st_size for path in folder.glob("**/*") if path.is_file())
 
 
 class Rotation(Case):
@@ -64,11 +60,6 @@ class Rotation(Case):
 
 
 class Cap(Case):
-    def short_run(self, name):
-        app = self.app()
-        tell(app, 1500)
-        return self.finish(app, name)
-
     def test_a_long_run_loses_its_oldest_parts_and_says_so(self):
         collector, app = self.collector("--max-disk", "2M"), self.app()
         for step in range(8):

@@ -1,5 +1,6 @@
 """A program that records when it is told to, and the checks that every closed run must pass."""
 
+import json
 import subprocess
 
 import harness
@@ -12,6 +13,19 @@ def tell(app, count):
     return int(app.stdout.readline())
 
 
+def kill(process):
+    process.kill()
+    process.wait()
+
+
+def size_of(folder):
+    return sum(path.stat().st_size for path in folder.glob("**/*") if path.is_file())
+
+
+def edit_info(folder, **changes):
+    (folder / "run.json").write_text(json.dumps({**run_info(folder), "run": folder.name, **changes}))
+
+
 def has_mark(run, arg):
     try:
         return any(event["type"] == "mark" and event["arg"] == arg for event in json_events(run))
@@ -22,7 +36,8 @@ def has_mark(run, arg):
 class Case(harness.Case):
     def app(self):
         return self.start("on_demand", stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True,
-                          env={"TICKTRAIL_ON_FULL": "block", "TICKTRAIL_BLOCK_TIMEOUT": "60"})
+                          env={"TICKTRAIL_ON_FULL": "block", "TICKTRAIL_BLOCK_TIMEOUT": "60",
+                               "TICKTRAIL_COUNTERS": "none"})
 
     def record(self, app, count, name="on_demand.0"):
         """Returns the run's folder, once the events are on file."""
@@ -35,6 +50,11 @@ class Case(harness.Case):
         self.assertEqual(app.wait(60), 0)
         wait_for(lambda: run_info(self.ended(name))["state"] == "exited", f"{name} to be closed")
         return self.out / name
+
+    def short_run(self, name):
+        app = self.app()
+        tell(app, 1500)
+        return self.finish(app, name)
 
     def check(self, run, state):
         """Both formats and run.json agree. Returns the marks' args, in order."""
