@@ -134,10 +134,7 @@ static void add_modules(cJSON *document, source_t *source)
     cJSON *const modules = cJSON_AddArrayToObject(document, "modules");
     for (const module_t *module = source->modules; module && module < source->modules + source->module_count;
          module++) {
-        bool is_new = module->name != NULL;
-        for (const module_t *earlier = source->modules; is_new && earlier < module; earlier++)
-            is_new = !earlier->name || strcmp(earlier->name, module->name) != 0;
-        if (!is_new)
+        if (!module->name || module->is_repeat)
             continue;
         char base[24];
         snprintf(base, sizeof base, "0x%" PRIx64, module->base);

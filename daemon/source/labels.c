@@ -78,13 +78,6 @@ const label_t *labels_add_name(labels_t *labels, tt_name_t name)
     return add_text(labels, &labels->names, name, "name", name);
 }
 
-static const module_t *find_module(source_t *source, uint64_t index)
-{
-    if (index >= source->module_count || !source->modules[index].name)
-        source_read_modules(source);
-    return index < source->module_count && source->modules[index].name ? &source->modules[index] : NULL;
-}
-
 /* False if the frame names no place that we know. */
 static bool print_frame(source_t *source, uint64_t site, char *out, size_t size)
 {
@@ -92,7 +85,7 @@ static bool print_frame(source_t *source, uint64_t site, char *out, size_t size)
     if (tt_site_kind(site) == TT_SITE_ADDRESS)
         return snprintf(out, size, "0x%" PRIx64, value) > 0;
     const module_t *const module =
-        tt_site_kind(site) == TT_SITE_MODULE ? find_module(source, value >> TT_SITE_OFFSET_BITS) : NULL;
+        tt_site_kind(site) == TT_SITE_MODULE ? source_module(source, value >> TT_SITE_OFFSET_BITS) : NULL;
     const uint64_t offset = value & ((UINT64_C(1) << TT_SITE_OFFSET_BITS) - 1);
     return module && snprintf(out, size, "%s+0x%" PRIx64, module->name, offset) > 0;
 }

@@ -18,6 +18,7 @@
 
 #define MODULE_BLOB_BYTES 4096u
 #define MODULE_NAME_BYTES 255u
+#define ALL_MODULES_BYTES (1u << 20) /* every run.json and run_info repeats them */
 
 static const char *check_identity(const tt_identity_t *identity)
 {
@@ -99,9 +100,18 @@ char *source_text(const source_t *source, tt_name_t id)
     return text;
 }
 
-/* The file's own name, unless another file of the run has that. */
-static char *module_name(const source_t *source, uint32_t index, const char *path, const char *build_id)
+static const module_t *module_named(const source_t *source, const char *name)
 {
+    for (uint32_t i = 0; i < source->module_count; i++)
+        if (source->modules[i].name && !strcmp(source->modules[i].name, name))
+            return &source->modules[i];
+    return NULL;
+}
+
+/* The file's own name, unless another file of the run has that. */
+static void name_module(const source_t *source, uint32_t index, module_t *module)
+{
+    const char *const path = module->path;
     const char *const slash = strrchr(path, '/'), *const file = slash && slash[1] ? slash + 1 : path;
     char name[MODULE_NAME_BYTES + 16];
     size_t length = strnlen(file, MODULE_NAME_BYTES);
@@ -110,39 +120,56 @@ static char *module_name(const source_t *source, uint32_t index, const char *pat
     snprintf(name, sizeof name, "%.*s", (int)length, file);
     for (char *separator = name; (separator = strchr(separator, ';'));)
         *separator = '_';
-    for (const module_t *other = source->modules; other < source->modules + source->module_count; other++) {
-        const bool is_same_file = other->name && !strcmp(other->path, path) && !strcmp(other->build_id, build_id);
-        if (other->name && !is_same_file && !strcmp(other->name, name))
-            snprintf(name + length, sizeof name - length, "~%u", index);
+    const module_t *const other = module_named(source, name);
+    module->is_repeat = other && !strcmp(other->path, path) && !strcmp(other->build_id, module->build_id);
+    if (other && !module->is_repeat) {
+        snprintf(name + length, sizeof name - length, "~%u", index);
+        module->is_repeat = module_named(source, name) != NULL;
     }
-    return text_printable(name, strlen(name));
+    module->name = text_printable(name, strlen(name));
+}
+
+static void keep_module(source_t *source, uint32_t index, module_t module)
+{
+    source->module_bytes += strlen(module.path) + strlen(module.build_id);
+    if (source->module_bytes >= ALL_MODULES_BYTES)
+        log_warning("the module table of pid %u is too large: events in its later modules have no site",
+                    source->identity.pid);
+    name_module(source, index, &module);
+    source->modules[index] = module;
 }
 
 static void read_module(source_t *source, uint32_t index, tt_name_t id)
 {
+    source->modules[index].was_read = true;
     size_t length = 0;
-    char *const blob = source_bytes(source, id, MODULE_BLOB_BYTES, &length);
+    char *const blob =
+        source->module_bytes < ALL_MODULES_BYTES ? source_bytes(source, id, MODULE_BLOB_BYTES, &length) : NULL;
     tt_module_head_t head = {.build_id_length = UINT32_MAX};
     if (blob && length >= sizeof head)
         memcpy(&head, blob, sizeof head);
     if (blob && head.build_id_length < length && sizeof head + head.build_id_length < length) {
         const size_t path_at = sizeof head + head.build_id_length;
         module_t module = {.base = head.base,
+                           .was_read = true,
                            .path = text_printable(blob + path_at, length - path_at),
                            .build_id = allocate(2 * head.build_id_length + 1)};
         for (size_t i = 0; i < head.build_id_length; i++)
             sprintf(module.build_id + 2 * i, "%02x", (unsigned char)blob[sizeof head + i]);
-        module.name = module_name(source, index, module.path, module.build_id);
-        source->modules[index] = module;
+        keep_module(source, index, module);
     }
     free(blob);
 }
 
+static tt_name_t module_entry(const source_t *source, uint64_t index)
+{
+    return atomic_load((const _Atomic tt_name_t *)(source->memory + source->layout.modules) + index);
+}
+
 void source_read_modules(source_t *source)
 {
-    const _Atomic tt_name_t *const table = (const _Atomic tt_name_t *)(source->memory + source->layout.modules);
     uint32_t count = TT_MAX_MODULES;
-    while (count > source->module_count && !atomic_load(&table[count - 1]))
+    while (count > source->module_count && !module_entry(source, count - 1))
         count--;
     if (count > source->module_count) {
         module_t *const grown = allocate(count * sizeof *grown);
@@ -153,8 +180,16 @@ void source_read_modules(source_t *source)
         source->module_count = count;
     }
     for (uint32_t i = 0; i < count; i++)
-        if (!source->modules[i].name)
-            read_module(source, i, atomic_load(&table[i]));
+        if (!source->modules[i].was_read && module_entry(source, i))
+            read_module(source, i, module_entry(source, i));
+}
+
+const module_t *source_module(source_t *source, uint64_t index)
+{
+    const bool was_read = index < source->module_count && source->modules[index].was_read;
+    if (!was_read && index < TT_MAX_MODULES && module_entry(source, index))
+        source_read_modules(source); /* in order, so that a successor gives the same names */
+    return index < source->module_count && source->modules[index].name ? &source->modules[index] : NULL;
 }
 
 static bool column_is_taken(const columns_t *columns, const char *name)

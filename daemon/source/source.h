@@ -10,6 +10,8 @@ typedef struct {
     char *path;
     char *build_id;
     uint64_t base;
+    bool was_read;  /* even if it was malformed: a program writes each entry once */
+    bool is_repeat; /* another entry has the same file under the same name */
 } module_t;
 
 typedef struct {
@@ -22,6 +24,7 @@ typedef struct {
     tt_ring_t *rings;
     module_t *modules;
     uint32_t module_count;
+    size_t module_bytes; /* of their paths and build ids */
 } source_t;
 
 /* Takes the descriptor. Returns NULL, or why it is no segment; source_close() is due either way. */
@@ -36,6 +39,9 @@ char *source_text(const source_t *source, tt_name_t id);
 
 /* Learns of modules that the program has listed since the last call. */
 void source_read_modules(source_t *source);
+
+/* NULL if the program has listed none at that index. */
+const module_t *source_module(source_t *source, uint64_t index);
 
 /* The counter columns, which the program can no longer change after this. */
 columns_t source_fix_columns(source_t *source);

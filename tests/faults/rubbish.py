@@ -19,7 +19,8 @@ from stage import SMALL_RINGS
 # From shm/segment.h and shm/ring.h.
 MAGIC = b"tcktrail"
 RING_COUNT, RING_BYTES, START_TICKS, CLOCK, HEADER_BYTES, RING_INDEX_BYTES = 24, 32, 48, 80, 1280, 256
-SLOT_BYTES, KIND = 64, 12
+SLOT_BYTES, KIND, SITE = 64, 12, 40
+MODULES = 2048
 SEALS = fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW
 
 
@@ -142,6 +143,56 @@ class Scribbles(Case):
                 segment[at] = chance.randrange(256)
             stage.kill(puppet)
             self.whole(f"puppet.{seed}", harness.run_info(self.ended(f"puppet.{seed}"))["state"])
+
+
+class ModuleTables(Case):
+    def forge(self, puppet, blobs):
+        """Fills the end of the module table. Returns the segment, and where the last blob is."""
+        segment = self.segment_of(puppet)
+        rings = struct.unpack_from("I", segment, RING_COUNT)[0]
+        names = HEADER_BYTES + rings * RING_INDEX_BYTES + 2 * (512 + 64 * rings) + 4 * MODULES
+        for index, blob in enumerate(blobs, MODULES - len(blobs)):
+            name = 0x10000 + index * 1025
+            at = names + 4 * name + 4
+            segment[at - 4:at + len(blob)] = struct.pack("I", (name * 0x9e3779b1 | 1 << 31) & 0xffff0000 |
+                                                         len(blob)) + blob
+            struct.pack_into("I", segment, names - 4 * (MODULES - index), name)
+        return segment, at
+
+    def test_the_longest_paths_that_all_but_match(self):
+        self.begin()
+        puppet = self.puppet("mark=10")
+        self.filed("puppet.0", 10)
+        stage.freeze(self.daemon)
+        self.forge(puppet, [bytes(16) + b"\1" * 4000 + b"%d/same" % number for number in range(2000)])
+        self.daemon.send_signal(signal.SIGCONT)
+        self.dismiss(puppet)
+        self.lossless("puppet.0", 10)
+        self.assertLess((self.out / "puppet.0/run.json").stat().st_size, 2 << 20)
+        names = [module["name"] for module in harness.run_info(self.out / "puppet.0")["modules"]]
+        self.assertEqual((names[0], names.count("same"), len(set(names))), ("puppet", 1, len(names)))
+        self.assertEqual(self.log().count("module table"), 1)
+
+    def test_a_malformed_entry_is_read_once_however_many_sites_name_it(self):
+        self.begin()
+        core, count = min(os.sched_getaffinity(0)), 50000
+        puppet = self.puppet("mark=1", env={"TICKTRAIL_RING_SIZE": "4M", "TICKTRAIL_COUNTERS": "none"},
+                             preexec_fn=lambda: os.sched_setaffinity(0, {core}))
+        self.filed("puppet.0", 1)
+        stage.freeze(self.daemon)
+        self.tell(puppet, f"mark={count - 1}")
+        segment, last = self.forge(puppet, [b"\xff" * 16 + b"/mended" * 500] * 2000)
+        rings = struct.unpack_from("I", segment, RING_COUNT)[0]
+        for ring in range(rings):
+            for slot in range(count):
+                struct.pack_into("Q", segment, len(segment) - ((rings - ring) << 22) + slot * SLOT_BYTES + SITE,
+                                 1 << 62 | (MODULES - 1) << 48 | slot)
+        self.daemon.send_signal(signal.SIGCONT)
+        self.filed("puppet.0", count)
+        segment[last:last + 16] = bytes(16)
+        self.dismiss(puppet)
+        self.lossless("puppet.0", count)
+        self.assertNotIn("mended", (self.out / "puppet.0/run.json").read_text())
 
 
 class Limits(Case):
