@@ -2,7 +2,7 @@ pkg_check_modules(DAEMON REQUIRED IMPORTED_TARGET liburing>=2.2 libacl libsystem
 
 # All but main.c, so that tests and benchmarks can link the parts.
 add_library(tt-daemon STATIC
-  clients.c describe.c listener.c lock.c log.c manager.c options.c peer.c requests.c run.c runs.c status.c
+  blame.c clients.c describe.c listener.c lock.c log.c manager.c options.c peer.c requests.c run.c runs.c status.c
   encode/encode.c encode/event.c encode/text.c encode/wall.c
   io/io.c io/plain.c io/uring.c
   keep/cap.c keep/origin.c keep/salvage.c keep/survey.c

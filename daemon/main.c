@@ -1,3 +1,4 @@
+#include "daemon/blame.h"
 #include "daemon/clients.h"
 #include "daemon/describe.h"
 #include "daemon/keep/survey.h"
@@ -139,6 +140,7 @@ int main(int argc, char **argv)
     const int signals = catch_signals();
     umask(022); /* it is a run's folder that keeps others out */
     tt_clock_init();
+    blame_init();
     fit_descriptor_limit();
     const char *const socket = listener_claim();
     if (options.formats)

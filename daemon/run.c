@@ -1,5 +1,6 @@
 #include "daemon/run.h"
 
+#include "daemon/blame.h"
 #include "daemon/describe.h"
 #include "daemon/keep/cap.h"
 #include "daemon/keep/origin.h"
@@ -67,11 +68,13 @@ run_t *run_new(int segment, const peer_t *peer, int connection, uint64_t most_by
 {
     run_t *const run = allocate(sizeof *run);
     *problem = source_open(&run->source, segment, most_bytes);
+    *problem = *problem ? *problem : blame_verdict(&run->source);
     if (*problem) {
         source_close(&run->source);
         free(run);
         return NULL;
     }
+    blame_set(&run->source);
     run->peer = *peer;
     run->process_start = origin_process_start(peer->pid);
     if (options.per_user)
@@ -90,6 +93,7 @@ run_t *run_new(int segment, const peer_t *peer, int connection, uint64_t most_by
         (feed_t){peer->uid, run->user, run->program, &run->source.identity, run->at, &run->columns, describe_for_feed,
                  run,       NULL,      NULL};
     life_watch(&run->life, peer->pid, connection);
+    blame_set(NULL);
     return run;
 }
 
@@ -370,6 +374,7 @@ static uint64_t step_closing(run_t *run, uint64_t now_ns)
 
 uint64_t run_step(run_t *run, uint64_t now_ns)
 {
+    blame_set(&run->source);
     const bool is_live = run->phase <= PHASE_FLOWING;
     const run_state_t state = is_live ? life_check(&run->life, &run->source, now_ns, false) : RUN_RUNNING;
     if (state != RUN_RUNNING)
@@ -387,6 +392,7 @@ uint64_t run_step(run_t *run, uint64_t now_ns)
         else if (run->phase != PHASE_DONE)
             run->due_ns = step_open(run, now_ns);
     }
+    blame_set(NULL);
     return run->phase <= PHASE_FLOWING && run->life.due_ns < run->due_ns ? run->life.due_ns : run->due_ns;
 }
 

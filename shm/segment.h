@@ -91,7 +91,8 @@ typedef struct {
     tt_counter_entry_t counters[TT_MAX_COUNTER_ENTRIES];
     _Atomic uint64_t annotations[TT_MAX_ANNOTATIONS]; /* key << 32 | value, as names */
     _Atomic uint64_t exit_ticks;
-    uint64_t reserved[46];
+    _Atomic uint32_t crashes, crashed_s; /* the collector's own, while it served this run; when the last was */
+    uint64_t reserved[45];
 } tt_header_t;
 
 _Static_assert(sizeof(tt_identity_t) == 128, "shared layout");

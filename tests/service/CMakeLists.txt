@@ -1,5 +1,8 @@
 tt_test_program(on_demand on_demand.c LIBS ticktrail-static)
+tt_test_program(fragile fragile.c ${PROJECT_SOURCE_DIR}/daemon/main.c LIBS tt-daemon)
+target_link_options(fragile PRIVATE LINKER:--wrap=labels_add_name)
 tt_python_test(abandoned LABELS sanitize)
+tt_python_test(crashes LABELS sanitize)
 tt_python_test(metrics LABELS sanitize)
 tt_python_test(retention LABELS sanitize)
 tt_python_test(survivors LABELS sanitize)
