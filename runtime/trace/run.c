@@ -24,6 +24,7 @@ tt_run_t *tt_this_run = &no_run;
 static struct {
     tt_memory_t memory;
     tt_identity_t identity;
+    pid_t pid;
     uint64_t generation;
     _Atomic uint64_t annotations[TT_MAX_ANNOTATIONS];
 } kept;
@@ -33,8 +34,9 @@ static _Atomic pid_t starter; /* a pid, so that a fork in mid-start leaves no lo
 
 static void wipe_in_child(void)
 {
-    /* The kernel has done this already, unless it is an emulated one. */
-    memset(tt_this_run, 0, sizeof *tt_this_run);
+    /* The kernel has done this already, unless it is an emulated one. An earlier handler may have recorded since. */
+    if (atomic_load(&tt_this_run->live) && kept.pid != getpid())
+        memset(tt_this_run, 0, sizeof *tt_this_run);
 }
 
 static void point_into_segment(tt_run_t *run)
@@ -105,7 +107,8 @@ static void describe(tt_header_t *header)
     tt_clock_init();
     tt_identity_t *const identity = &header->identity;
     *identity = kept.identity;
-    identity->pid = (uint32_t)getpid();
+    kept.pid = getpid();
+    identity->pid = (uint32_t)kept.pid;
     identity->locked = kept.memory.locked;
     identity->start = tt_clock_sync(tt_settings.clock);
     identity->start_unix_ns = tt_posix_ns(CLOCK_REALTIME);

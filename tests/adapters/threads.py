@@ -87,6 +87,10 @@ class Threads(adapted.Case):
         result = self.trace("plain_threads", "forks", flags=["--pthread"])
         self.assertEqual([len(self.closed_vps(run)) for run in result.runs], [3, 2])
 
+    def test_an_earlier_fork_handler_may_start_a_thread_and_wait(self):
+        result = self.trace("forking_host", flags=["--pthread"])
+        self.assertEqual([len(self.closed_vps(run)) for run in result.runs], [2, 2])
+
     def check_crowd(self, **options):
         vps = self.scenario("crowd", **options)
         self.assertEqual(self.result.stdout, "9000 0\n")

@@ -31,6 +31,7 @@ static bool has_exit_key;
 static uint64_t loaded_ns;
 static PER_THREAD const void *last_site;
 static PER_THREAD int destructor_rounds;
+static PER_THREAD bool forking;
 static PER_THREAD struct {
     uint64_t signals;
     bool busy;
@@ -157,15 +158,29 @@ static void end_thread(void *value)
     vp_close(&record->vp);
 }
 
-/* The child is a new run, in which nothing has happened yet. */
-static void forget_parent(void)
+static void before_fork(void)
 {
+    forking = tt_adapter_thread_.forking = true;
+}
+
+static void after_fork(void)
+{
+    forking = tt_adapter_thread_.forking = false;
+}
+
+/* The child is a new run, in which nothing has happened yet. */
+void thread_forget_parent(void)
+{
+    if (!forking)
+        return;
     if (threads.begun)
         memset(&threads, 0, sizeof threads);
-    tt_adapter_thread_.own = tt_adapter_thread_.running = NULL;
+    if (tt_adapter_thread_.forking) /* the other adapter may have been here, and have started a VP since */
+        tt_adapter_thread_.own = tt_adapter_thread_.running = NULL;
     loaded_ns = host_now_ns();
     if (has_exit_key)
         pthread_setspecific(exit_key, NULL);
+    after_fork();
 }
 
 __attribute__((constructor)) static void set_up(void)
@@ -173,7 +188,7 @@ __attribute__((constructor)) static void set_up(void)
     tt_record_cpu_time();
     loaded_ns = host_now_ns();
     has_exit_key = pthread_key_create(&exit_key, end_thread) == 0;
-    pthread_atfork(NULL, NULL, forget_parent);
+    pthread_atfork(before_fork, after_fork, thread_forget_parent);
 }
 
 /* The exiting thread goes last, since it is what ended the run. */

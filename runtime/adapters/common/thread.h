@@ -23,6 +23,9 @@ void thread_leaves_at(const void *site);
  * thread until the new one has started. */
 uint64_t thread_ended_vp(pthread_t thread);
 
+/* For a forked child that cannot wait for this file's fork handler, which then has nothing left to do. */
+void thread_forget_parent(void);
+
 /* Around a latch that a program's own calls need. Signals wait meanwhile: a handler that stops its thread, as a garbage
  * collector's does, or that never returns, must not take the latch with it. These do not nest. */
 void thread_shield(void);

@@ -18,6 +18,7 @@ extern EXPORT PER_THREAD struct adapter_thread {
     struct vp *running;
     struct vp *own; /* the thread itself, once an adapter has seen it */
     bool busy;      /* inside an adapter: a signal handler or an allocator must pass straight through */
+    bool forking;   /* in a child: `own` and `running` are still the parent's */
 } tt_adapter_thread_;
 
 /* A request's name, interned on first use so that a process with no events has no run. */

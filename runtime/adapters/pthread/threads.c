@@ -50,6 +50,7 @@ __attribute__((constructor)) static void set_up(void)
 static struct launch *prepare_launch(void *entry, void *argument, const void *site)
 {
     host_look_up_all(); /* another library's constructor can get here before ours has run */
+    wait_notice_fork();
     wait_current_vp();
     struct launch *launch = tt_adapter_thread_.own ? malloc(sizeof *launch) : NULL;
     if (launch) {
@@ -166,6 +167,7 @@ EXPORT int pthread_clockjoin_np(pthread_t thread, void **result, clockid_t clock
 
 EXPORT int pthread_tryjoin_np(pthread_t thread, void **result)
 {
+    wait_notice_fork();
     const uint64_t ended = thread_ended_vp(thread);
     const int error = NEXT(pthread_tryjoin_np)(thread, result);
     if (!error)

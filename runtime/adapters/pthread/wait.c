@@ -28,6 +28,7 @@ static PER_THREAD struct waiter self;
 static PER_THREAD struct vp *owed[MOST_OWED];
 static PER_THREAD unsigned owed_count;
 static PER_THREAD bool was_busy_before_fork;
+static PER_THREAD pid_t forking_pid;
 static _Atomic bool has_listed;
 
 static struct wait_bucket *enter(const void *object)
@@ -284,6 +285,7 @@ void wait_barrier_passed(void)
 /* Other libraries' fork handlers unlock mutexes in the child, perhaps before ours has cleared the latches. */
 static void before_fork(void)
 {
+    forking_pid = getpid();
     was_busy_before_fork = tt_adapter_thread_.busy;
     tt_adapter_thread_.busy = true;
 }
@@ -291,10 +293,14 @@ static void before_fork(void)
 static void after_fork(void)
 {
     tt_adapter_thread_.busy = was_busy_before_fork;
+    forking_pid = 0;
 }
 
 static void forget_parent(void)
 {
+    if (!forking_pid)
+        return;
+    thread_forget_parent();
     if (has_listed)
         memset(wait_buckets, 0, sizeof wait_buckets);
     has_listed = false;
@@ -302,6 +308,12 @@ static void forget_parent(void)
     owed_count = 0;
     wait_owed_mutex = NULL;
     after_fork();
+}
+
+void wait_notice_fork(void)
+{
+    if (forking_pid && forking_pid != getpid())
+        forget_parent();
 }
 
 __attribute__((constructor)) static void set_up(void)

@@ -44,6 +44,10 @@ static inline bool wait_may_have_waiters(const void *object)
 /* The VP that this thread is running, which adopts a thread that was not seen to start. NULL: record nothing. */
 struct vp *wait_current_vp(void);
 
+/* Another library's fork handler can run in the child before ours, while the parent's threads still hold the latches.
+ * Call this before starting a thread, or taking a latch whether busy or not. */
+void wait_notice_fork(void);
+
 /* Lists this thread as a waiter; `mutex` is a condition variable's. If false, call none of the next four. */
 bool wait_list(const void *object, const pthread_mutex_t *mutex);
 
