@@ -1,5 +1,6 @@
 #include "runtime/trace/memory.h"
 
+#include "runtime/trace/modules.h"
 #include "runtime/trace/say.h"
 #include "runtime/trace/settings.h"
 #include "shm/sysfile.h"
@@ -20,6 +21,9 @@
 
 /* Of a limit on its memory, the program keeps at least seven parts in eight. */
 #define OUR_SHARE 8
+
+/* Under a lower limit, mlockall works only with a privilege that lifts the limit. */
+#define USUAL_LOCK_LIMIT (8 * MIB)
 
 typedef struct {
     uint64_t bytes;
@@ -65,12 +69,21 @@ static uint64_t cgroup_limit(void)
     }
 }
 
+/* mlockall(MCL_CURRENT) allocates every mapping, and fails if together they pass the limit. None can be left out. */
+static uint64_t lock_limit(void)
+{
+    if (tt_settings.ring_bytes || !tt_program_imports("mlockall"))
+        return UINT64_MAX;
+    return soft_limit(RLIMIT_MEMLOCK) > USUAL_LOCK_LIMIT ? soft_limit(RLIMIT_MEMLOCK) : USUAL_LOCK_LIMIT;
+}
+
 static budget_t tightest_budget(void)
 {
     const budget_t budgets[] = {
         {soft_limit(RLIMIT_FSIZE), "the file size limit (ulimit -f) is low"},
         {soft_limit(RLIMIT_AS) / OUR_SHARE, "the address space limit (ulimit -v) is low"},
         {cgroup_limit() / OUR_SHARE, "the control group's memory limit is low"},
+        {lock_limit() / OUR_SHARE, "the program may call mlockall (ulimit -l)"},
     };
     budget_t tightest = budgets[0];
     for (size_t i = 1; i < sizeof budgets / sizeof budgets[0]; i++)
@@ -90,6 +103,8 @@ static tt_shape_t wanted_shape(uint32_t record_bytes)
                         .names_bytes = TT_MAX_NAMES_BYTES};
     while (!tt_settings.ring_bytes && shape.ring_bytes > MIB && (shape.ring_count - 1) * shape.ring_bytes > 256 * MIB)
         shape.ring_bytes /= 2;
+    if (shape.ring_bytes < MIB) /* whoever asks for that is short of memory */
+        shape.names_bytes = MIB;
     return shape;
 }
 
@@ -103,6 +118,23 @@ static bool shrink(tt_shape_t *shape)
     return tt_shape_is_valid(shape);
 }
 
+/* As mmap, at `address` unless that is NULL. After mlockall(MCL_FUTURE), a new mapping is allocated whole and counts
+ * against the program's limit, but one that grows from an unlocked page does not. */
+static void *map_unlocked(void *address, size_t bytes, int protection, int flags, int fd)
+{
+    const size_t page = (size_t)getpagesize();
+    void *const seed = mmap(NULL, page, protection, flags, fd, 0);
+    /* madvise refuses a locked page. */
+    const bool is_locked = seed != MAP_FAILED && madvise(seed, page, MADV_DONTNEED) != 0 && munlock(seed, page) == 0;
+    void *const grown =
+        is_locked ? mremap(seed, page, bytes, MREMAP_MAYMOVE | (address ? MREMAP_FIXED : 0), address) : MAP_FAILED;
+    if (grown != MAP_FAILED)
+        return grown;
+    if (seed != MAP_FAILED)
+        munmap(seed, page);
+    return mmap(address, bytes, protection, flags | (address ? MAP_FIXED : 0), fd, 0);
+}
+
 /* Takes the address space for the private page and the segment, shrinking the shape until it fits. */
 static bool reserve(tt_memory_t *memory, size_t page)
 {
@@ -112,7 +144,8 @@ static bool reserve(tt_memory_t *memory, size_t page)
         const uint64_t bytes = tt_layout(&memory->shape).end;
         if (bytes > budget.bytes)
             continue;
-        char *const start = mmap(NULL, page + bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        char *const start =
+            map_unlocked(NULL, page + bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
         if (start == MAP_FAILED) {
             budget = (budget_t){bytes / OUR_SHARE, "memory is short"};
             continue;
@@ -175,7 +208,7 @@ static bool make_file(tt_memory_t *memory, uint64_t names_used)
     if (ftruncate(fd, (off_t)layout.end) != 0 ||
         fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0 ||
         syscall(SYS_pwrite64, fd, memory->segment + layout.names, names_used, layout.names) != (long)names_used ||
-        mmap(memory->segment, layout.end, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd, 0) == MAP_FAILED) {
+        map_unlocked(memory->segment, layout.end, PROT_READ | PROT_WRITE, MAP_SHARED, fd) == MAP_FAILED) {
         fail("map the rings");
         tt_descriptor_close(&memory->file);
         return false;

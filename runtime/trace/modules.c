@@ -142,6 +142,54 @@ void tt_modules_scan(void)
     dl_iterate_phdr(add_loaded, &past_linker);
 }
 
+/* 0 if it has none. */
+static uint64_t dynamic_value(const struct dl_phdr_info *module, int64_t tag)
+{
+    const ElfW(Dyn) *entry = NULL;
+    for (const ElfW(Phdr) *segment = module->dlpi_phdr; segment < module->dlpi_phdr + module->dlpi_phnum; segment++)
+        if (segment->p_type == PT_DYNAMIC)
+            entry = (const ElfW(Dyn) *)(module->dlpi_addr + segment->p_vaddr);
+    while (entry && entry->d_tag != DT_NULL && entry->d_tag != tag)
+        entry++;
+    return entry && entry->d_tag == tag ? entry->d_un.d_val : 0;
+}
+
+/* The loader has made it absolute already, unless the dynamic section is read-only. */
+static const void *dynamic_address(const struct dl_phdr_info *module, int64_t tag)
+{
+    const tt_range_t range = loaded_range(module);
+    const char *const address = (const char *)dynamic_value(module, tag);
+    return tt_range_holds(&range, address) ? address : (const char *)((uintptr_t)address + module->dlpi_addr);
+}
+
+static bool relocates(const struct dl_phdr_info *module, int64_t table, uint64_t from, uint64_t bytes, const char *name)
+{
+    const ElfW(Rela) *const entries = dynamic_address(module, table);
+    const ElfW(Sym) *const symbols = dynamic_address(module, DT_SYMTAB);
+    const char *const names = dynamic_address(module, DT_STRTAB);
+    for (uint64_t i = from; i < bytes / sizeof *entries; i++) {
+        const uint64_t index = ELF64_R_SYM(entries[i].r_info);
+        if (index && symbols[index].st_shndx == SHN_UNDEF && !strcmp(names + symbols[index].st_name, name))
+            return true;
+    }
+    return false;
+}
+
+/* The program comes first, so this stops there: with 1 if it imports the symbol. */
+static int search_symbols(struct dl_phdr_info *module, size_t size, void *symbol)
+{
+    (void)size;
+    const bool found =
+        relocates(module, DT_JMPREL, 0, dynamic_value(module, DT_PLTRELSZ), symbol) ||
+        relocates(module, DT_RELA, dynamic_value(module, DT_RELACOUNT), dynamic_value(module, DT_RELASZ), symbol);
+    return found ? 1 : -1;
+}
+
+bool tt_program_imports(const char *symbol)
+{
+    return dl_iterate_phdr(search_symbols, (void *)symbol) == 1;
+}
+
 void tt_modules_republish(void)
 {
     for (uint32_t i = 0; i < module_count(); i++)

@@ -28,4 +28,7 @@ uint64_t tt_site_of(const void *address, const tt_range_t **cache);
 /* The payload of a module's first ELF note with that owner and type, or NULL. */
 const void *tt_find_note(const struct dl_phdr_info *module, const char *owner, uint32_t type, uint32_t *length);
 
+/* Whether the program's own file takes that symbol from a library. Not signal-safe. */
+bool tt_program_imports(const char *symbol);
+
 #endif

@@ -1,5 +1,9 @@
 tt_test_program(puppet puppet.c LIBS ticktrail)
 tt_test_program(puppet-static puppet.c LIBS ticktrail-static)
+tt_test_program(locker locker.c LIBS ticktrail)
+tt_test_program(locker-unseen locker.c LIBS ticktrail)
+# As in a static program, no import gives it away.
+target_compile_definitions(locker-unseen PRIVATE BY_SYSTEM_CALL)
 tt_test_program(plugin_host plugin_host.c)
 foreach(library ticktrail ticktrail-static)
   add_library(plugin-${library} MODULE plugin.c)

@@ -58,6 +58,32 @@ class Shortages(stage.Case):
         self.lossless("puppet.0", 10)
 
 
+class LockedMemory(stage.Case):
+    def locks(self, name, when, privileged=False, **options):
+        """Under the usual limit, which is 8 MiB. Returns what the program was told."""
+        limit = 8 << 20
+        harness.need(resource.getrlimit(resource.RLIMIT_MEMLOCK)[1] not in range(limit), "ulimit -l of 8 MiB")
+        drop = ["--bounding-set=-ipc_lock", "--inh-caps=-ipc_lock"] if os.geteuid() == 0 and not privileged else []
+        self.collector()
+        result = self.call("setpriv", *drop, harness.program(name), when, **options,
+                           preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_MEMLOCK, (limit, limit)))
+        self.assertLess(int(result.stdout) << 10, limit)
+        self.lossless(f"{name}.0", 2)
+        return result.stderr
+
+    def test_a_program_that_imports_mlockall_gets_small_rings(self):
+        self.assertRegex(self.locks("locker", "late"), r"\Aticktrail: .*mlockall.*using rings of.*\n\Z")
+
+    def test_a_privileged_one_does_too(self):
+        self.locks("locker", "late", privileged=True)
+
+    def test_rings_that_are_made_afterwards_are_not_locked(self):
+        self.assertEqual(self.locks("locker-unseen", "early"), "")
+
+    def test_small_rings_can_be_asked_for(self):
+        self.assertEqual(self.locks("locker-unseen", "late", env=stage.SMALL_RINGS), "")
+
+
 class Case(stage.Case):
     def timed(self, name, *command, **options):
         """Checks that ts keeps pace with this process's clock. Returns the clock that the run used."""
