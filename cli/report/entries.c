@@ -24,6 +24,20 @@ static char *join_frames(const site_t *site, bool as_key)
     return all;
 }
 
+/* A unit has no site if the program exited during it, or if its scheduler gave none. */
+static bool siteless_units_end_the_program(const tally_t *tally)
+{
+    const sums_t *const ended = tally->sites.count ? tally->sites.items[0] : NULL;
+    return ended && ended->count ? !strcmp(input_name(tally->input, ended->other), "process.exit")
+                                 : tally->unfinished.count > 0;
+}
+
+static char *label_of(const tally_t *tally, const site_t *site)
+{
+    return !*site->raw && siteless_units_end_the_program(tally) ? xstrdup("(the program's end)")
+                                                                : join_frames(site, false);
+}
+
 static entry_t *entry_of(site_index_t *index, uint32_t id)
 {
     entries_t *const sites = &index->summary->sites;
@@ -32,7 +46,7 @@ static entry_t *entry_of(site_index_t *index, uint32_t id)
     const uint32_t number = intern(&index->keys, key, strlen(key));
     free(key);
     if (number > sites->count)
-        VECTOR_PUSH(sites, (entry_t){.label = join_frames(site, false), .request = "", .site = site});
+        VECTOR_PUSH(sites, (entry_t){.label = label_of(index->summary->tally, site), .request = "", .site = site});
     return &sites->items[number - 1];
 }
 

@@ -15,6 +15,16 @@ class Paths(made.Case):
         self.assertHas(report["critical_path"], total_ns=900, time_ns={"work": 790, "scheduler": 20, "ready": 90})
         self.assertHas(report["parallelism"], longest_chain_ns=790, bound=round(870 / 790, 4), achieved=0.87)
 
+    def test_work_that_the_program_s_end_cut_short_is_named_so(self):
+        def text(events):
+            return self.call("ticktrail", "report", self.folder(events, 1000)).stdout
+
+        unfinished = Events().unit(0, 100, 1, site="0xa").add(100, "work_start", vp=1, unit=1).add(900, "mark")
+        exited = Events().unit(0, 900, 1, site=None, name="process.exit")
+        for events in (unfinished, exited):
+            self.assertRegex(text(events), r"waits +\S+  \(the program's end\)")
+        self.assertIn("(no site)", text(Events().unit(0, 900, 1, site=None)))
+
     def test_a_unit_is_split_where_it_creates_or_wakes(self):
         events = Events().unit(0, 1000, 1, site="0xa").add(100, "vp_create", vp=2, arg=1)
         events.unit(100, 200, 2, 0, "0xb", core=1).add(200, "block", 1, vp=2, unit=0)
