@@ -5,6 +5,7 @@ import subprocess
 
 import harness
 import installing
+import json_keys
 
 import commands
 import generate
@@ -60,3 +61,4 @@ if __name__ == "__main__":
     for each in LIBRARIES:
         (BASELINE / f"{each}.abi").write_text(abi(each))
     (BASELINE / "names.txt").write_text("\n".join(names()) + "\n")
+    (BASELINE / "keys.txt").write_text("\n".join(sorted(set(json_keys.keys()))) + "\n")

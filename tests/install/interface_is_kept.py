@@ -5,6 +5,7 @@ import re
 import harness
 import installing
 import interface
+import json_keys
 
 
 class Interface(harness.Case):
@@ -38,6 +39,11 @@ class Interface(harness.Case):
         promised = (interface.BASELINE / "names.txt").read_text().splitlines()
         self.assertIn("flag ticktrail run --out", promised)
         self.assertEqual(set(promised) - set(interface.names()), set())
+
+    def test_json_keys_stay(self):
+        promised = set((interface.BASELINE / "keys.txt").read_text().splitlines())
+        self.assertLessEqual({"path run.json .totals.lost", "key variance cause"}, promised)
+        self.assertEqual(promised - set(json_keys.keys()), set())
 
 
 harness.main()
