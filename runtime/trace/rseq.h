@@ -8,6 +8,9 @@
  *     Any record, if the thread is on `cpu` and *head_word is still `head`. If its `ticks` is 0, stamps it.
  *
  * Both return the record's ticks, or 0 when nothing was committed.
+ *
+ * tt_swap_own(word, old, new)
+ *     Compare and exchange, for a word that only this thread and its signal handlers use.
  */
 #ifndef TT_TRACE_RSEQ_H
 #define TT_TRACE_RSEQ_H

@@ -97,3 +97,8 @@ static inline uint64_t tt_rseq_append_record(struct rseq *area, uint32_t cpu, _A
     // clang-format on
     return ticks;
 }
+
+static inline bool tt_swap_own(_Atomic uint64_t *word, uint64_t old, uint64_t new)
+{
+    return atomic_compare_exchange_strong_explicit(word, &old, new, memory_order_relaxed, memory_order_relaxed);
+}

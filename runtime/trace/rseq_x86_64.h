@@ -95,3 +95,11 @@ static inline uint64_t tt_rseq_append_record(struct rseq *area, uint32_t cpu, _A
     // clang-format on
     return ticks;
 }
+
+/* One instruction cannot be interrupted, so it needs no lock. */
+static inline bool tt_swap_own(_Atomic uint64_t *word, uint64_t old, uint64_t new)
+{
+    bool swapped;
+    __asm__ __volatile__("cmpxchgq %3, %1" : "=@ccz"(swapped), "+m"(*(uint64_t *)word), "+a"(old) : "r"(new));
+    return swapped;
+}

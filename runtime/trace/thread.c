@@ -8,10 +8,6 @@
 #define POOL_STACKS 64u
 #define POOL_DEPTH 1024u
 
-/* `ids` holds the next id above these bits, and in them how many the thread has left. */
-#define ID_BLOCK_BITS 10
-#define ID_BLOCK_MOST ((UINT64_C(1) << ID_BLOCK_BITS) - 1)
-
 static struct rseq no_rseq = {.cpu_id = UINT32_MAX};
 static const tt_range_t no_range;
 
@@ -86,15 +82,14 @@ void tt_thread_leave_deep(void)
 uint64_t tt_thread_new_vp(void)
 {
     static _Atomic uint64_t unclaimed = 1;
-    uint64_t ids = atomic_load_explicit(&tt_self.ids, memory_order_relaxed);
-    while (ids & ID_BLOCK_MOST)
-        if (atomic_compare_exchange_weak_explicit(&tt_self.ids, &ids, ids + ID_BLOCK_MOST, memory_order_relaxed,
-                                                  memory_order_relaxed))
-            return ids >> ID_BLOCK_BITS;
+    const uint64_t id = tt_thread_take_id();
+    if (id)
+        return id;
+    const uint64_t ids = atomic_load_explicit(&tt_self.ids, memory_order_relaxed);
     /* Blocks start small, so that a small run has small ids. */
-    const uint64_t grown = 1 + (ids >> ID_BLOCK_BITS) / 16;
-    const uint64_t size = grown < ID_BLOCK_MOST ? grown : ID_BLOCK_MOST;
+    const uint64_t grown = 1 + (ids >> TT_ID_BLOCK_BITS) / 16;
+    const uint64_t size = grown < TT_ID_BLOCK_MOST ? grown : TT_ID_BLOCK_MOST;
     const uint64_t first = atomic_fetch_add_explicit(&unclaimed, size, memory_order_relaxed);
-    atomic_store_explicit(&tt_self.ids, (first + 1) << ID_BLOCK_BITS | (size - 1), memory_order_relaxed);
+    atomic_store_explicit(&tt_self.ids, (first + 1) << TT_ID_BLOCK_BITS | (size - 1), memory_order_relaxed);
     return first;
 }

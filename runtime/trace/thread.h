@@ -12,6 +12,10 @@
 
 #define TT_CLEARED_UNITS 16u
 
+/* `ids` holds the next VP id above these bits, and in them how many the thread has left. */
+#define TT_ID_BLOCK_BITS 10
+#define TT_ID_BLOCK_MOST ((UINT64_C(1) << TT_ID_BLOCK_BITS) - 1)
+
 typedef struct {
     tt_pair_t current; /* VP and unit */
     uint64_t gate;     /* the run's gate when the next four were set */
@@ -40,6 +44,14 @@ void tt_thread_enter_deep(tt_pair_t unit);
 void tt_thread_leave_deep(void);
 
 uint64_t tt_thread_new_vp(void);
+
+/* From the thread's own block. 0 if that is used up, or a signal handler came between. */
+static inline uint64_t tt_thread_take_id(void)
+{
+    const uint64_t ids = atomic_load_explicit(&tt_self.ids, memory_order_relaxed);
+    return ids & TT_ID_BLOCK_MOST && tt_swap_own(&tt_self.ids, ids, ids + TT_ID_BLOCK_MOST) ? ids >> TT_ID_BLOCK_BITS
+                                                                                            : 0;
+}
 
 static inline bool tt_thread_enter_is_deep(void)
 {

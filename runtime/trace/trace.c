@@ -207,7 +207,8 @@ int tt_counters_read(tt_counters_t *counters)
 
 uint64_t tt_vp_new(void)
 {
-    return tt_owner()->vp_new();
+    const uint64_t id = tt_thread_take_id(); /* only the owner's threads have any */
+    return UNLIKELY(!id) ? tt_owner()->vp_new() : id;
 }
 
 /* Before the program's own constructors and after its destructors, where the linker lets us choose. */
