@@ -42,12 +42,28 @@ static size_t first_at_least(const group_t *group, uint64_t key)
     return first;
 }
 
+static uint64_t kind_key(const piece_t *piece)
+{
+    return (uint64_t)piece->code.name << 32 | piece->code.kind << 2 | piece->workload;
+}
+
+static uint64_t sites_key(const piece_t *piece)
+{
+    return (uint64_t)piece->code.from_site << 32 | piece->code.to_site;
+}
+
+void clusters_prefetch(const clusters_t *clusters, const piece_t *piece)
+{
+    const map_t *const groups = &clusters->groups;
+    if (groups->count)
+        __builtin_prefetch(&groups->slots[map_home(groups, kind_key(piece), sites_key(piece))]);
+}
+
 /* The piece's cluster whose key is nearest, if it is within `slack`; or else a new one. */
 static cluster_t *find_or_add(clusters_t *clusters, const piece_t *piece, uint64_t key, uint64_t slack)
 {
     const code_t code = piece->code;
-    const uint64_t a = (uint64_t)code.name << 32 | code.kind << 2 | piece->workload;
-    const uint64_t b = (uint64_t)code.from_site << 32 | code.to_site;
+    const uint64_t a = kind_key(piece), b = sites_key(piece);
     const bool is_full = clusters->count == MOST_CLUSTERS;
     group_t *const group = is_full ? map_find(&clusters->groups, a, b) : map_get(&clusters->groups, a, b);
     if (!group)

@@ -45,6 +45,9 @@ typedef struct {
 clusters_t clusters_new(void);
 void clusters_free(clusters_t *clusters);
 
+/* Makes the next two quicker for this piece, if there is other work to do first. */
+void clusters_prefetch(const clusters_t *clusters, const piece_t *piece);
+
 /* The same code with the same workload. NULL when there are too many clusters. */
 cluster_t *clusters_by_workload(clusters_t *clusters, const piece_t *piece);
 

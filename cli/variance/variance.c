@@ -40,6 +40,8 @@ typedef struct {
 struct variance {
     variance_options_t options;
     pieces_t pieces;
+    piece_t held;      /* the latest piece waits here while its cluster is fetched from memory */
+    lane_t *held_lane; /* NULL if none does */
     detector_t detectors[DETECTORS];
     map_t lane_of;
     VECTOR(lane_t *) lanes;
@@ -194,25 +196,6 @@ static void judge(variance_t *variance, detector_name_t by, uint64_t due)
     }
 }
 
-static void judge_until(variance_t *variance, uint64_t due)
-{
-    for (detector_name_t by = 0; by < DETECTORS; by++) {
-        for (size_t i = 0; i < variance->lanes.count; i++)
-            if (variance->lanes.items[i]->slices[by].start < due)
-                slice_close(&variance->lanes.items[i]->slices[by], &variance->detectors[by].backlog);
-        judge(variance, by, due);
-        for (size_t i = 0; i < variance->lanes.count; i++)
-            follow_episode(variance, variance->lanes.items[i], by, due);
-    }
-}
-
-static void keep_up(variance_t *variance, uint64_t now)
-{
-    variance->next_step_ts = now + LIVE_STEP_NS;
-    if (input_is_live(variance->pieces.input) && now > LIVE_DELAY_NS)
-        judge_until(variance, now - LIVE_DELAY_NS);
-}
-
 static void add_piece(variance_t *variance, lane_t *lane, const piece_t *piece)
 {
     const bool within = piece_is_within(piece, variance->options.window);
@@ -232,6 +215,41 @@ static void add_piece(variance_t *variance, lane_t *lane, const piece_t *piece)
             judge(variance, by, 0);
 }
 
+static void add_held(variance_t *variance)
+{
+    if (variance->held_lane)
+        add_piece(variance, variance->held_lane, &variance->held);
+    variance->held_lane = NULL;
+}
+
+static void hold(variance_t *variance, lane_t *lane, const piece_t *piece)
+{
+    clusters_prefetch(&variance->detectors[BY_ELAPSED_TIME].clusters, piece);
+    add_held(variance);
+    variance->held = *piece;
+    variance->held_lane = lane;
+}
+
+static void judge_until(variance_t *variance, uint64_t due)
+{
+    add_held(variance);
+    for (detector_name_t by = 0; by < DETECTORS; by++) {
+        for (size_t i = 0; i < variance->lanes.count; i++)
+            if (variance->lanes.items[i]->slices[by].start < due)
+                slice_close(&variance->lanes.items[i]->slices[by], &variance->detectors[by].backlog);
+        judge(variance, by, due);
+        for (size_t i = 0; i < variance->lanes.count; i++)
+            follow_episode(variance, variance->lanes.items[i], by, due);
+    }
+}
+
+static void keep_up(variance_t *variance, uint64_t now)
+{
+    variance->next_step_ts = now + LIVE_STEP_NS;
+    if (input_is_live(variance->pieces.input) && now > LIVE_DELAY_NS)
+        judge_until(variance, now - LIVE_DELAY_NS);
+}
+
 void variance_add(variance_t *variance, const event_t *event)
 {
     if (variance->heat.column_ns == 0) {
@@ -242,7 +260,7 @@ void variance_add(variance_t *variance, const event_t *event)
     if (event->type == TT_HOST_STEAL)
         steal_add(&lane_of(variance, event)->steal, event->ts, event->arg);
     else if (pieces_add(&variance->pieces, event, &piece))
-        add_piece(variance, lane_of(variance, event), &piece);
+        hold(variance, lane_of(variance, event), &piece);
     variance->silent_since = 0;
     if (event->ts > variance->latest_ts)
         variance->latest_ts = event->ts;
