@@ -103,7 +103,7 @@ def measure_calls(adapter: str, build: Path, folder: Path, rounds: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="the build folder")
-    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--rounds", type=int, default=31)
     parser.add_argument("--scale", type=int, default=2, help="size of the inputs")
     parser.add_argument("--only", action="append", choices=[*WORKLOADS, "calls"])
     options = parser.parse_args()
