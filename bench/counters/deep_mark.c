@@ -1,18 +1,12 @@
 /* Prints the nanoseconds that a mark takes under a deep stack; with any argument, that backtrace() takes there. */
+#include "cli/util/clock.h"
+
 #include <execinfo.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <ticktrail/trace.h>
-#include <time.h>
 
 enum { DEPTH = 12, PATH_FRAMES = 10, SLICES = 60, CALLS = 500 };
-
-static double now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
-}
 
 static double fastest_slice(bool by_libc)
 {
@@ -20,10 +14,10 @@ static double fastest_slice(bool by_libc)
     void *frames[PATH_FRAMES];
     double fastest = 1e18;
     for (int slice = 0; slice < SLICES; slice++) {
-        const double start = now_ns();
+        const double start = (double)monotonic_ns();
         for (int call = 0; call < CALLS; call++)
             by_libc ? (void)backtrace(frames, PATH_FRAMES) : tt_mark(name, 0);
-        const double took = now_ns() - start;
+        const double took = (double)monotonic_ns() - start;
         fastest = took < fastest ? took : fastest;
     }
     return fastest / CALLS;

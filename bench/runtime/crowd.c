@@ -31,17 +31,17 @@ static void *keep_yielding(void *arg)
 
 static void *first(void *arg)
 {
-    const double memory_before = memory_bytes(), start = now_ns();
+    const double memory_before = memory_bytes(), start = (double)monotonic_ns();
     for (long i = 0; i < count; i++) {
         tt_thread_t thread;
         expect(tt_thread_create(&thread, NULL, keep_yielding, NULL) == 0, "cannot create a thread");
     }
     tt_yield();
-    const double created = now_ns();
+    const double created = (double)monotonic_ns();
     const long laps = YIELDS / count + 1;
     for (long lap = 0; lap < laps; lap++)
         tt_yield();
-    const double yield_ns = (now_ns() - created) / (double)(laps * (count + 1));
+    const double yield_ns = ((double)monotonic_ns() - created) / (double)(laps * (count + 1));
     printf("%.3f %.3f %.0f\n", (created - start) / (double)count, yield_ns,
            (memory_bytes() - memory_before) / (double)count);
     done = 1;

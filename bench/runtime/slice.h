@@ -3,22 +3,16 @@
 #ifndef TT_BENCH_SLICE_H
 #define TT_BENCH_SLICE_H
 
+#include "cli/util/clock.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 typedef struct {
     const char *name;
     long (*run)(long count); /* returns how many operations that was */
 } measure_t;
-
-static inline double now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
-}
 
 static inline void expect(int condition, const char *what)
 {
@@ -37,9 +31,9 @@ static inline void time_slice(const measure_t *measures, int argc, char **argv)
     expect(measures->name != NULL, "there is no such measure");
     const long count = atol(argv[2]);
     measures->run(count);
-    const double start = now_ns();
+    const double start = (double)monotonic_ns();
     const long operations = measures->run(count);
-    printf("%.3f\n", (now_ns() - start) / (double)operations);
+    printf("%.3f\n", ((double)monotonic_ns() - start) / (double)operations);
 }
 
 /* Checks the answer, and counts the whole computation as one operation. */
