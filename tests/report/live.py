@@ -76,7 +76,8 @@ class Live(made.Case):
 
     def test_top_says_why_it_cannot_connect(self):
         top, master, _ = self.top_on_terminal("--socket", self.dir / ("long" * 40))
-        self.assertIn("long", self.read_until(master, "ticktrail: ").split("\033[?1049l")[-1])
+        text = self.read_until(master, "ticktrail: ", "long")  # the reason is not the first message
+        self.assertIn("long", text.split("\033[?1049l")[-1])
         self.assertEqual(top.wait(60), 1)
 
     def test_top_ends_with_the_totals_of_a_finished_run(self):
