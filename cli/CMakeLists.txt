@@ -1,18 +1,12 @@
-# Messages, containers and the reader, which tests and benchmarks link too.
-add_library(tt-cli-base STATIC messages.c)
-tt_source(tt-cli-base)
-target_link_libraries(tt-cli-base PUBLIC tt-shm PkgConfig::CJSON m)
-add_subdirectory(util)
-add_subdirectory(read)
-add_subdirectory(model)
+add_subdirectory(control)
+add_subdirectory(launch)
 
-add_executable(ticktrail-cli main.c)
+add_executable(ticktrail-cli arguments.c counters.c main.c messages.c run.c set.c status.c tail.c
+               # The counters' back ends without counters.c, which belongs to a run.
+               "$<FILTER:$<TARGET_OBJECTS:tt-counters>,EXCLUDE,/counters\\.c\\.o$>")
 tt_source(ticktrail-cli)
 set_target_properties(ticktrail-cli PROPERTIES OUTPUT_NAME ticktrail)
-target_link_libraries(ticktrail-cli PRIVATE tt-cli-base tt-shm PkgConfig::CJSON)
-add_subdirectory(adapt)
-add_subdirectory(control)
-add_subdirectory(counters)
+target_link_libraries(ticktrail-cli PRIVATE tt-launch tt-model)
 add_subdirectory(variance)
 add_subdirectory(report)
 add_subdirectory(html)

@@ -2,6 +2,8 @@
 #ifndef TT_CLI_COMMANDS_H
 #define TT_CLI_COMMANDS_H
 
+#include "base/message.h"
+
 enum { CLI_OK = 0, CLI_FAILED = 1, CLI_WRONG_CALL = 2 };
 
 /* X(name, summary); cmd_NAME is its function. */
@@ -23,8 +25,7 @@ enum { CLI_OK = 0, CLI_FAILED = 1, CLI_WRONG_CALL = 2 };
 CLI_COMMANDS(CLI_DECLARE)
 #undef CLI_DECLARE
 
-/* Print "ticktrail: ..." on standard error. The last two return their exit status. */
-void cli_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Each prints a message, and returns its exit status. */
 int cli_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
 int cli_wrong_call(const char *command, const char *format, ...) __attribute__((format(printf, 2, 3)));
 

@@ -45,6 +45,7 @@ static int dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    program_invocation_short_name = "ticktrail"; /* for message(), also under another file name */
     const int status = dispatch(argc, argv);
     if (fflush(stdout) != 0 || ferror(stdout))
         return errno == EPIPE ? status : cli_fail("cannot write the output: %s", strerror(errno));

@@ -4,26 +4,11 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-static void say(const char *format, va_list arguments)
-{
-    char text[8192];
-    vsnprintf(text, sizeof text, format, arguments);
-    fprintf(stderr, "ticktrail: %s\n", text);
-}
-
-void cli_note(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    say(format, arguments);
-    va_end(arguments);
-}
-
 int cli_fail(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    say(format, arguments);
+    message_v(format, arguments);
     va_end(arguments);
     return CLI_FAILED;
 }
@@ -32,7 +17,7 @@ int cli_wrong_call(const char *command, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    say(format, arguments);
+    message_v(format, arguments);
     va_end(arguments);
     fprintf(stderr, "Try: ticktrail %s%s--help\n", command, *command ? " " : "");
     return CLI_WRONG_CALL;

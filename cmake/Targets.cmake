@@ -57,3 +57,11 @@ function(tt_library name alias version_script)
     add_library(ticktrail::${alias}${suffix} ALIAS ${name}${suffix})
   endforeach()
 endfunction()
+
+# tt_layer(NAME SOURCES... [USES LIBRARIES...]): one folder of the programs, as a static library.
+function(tt_layer name)
+  cmake_parse_arguments(ARG "" "" "USES" ${ARGN})
+  add_library(${name} STATIC ${ARG_UNPARSED_ARGUMENTS})
+  tt_source(${name})
+  target_link_libraries(${name} PUBLIC ${ARG_USES})
+endfunction()

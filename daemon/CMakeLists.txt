@@ -10,7 +10,7 @@ add_library(tt-daemon STATIC
   source/checkpoint.c source/drain.c source/labels.c source/life.c source/source.c source/steal.c
   store/buffers.c store/file.c store/folder.c store/parts.c store/sink.c)
 tt_source(tt-daemon)
-target_link_libraries(tt-daemon PRIVATE tt-shm PUBLIC PkgConfig::CJSON PkgConfig::DAEMON)
+target_link_libraries(tt-daemon PUBLIC tt-shm PkgConfig::CJSON PkgConfig::DAEMON)
 
 add_executable(ticktraild main.c)
 tt_source(ticktraild)

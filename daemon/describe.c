@@ -1,9 +1,9 @@
 #include "daemon/describe.h"
 
+#include "base/parse.h"
 #include "daemon/encode/wall.h"
 #include "daemon/keep/origin.h"
 #include "daemon/log.h"
-#include "shm/parse.h"
 
 #include <errno.h>
 #include <fcntl.h>

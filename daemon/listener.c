@@ -1,5 +1,6 @@
 #include "daemon/listener.h"
 
+#include "base/sysfile.h"
 #include "daemon/clients.h"
 #include "daemon/io/io.h"
 #include "daemon/lock.h"
@@ -8,7 +9,6 @@
 #include "daemon/peer.h"
 #include "daemon/store/folder.h"
 #include "shm/handshake.h"
-#include "shm/sysfile.h"
 
 #include <errno.h>
 #include <fcntl.h>

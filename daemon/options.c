@@ -1,7 +1,7 @@
 #include "daemon/options.h"
 
+#include "base/parse.h"
 #include "shm/clock.h"
-#include "shm/parse.h"
 
 #include <getopt.h>
 #include <stdio.h>

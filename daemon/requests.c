@@ -1,10 +1,10 @@
 #include "daemon/requests.h"
 
+#include "base/parse.h"
 #include "daemon/describe.h"
 #include "daemon/log.h"
 #include "daemon/runs.h"
 #include "daemon/status.h"
-#include "shm/parse.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -19,7 +19,7 @@ EXIT_STATUS = "0 on success, 1 for a failure and 2 for a wrong call, unless the 
 
 def variables() -> list[str]:
     """Those that the code reads, but for the private ones, which end in an underscore."""
-    code = [path.read_text() for folder in ("shm", "runtime", "daemon", "cli")
+    code = [path.read_text() for folder in ("shm", "runtime", "kernel", "daemon", "analysis", "cli")
             for path in (SOURCE / folder).rglob("*.[ch]")]
     return sorted(set(re.findall(r'"((?:TICKTRAIL|VERTEX)_[A-Z_]*[A-Z])"', "".join(code))))
 

@@ -1,3 +1,7 @@
-add_library(tt-shm OBJECT clock.c handshake.c parse.c schema.c segment.c sysfile.c)
-tt_source(tt-shm)
-set_target_properties(tt-shm PROPERTIES C_VISIBILITY_PRESET hidden)
+add_library(tt-shm-objects OBJECT clock.c handshake.c schema.c segment.c)
+tt_source(tt-shm-objects)
+set_target_properties(tt-shm-objects PROPERTIES C_VISIBILITY_PRESET hidden)
+
+if(TICKTRAIL_PROGRAMS)
+  tt_layer(tt-shm $<TARGET_OBJECTS:tt-shm-objects> USES tt-base)
+endif()

@@ -1,6 +1,6 @@
 #include "shm/clock.h"
 
-#include "shm/sysfile.h"
+#include "base/sysfile.h"
 
 #include <stdlib.h>
 #include <string.h>

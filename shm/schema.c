@@ -1,10 +1,10 @@
 #include "shm/schema.h"
 
-#include "shm/parse.h"
+#include "base/parse.h"
 
 #include <string.h>
 
-#define TYPE_ROW(constant, number, text, detail, has_arg) [constant] = {text, TT_DETAIL_##detail, has_arg},
+#define TYPE_ROW(constant, number, text, family, detail, has_arg) [constant] = {text, TT_DETAIL_##detail, has_arg},
 const tt_type_info_t tt_types[TT_TYPE_LIMIT] = {TT_EVENT_TYPES_(TYPE_ROW)};
 
 #define COLUMN_ROW(constant, heading, sql) [constant] = {heading, sql},

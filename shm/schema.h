@@ -1,4 +1,4 @@
-/* The output's vocabulary: event types (listed in trace.h), detail levels and columns. */
+/* The output's vocabulary: event types (listed in trace.h) and their traits, detail levels and columns. */
 #ifndef TT_SHM_SCHEMA_H
 #define TT_SHM_SCHEMA_H
 
@@ -14,8 +14,48 @@
 
 typedef enum { TT_FORMAT_CSV, TT_FORMAT_JSONL, TT_FORMAT_COUNT } tt_format_t;
 
-/* Type numbers are below this. */
-#define TT_TYPE_LIMIT 38
+/* Type numbers are below this, so a set of types fits a word. No type has the number 0. */
+#define TT_TYPE_LIMIT 64
+
+typedef enum {
+    TT_TRAIT_SEQ = 1 << 0,       /* its line has a `seq` */
+    TT_TRAIT_RECORDED = 1 << 1,  /* it came through a ring, and counts as one event */
+    TT_TRAIT_PROGRAM = 1 << 2,   /* tt_event() takes it */
+    TT_TRAIT_SCHEDULER = 1 << 3, /* it tells what a scheduler did */
+    TT_TRAIT_PHASE = 1 << 4,     /* it starts or ends a phase of its thread */
+    TT_TRAIT_RESPONDER = 1 << 5, /* it is a step in the handling of a request */
+    TT_TRAIT_USER = 1 << 6,      /* a span's edge, a mark or a gauge, which belongs to the current VP */
+    TT_TRAIT_KERNEL = 1 << 7,    /* the kernel saw it */
+    TT_TRAIT_RUN = 1 << 8,       /* it is about the run as a whole */
+
+    /* The traits of each family in trace.h's table. */
+    TT_FAMILY_STALL = TT_TRAIT_SEQ | TT_TRAIT_RECORDED,
+    TT_FAMILY_USER = TT_FAMILY_STALL | TT_TRAIT_PROGRAM | TT_TRAIT_USER,
+    TT_FAMILY_VP = TT_FAMILY_STALL | TT_TRAIT_PROGRAM | TT_TRAIT_SCHEDULER,
+    TT_FAMILY_LOOP = TT_FAMILY_VP | TT_TRAIT_PHASE,
+    TT_FAMILY_UNIT = TT_FAMILY_LOOP,
+    TT_FAMILY_ASSIGNER = TT_FAMILY_LOOP,
+    TT_FAMILY_RESPONDER = TT_FAMILY_LOOP | TT_TRAIT_RESPONDER,
+    TT_FAMILY_KERNEL = TT_FAMILY_STALL | TT_TRAIT_KERNEL,
+    TT_FAMILY_LOSS = TT_TRAIT_SEQ,
+    TT_FAMILY_HOST = 0,
+    TT_FAMILY_RUN = TT_TRAIT_RUN,
+} tt_trait_t;
+
+#define TT_TYPE_BIT(constant, number, text, family, detail, has_arg)                                                   \
+    | (uint64_t)((TT_FAMILY_##family & trait) != 0) << (number)
+
+/* The set of types that have a trait. It folds to a constant, so the hot paths can afford it. */
+static inline __attribute__((always_inline)) uint64_t tt_types_with(tt_trait_t trait)
+{
+    return 0 TT_EVENT_TYPES_(TT_TYPE_BIT);
+}
+
+/* `type` is below TT_TYPE_LIMIT. */
+static inline __attribute__((always_inline)) bool tt_type_is(uint32_t type, tt_trait_t trait)
+{
+    return tt_types_with(trait) >> type & 1;
+}
 
 /* Each level records what the ones before it do. NONE is no level: it marks the types that a program cannot record. */
 typedef enum { TT_DETAIL_OFF, TT_DETAIL_SPANS, TT_DETAIL_WORK, TT_DETAIL_FULL, TT_DETAIL_NONE } tt_detail_t;

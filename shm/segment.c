@@ -3,12 +3,12 @@
 const char *const tt_on_full_names[TT_ON_FULL_COUNT] = {"drop", "block"};
 const char *const tt_grain_names[TT_GRAIN_COUNT] = {"call-site", "call-path", "function"};
 
-uint32_t tt_recorded_types(tt_detail_t detail)
+uint64_t tt_recorded_types(tt_detail_t detail)
 {
-    uint32_t types = 0;
-    for (uint32_t type = 1; type <= TT_VALUE; type++)
-        if (tt_types[type].detail <= detail)
-            types |= 1u << type;
+    uint64_t types = 0;
+    for (uint32_t type = 0; type < TT_TYPE_LIMIT; type++)
+        if (tt_type_is(type, TT_TRAIT_PROGRAM) && tt_types[type].detail <= detail)
+            types |= UINT64_C(1) << type;
     return types;
 }
 
@@ -16,7 +16,7 @@ uint64_t tt_gate(tt_detail_t detail, uint64_t generation)
 {
     /* Spans carry their VP, so units are followed even where they are not recorded. */
     const uint32_t followed = detail == TT_DETAIL_OFF ? 0 : 1u << TT_WORK_START | 1u << TT_WORK_END;
-    return generation << 34 | (uint64_t)detail << 32 | tt_recorded_types(detail) | followed;
+    return generation << 34 | (uint64_t)detail << 32 | (uint32_t)tt_recorded_types(detail) | followed;
 }
 
 static bool is_power_of_two_within(uint64_t value, uint64_t least, uint64_t most)

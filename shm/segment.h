@@ -115,7 +115,7 @@ static inline uint32_t tt_name_word(tt_name_t id, uint32_t length)
 /* The gate: bits 0 to 31 are the types that need a call, 32 and 33 the detail, and the rest a generation, which
  * changes when threads may have missed a work_start or work_end. */
 uint64_t tt_gate(tt_detail_t detail, uint64_t generation);
-uint32_t tt_recorded_types(tt_detail_t detail);
+uint64_t tt_recorded_types(tt_detail_t detail);
 
 static inline tt_detail_t tt_gate_detail(uint64_t gate)
 {

@@ -11,7 +11,7 @@ import harness
 RECORDED = harness.SOURCE / "tests/input/recorded"
 WRITERS = {"run.json": ["daemon/describe.c", "daemon/keep/origin.c"], "status": ["daemon/status.c"],
            "report": ["cli/report/json.c"], "diff": ["cli/report/diff.c"], "variance": ["cli/variance/json.c"],
-           "counters": ["cli/counters/counters.c"]}
+           "counters": ["cli/counters.c"]}
 ADDED_OR_PRINTED = (r'\b(?:cJSON_Add\w+ToObject|describe_count|add_\w+|print_\w+)\(\s*[\w>-]+,\s*"(\w+)"'
                     r'|\\"(\w+)\\":')
 # What a live collector leaves out at times, or on some machines. in_the_source() covers these.

@@ -1,5 +1,5 @@
 /* Prints the nanoseconds that a mark takes under a deep stack; with any argument, that backtrace() takes there. */
-#include "cli/util/clock.h"
+#include "base/clock.h"
 
 #include <execinfo.h>
 #include <stdbool.h>

@@ -1,16 +1,14 @@
 /* Counts the events of its arguments, and does nothing else: the reader's own cost. */
-#include "cli/commands.h"
-#include "cli/read/arguments.h"
+#include "analysis/read/input.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
 int main(int argc, char **argv)
 {
-    input_t *input;
-    const int opened = input_open_arguments("count", argc, argv, &input);
-    if (opened != CLI_OK)
-        return opened;
+    input_t *const input = argc > 1 ? input_open(argv + 1, (size_t)argc - 1) : NULL;
+    if (!input)
+        return 1;
     const event_t *event;
     input_status_t status;
     uint64_t events = 0;
@@ -18,5 +16,5 @@ int main(int argc, char **argv)
         events++;
     input_close(input);
     printf("%" PRIu64 "\n", events);
-    return status == INPUT_END ? CLI_OK : CLI_FAILED;
+    return status != INPUT_END;
 }

@@ -3,7 +3,7 @@
 #ifndef TT_BENCH_SLICE_H
 #define TT_BENCH_SLICE_H
 
-#include "cli/util/clock.h"
+#include "base/clock.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* cost THREADS ROUNDS EVENTS PAUSE_MS METHOD...: slices of each method in turn, on one CPU for each thread, with a
  * pause in which the collectors catch up. Prints a line for each slice of each thread: the method, and ns an event. */
-#include "cli/util/clock.h"
+#include "base/clock.h"
 #include "shm/clock.h"
 
 #include <inttypes.h>

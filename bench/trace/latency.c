@@ -1,6 +1,6 @@
 /* latency EVENTS GAP_NS: records marks that carry their own time, this far apart.
  * latency EVENTS: reads those from the live stream on standard input, and prints each one's age in ns. */
-#include "cli/util/clock.h"
+#include "base/clock.h"
 
 #include <inttypes.h>
 #include <stdio.h>

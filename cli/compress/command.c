@@ -1,9 +1,9 @@
+#include "analysis/read/folder.h"
+#include "base/alloc.h"
+#include "base/format.h"
+#include "base/parse.h"
 #include "cli/commands.h"
 #include "cli/compress/pack.h"
-#include "cli/read/folder.h"
-#include "cli/util/alloc.h"
-#include "cli/util/format.h"
-#include "shm/parse.h"
 #include "shm/schema.h"
 
 #include <errno.h>
@@ -58,7 +58,7 @@ static void compress_run(tally_t *tally, const char *run)
     cJSON *const info = folder_read_info(path, &problem);
     const double version = cJSON_GetNumberValue(cJSON_GetObjectItemCaseSensitive(info, "format_version"));
     if (!info)
-        cli_note("cannot use %s: %s. Skipping that folder", path, problem ? problem : strerror(ENOENT));
+        message("cannot use %s: %s. Skipping that folder", path, problem ? problem : strerror(ENOENT));
     else if (version > TT_FORMAT_VERSION)
         tally->status = cli_fail("%s has format version %g, which is newer than this ticktrail", path, version);
     else
@@ -73,7 +73,7 @@ static void compress_folder(tally_t *tally, const char *folder)
     if (!folder_find_runs(folder, &runs))
         tally->status = cli_fail("cannot open %s: %s", folder, strerror(errno));
     else if (runs.count == 0)
-        cli_note("%s holds no run", folder);
+        message("%s holds no run", folder);
     for (size_t i = 0; i < runs.count; i++)
         compress_run(tally, runs.items[i]);
     paths_free(&runs);

@@ -1,8 +1,8 @@
 #include "cli/compress/pack.h"
 
+#include "analysis/read/bytes.h"
+#include "base/alloc.h"
 #include "cli/commands.h"
-#include "cli/read/bytes.h"
-#include "cli/util/alloc.h"
 
 #include <errno.h>
 #include <fcntl.h>

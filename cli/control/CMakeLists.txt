@@ -1,1 +1,1 @@
-target_sources(ticktrail-cli PRIVATE client.c collector.c prometheus.c run.c set.c status.c stitch.c summary.c tail.c)
+tt_layer(tt-control client.c prometheus.c stitch.c USES tt-shm PkgConfig::CJSON)

@@ -1,8 +1,8 @@
 #include "cli/control/client.h"
 
+#include "base/alloc.h"
+#include "base/vector.h"
 #include "cli/commands.h"
-#include "cli/util/alloc.h"
-#include "cli/util/vector.h"
 
 #include <errno.h>
 #include <string.h>
@@ -17,7 +17,7 @@ bool client_find(const char *socket, tt_places_t *places)
 {
     if (tt_find_places(socket, places))
         return true;
-    cli_note("the socket's path is too long: at most %zu bytes fit", sizeof places->address[0].sun_path - 1);
+    message("the socket's path is too long: at most %zu bytes fit", sizeof places->address[0].sun_path - 1);
     return false;
 }
 
@@ -73,16 +73,16 @@ static cJSON *ask_at(const tt_places_t *places, const cJSON *request)
     const bool has_two = places->count > 1;
     const int connection = client_connect(places);
     if (connection < 0) {
-        cli_note("cannot reach a collector at %s%s%s: %s. Start ticktraild, or name its socket with --socket.",
-                 places->address[0].sun_path, has_two ? " or " : "", has_two ? places->address[1].sun_path : "",
-                 strerror(errno));
+        message("cannot reach a collector at %s%s%s: %s. Start ticktraild, or name its socket with --socket.",
+                places->address[0].sun_path, has_two ? " or " : "", has_two ? places->address[1].sun_path : "",
+                strerror(errno));
         return NULL;
     }
     cJSON *const reply = client_exchange(connection, request);
     close(connection);
     if (reply && !client_refusal(reply))
         return reply;
-    cli_note("%s", reply ? client_refusal(reply) : "the collector did not answer: it has stopped, or hangs");
+    message("%s", reply ? client_refusal(reply) : "the collector did not answer: it has stopped, or hangs");
     cJSON_Delete(reply);
     return NULL;
 }

@@ -1,7 +1,7 @@
 /* The lines are the collector's own, so their keys come in a known order and a full parse is not needed. */
 #include "cli/control/stitch.h"
 
-#include "cli/util/alloc.h"
+#include "base/alloc.h"
 #include "shm/segment.h"
 
 #include <inttypes.h>

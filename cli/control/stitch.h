@@ -3,7 +3,7 @@
 #ifndef TT_CLI_CONTROL_STITCH_H
 #define TT_CLI_CONTROL_STITCH_H
 
-#include "cli/util/vector.h"
+#include "base/vector.h"
 
 #include <stdint.h>
 #include <stdio.h>

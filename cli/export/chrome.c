@@ -2,11 +2,11 @@
  *
  * Slices on one track must nest, and a span can straddle its VP's units, so each run is shown as several processes.
  */
+#include "base/alloc.h"
+#include "base/format.h"
+#include "base/map.h"
 #include "cli/commands.h"
 #include "cli/export/export.h"
-#include "cli/util/alloc.h"
-#include "cli/util/format.h"
-#include "cli/util/map.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -344,8 +344,8 @@ static void finish(void *state, bool complete)
         name_cores(chrome);
         fputs("\n]}\n", chrome->export.out);
         if (chrome->events > MANY_EVENTS)
-            cli_note("%s trace events may be more than a viewer can load; --from and --to pick a window",
-                     format_count(chrome->events).text);
+            message("%s trace events may be more than a viewer can load; --from and --to pick a window",
+                    format_count(chrome->events).text);
     }
     map_free(&chrome->processes);
     map_free(&chrome->named_tracks);

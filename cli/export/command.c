@@ -1,9 +1,10 @@
+#include "analysis/read/folder.h"
+#include "base/alloc.h"
+#include "base/format.h"
+#include "base/parse.h"
+#include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/export/export.h"
-#include "cli/read/folder.h"
-#include "cli/util/alloc.h"
-#include "cli/util/format.h"
-#include "shm/parse.h"
 
 #include <errno.h>
 #include <string.h>
@@ -93,7 +94,7 @@ static FILE *create_in_folder(call_t *call)
     } while (!(out = fopen(call->path, "wxe")) && errno == EEXIST);
     free(folder);
     if (out)
-        cli_note("writing %s", call->path);
+        message("writing %s", call->path);
     return out;
 }
 
@@ -113,12 +114,12 @@ static void note_gaps(const input_t *input, const model_t *model)
     for (size_t i = 0; i < input_run_count(input); i++)
         lost += input_run(input, i)->lost;
     if (lost)
-        cli_note("%s events were lost while recording, so the export has gaps", format_count(lost).text);
+        message("%s events were lost while recording, so the export has gaps", format_count(lost).text);
     const model_totals_t *const totals = model ? model_totals(model) : NULL;
     const uint64_t unpaired = totals ? totals->unpaired_units + totals->unpaired_spans + totals->broken_spans : 0;
     if (unpaired)
-        cli_note("%s units and spans are left out, since their start and end could not be paired",
-                 format_count(unpaired).text);
+        message("%s units and spans are left out, since their start and end could not be paired",
+                format_count(unpaired).text);
 }
 
 static int convert(const call_t *call)

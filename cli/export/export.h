@@ -2,7 +2,7 @@
 #ifndef TT_CLI_EXPORT_EXPORT_H
 #define TT_CLI_EXPORT_EXPORT_H
 
-#include "cli/model/model.h"
+#include "analysis/model/model.h"
 
 #include <stdio.h>
 

@@ -1,9 +1,9 @@
 /* Folded stacks for flame graphs: "outer;inner NANOSECONDS", of units by their sites or of spans by their nesting. */
+#include "base/alloc.h"
+#include "base/intern.h"
+#include "base/map.h"
 #include "cli/commands.h"
 #include "cli/export/export.h"
-#include "cli/util/alloc.h"
-#include "cli/util/intern.h"
-#include "cli/util/map.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -114,11 +114,11 @@ static void write_stacks(const folded_t *folded)
     lines_t lines = {0};
     (of_units ? list_units : list_spans)(folded, &lines);
     if (lines.count == 0)
-        cli_note("the export is empty: there are no %s", asked == STACKS_AUTO ? "units or spans"
-                                                         : of_units           ? "units"
-                                                                              : "spans");
+        message("the export is empty: there are no %s", asked == STACKS_AUTO ? "units or spans"
+                                                        : of_units           ? "units"
+                                                                             : "spans");
     else if (asked == STACKS_AUTO && of_units && folded->nestings.texts.count)
-        cli_note("these are the units; --stacks spans gives the spans");
+        message("these are the units; --stacks spans gives the spans");
     write_lines(folded->export.out, &lines);
     VECTOR_FREE(&lines);
 }

@@ -1,7 +1,7 @@
 /* The two formats of VMS (Proto-Runtime), which write 0 for what was not measured. */
+#include "base/alloc.h"
 #include "cli/commands.h"
 #include "cli/export/export.h"
-#include "cli/util/alloc.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -115,12 +115,12 @@ static void warn(const vms_t *vms)
     static const char *const what[KINDS] = {"cycles", "instructions", "cores", "scheduler steps", "return addresses"};
     for (size_t kind = 0; kind < KINDS; kind++)
         if (vms->zeroed[kind])
-            cli_note("warning: %s that were not measured are written as 0, since this format cannot leave them out",
-                     what[kind]);
+            message("warning: %s that were not measured are written as 0, since this format cannot leave them out",
+                    what[kind]);
     if (input_run_count(vms->export.input) > 1)
-        cli_note("warning: this format cannot tell runs apart, and their VPs share numbers. Export them one by one");
+        message("warning: this format cannot tell runs apart, and their VPs share numbers. Export them one by one");
     if (vms->lines == 0)
-        cli_note("the export is empty: this format holds only units and scheduler events, and there are none");
+        message("the export is empty: this format holds only units and scheduler events, and there are none");
 }
 
 static void finish(void *state, bool complete)

@@ -1,8 +1,8 @@
 #include "cli/html/page.h"
 
+#include "base/alloc.h"
 #include "cli/html/timeline.h"
 #include "cli/report/json.h"
-#include "cli/util/alloc.h"
 #include "cli/variance/variance.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "cli/html/timeline.h"
 
-#include "cli/util/alloc.h"
+#include "base/alloc.h"
 
 /* Over all tracks. These bound the page's size. */
 enum { MOST_STRETCHES = 400000, MOST_BINS = 160000 };

@@ -2,7 +2,7 @@
 #ifndef TT_CLI_HTML_TIMELINE_H
 #define TT_CLI_HTML_TIMELINE_H
 
-#include "cli/model/model.h"
+#include "analysis/model/model.h"
 
 /* Later lanes are left out. */
 enum { TIMELINE_LANES = 128 };

@@ -1,7 +1,8 @@
 /* ticktrail diff */
+#include "base/alloc.h"
+#include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/report/json.h"
-#include "cli/util/alloc.h"
 
 #include <math.h>
 #include <string.h>
@@ -315,8 +316,8 @@ static summary_t *summarise(tally_t *tally, const char *path)
     }
     const uint64_t unpaired = totals->unpaired_units + totals->unpaired_spans + totals->broken_spans;
     if (totals->lost || unpaired)
-        cli_note("the totals of %s are too low: %s events were lost, and %s units or spans could not be paired", path,
-                 format_count(totals->lost).text, format_count(unpaired).text);
+        message("the totals of %s are too low: %s events were lost, and %s units or spans could not be paired", path,
+                format_count(totals->lost).text, format_count(unpaired).text);
     return summary_new(tally);
 }
 

@@ -1,8 +1,8 @@
 /* A summary's sites and spans, and the critical path by site. */
 #include "cli/report/summary.h"
 
-#include "cli/util/alloc.h"
-#include "cli/util/intern.h"
+#include "base/alloc.h"
+#include "base/intern.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* The few conclusions that matter. Each rule looks at the summary and may add one, weighted by the time at stake. */
 #include "cli/report/summary.h"
 
-#include "cli/util/alloc.h"
+#include "base/alloc.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "cli/report/histogram.h"
 
-#include "cli/util/alloc.h"
+#include "base/alloc.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "cli/report/json.h"
 
-#include "cli/util/alloc.h"
+#include "base/alloc.h"
 
 #include <inttypes.h>
 #include <math.h>

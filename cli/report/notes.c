@@ -1,7 +1,7 @@
 /* What the figures leave out or cannot be sure of. */
 #include "cli/report/summary.h"
 
-#include "cli/util/alloc.h"
+#include "base/alloc.h"
 
 #include <string.h>
 

@@ -1,10 +1,11 @@
 /* ticktrail report */
+#include "base/alloc.h"
+#include "base/parse.h"
+#include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/html/page.h"
 #include "cli/report/json.h"
 #include "cli/report/text.h"
-#include "cli/util/alloc.h"
-#include "shm/parse.h"
 
 #include <errno.h>
 #include <string.h>

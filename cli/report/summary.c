@@ -1,6 +1,6 @@
 #include "cli/report/summary.h"
 
-#include "cli/util/alloc.h"
+#include "base/alloc.h"
 
 #include <string.h>
 

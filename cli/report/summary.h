@@ -2,8 +2,8 @@
 #ifndef TT_CLI_REPORT_SUMMARY_H
 #define TT_CLI_REPORT_SUMMARY_H
 
+#include "base/format.h"
 #include "cli/report/tally.h"
-#include "cli/util/format.h"
 
 /* The phases that reports show: PHASE_BETWEEN is part of PHASE_UNKNOWN. */
 enum { SHOWN_PHASES = PHASE_BETWEEN };

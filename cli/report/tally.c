@@ -1,7 +1,7 @@
 #include "cli/report/tally.h"
 
+#include "base/alloc.h"
 #include "cli/commands.h"
-#include "cli/util/alloc.h"
 
 #include <string.h>
 

@@ -2,10 +2,10 @@
 #ifndef TT_CLI_REPORT_TALLY_H
 #define TT_CLI_REPORT_TALLY_H
 
-#include "cli/model/model.h"
-#include "cli/read/relay.h"
+#include "analysis/model/model.h"
+#include "analysis/read/relay.h"
+#include "base/map.h"
 #include "cli/report/histogram.h"
-#include "cli/util/map.h"
 
 /* Of one site's units, or one name's spans. */
 typedef struct {

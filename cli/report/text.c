@@ -1,6 +1,6 @@
 #include "cli/report/text.h"
 
-#include "cli/util/alloc.h"
+#include "base/alloc.h"
 
 #include <langinfo.h>
 #include <locale.h>

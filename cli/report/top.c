@@ -1,11 +1,12 @@
 /* ticktrail top */
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/parse.h"
+#include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/report/screen.h"
 #include "cli/report/text.h"
-#include "cli/util/alloc.h"
-#include "cli/util/clock.h"
 #include "cli/variance/variance.h"
-#include "shm/parse.h"
 
 #include <errno.h>
 #include <signal.h>

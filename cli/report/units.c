@@ -1,9 +1,10 @@
 /* ticktrail units */
+#include "analysis/model/model.h"
+#include "base/alloc.h"
+#include "base/format.h"
+#include "base/parse.h"
+#include "cli/arguments.h"
 #include "cli/commands.h"
-#include "cli/model/model.h"
-#include "cli/util/alloc.h"
-#include "cli/util/format.h"
-#include "shm/parse.h"
 
 #include <string.h>
 
@@ -261,10 +262,10 @@ static void note_omissions(const listing_t *listing, const model_totals_t *total
 {
     const uint64_t unpaired = totals->unpaired_units + totals->unpaired_spans + totals->broken_spans;
     if (totals->lost || unpaired)
-        cli_note("rows are missing: %s events were lost, and %s units or spans could not be paired",
-                 format_count(totals->lost).text, format_count(unpaired).text);
+        message("rows are missing: %s events were lost, and %s units or spans could not be paired",
+                format_count(totals->lost).text, format_count(unpaired).text);
     if (listing->columns && listing->columns < FIELD_COUNT + input_counter_count(listing->input))
-        cli_note("some counters first came after the heading and have no column; --format jsonl has them all");
+        message("some counters first came after the heading and have no column; --format jsonl has them all");
 }
 
 static int list(listing_t *listing)

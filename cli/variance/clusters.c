@@ -1,6 +1,6 @@
 #include "cli/variance/clusters.h"
 
-#include "cli/util/alloc.h"
+#include "base/alloc.h"
 
 #include <math.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef TT_CLI_VARIANCE_CLUSTERS_H
 #define TT_CLI_VARIANCE_CLUSTERS_H
 
-#include "cli/util/vector.h"
+#include "base/vector.h"
 #include "cli/variance/pieces.h"
 
 typedef struct {

@@ -1,6 +1,7 @@
+#include "base/parse.h"
+#include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/variance/print.h"
-#include "shm/parse.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -97,7 +98,7 @@ static int analyse(call_t *call)
         else if (call->form == AS_TEXT)
             variance_print_text(call->input, result);
         else if (result->workload == WORKLOAD_NONE)
-            cli_note("there was no workload to compare; run without --jsonl to see how to get one");
+            message("there was no workload to compare; run without --jsonl to see how to get one");
     }
     variance_free(variance);
     return status == INPUT_END ? CLI_OK : CLI_FAILED;

@@ -1,6 +1,6 @@
 #include "cli/variance/heat.h"
 
-#include "cli/util/alloc.h"
+#include "base/alloc.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "cli/util/format.h"
+#include "base/format.h"
 #include "cli/variance/print.h"
 
 #include <inttypes.h>

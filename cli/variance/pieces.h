@@ -2,8 +2,8 @@
 #ifndef TT_CLI_VARIANCE_PIECES_H
 #define TT_CLI_VARIANCE_PIECES_H
 
-#include "cli/util/map.h"
-#include "cli/util/vector.h"
+#include "base/map.h"
+#include "base/vector.h"
 #include "cli/variance/variance.h"
 
 typedef struct {

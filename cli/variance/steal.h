@@ -2,7 +2,7 @@
 #ifndef TT_CLI_VARIANCE_STEAL_H
 #define TT_CLI_VARIANCE_STEAL_H
 
-#include "cli/util/vector.h"
+#include "base/vector.h"
 
 #include <stdint.h>
 

@@ -2,8 +2,8 @@
  * usual. Two detectors do so side by side: one for the elapsed time of fixed workloads, one for CPU time alone. */
 #include "cli/variance/variance.h"
 
-#include "cli/util/alloc.h"
-#include "cli/util/clock.h"
+#include "base/alloc.h"
+#include "base/clock.h"
 #include "cli/variance/episode.h"
 #include "cli/variance/heat.h"
 #include "cli/variance/steal.h"

@@ -2,8 +2,8 @@
 #ifndef TT_CLI_VARIANCE_VARIANCE_H
 #define TT_CLI_VARIANCE_VARIANCE_H
 
-#include "cli/read/arguments.h"
-#include "cli/read/relay.h"
+#include "analysis/read/relay.h"
+#include "cli/arguments.h"
 
 /* What says that two pieces of work are the same, best first. */
 typedef enum { WORKLOAD_INSTRUCTIONS, WORKLOAD_ARG, WORKLOAD_CPU_TIME, WORKLOAD_NONE } workload_t;

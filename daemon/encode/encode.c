@@ -40,7 +40,7 @@ typedef struct {
 } memo_t;
 
 #define JSON_OPENING(text) "{\"type\":\"" text "\""
-#define OPENING(constant, number, text, detail, has_arg)                                                               \
+#define OPENING(constant, number, text, family, detail, has_arg)                                                       \
     [constant] = {text ",", JSON_OPENING(text), sizeof(text), sizeof JSON_OPENING(text) - 1},
 static const phrase_t openings[TT_TYPE_LIMIT] = {TT_EVENT_TYPES_(OPENING)};
 
@@ -239,7 +239,7 @@ INLINE void put_line(pen_t *pen, context_t *context, const event_t *event)
         put_number(pen, event->vp);
     }
     next_cell(pen);
-    if (event->vp && event->unit != TT_NO_UNIT) {
+    if ((event->vp || event->type == TT_FRAME) && event->unit != TT_NO_UNIT) {
         PUT_KEY(pen, "unit");
         put_number(pen, event->unit);
     }

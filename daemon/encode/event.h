@@ -27,7 +27,7 @@ typedef struct {
 
 static inline bool event_has_seq(const event_t *event)
 {
-    return event->type <= TT_LOST;
+    return tt_type_is(event->type, TT_TRAIT_SEQ);
 }
 
 static inline bool event_has_arg(const event_t *event)

@@ -1,8 +1,8 @@
 #include "daemon/keep/origin.h"
 
+#include "base/sysfile.h"
 #include "daemon/encode/text.h"
 #include "daemon/options.h"
-#include "shm/sysfile.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -197,7 +197,7 @@ static bool count_line(salvage_t *salvage, tt_format_t format)
     filed_t *const filed = &salvage->filed;
     salvage->last_ts = ts > salvage->last_ts ? ts : salvage->last_ts;
     filed->began |= type == TT_RUN_START;
-    filed->written += type && type < TT_LOST;
+    filed->written += tt_type_is(type, TT_TRAIT_RECORDED);
     if (type == TT_LOST)
         filed->lost[word_index(field(line, format, TT_COLUMN_NAME), lost_place_names, LOST_READER, LOST_RING)] +=
             strtoull(field(line, format, TT_COLUMN_ARG), NULL, 10);

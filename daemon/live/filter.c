@@ -1,6 +1,6 @@
 #include "daemon/live/filter.h"
 
-#include "shm/parse.h"
+#include "base/parse.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -96,7 +96,7 @@ static bool ranges_hold(const ranges_t *ranges, bool present, uint64_t value)
 
 bool filter_passes(const filter_t *filter, const event_t *event)
 {
-    if (!filter->selects_events || (filter->run_lines && event->type >= TT_RUN_START))
+    if (!filter->selects_events || (filter->run_lines && tt_type_is(event->type, TT_TRAIT_RUN)))
         return true;
     if (!ranges_hold(&filter->cores, event->core != EVENT_NO_CORE, event->core))
         return false;

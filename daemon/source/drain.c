@@ -1,5 +1,6 @@
 #include "daemon/source/drain.h"
 
+#include "base/minmax.h"
 #include "daemon/log.h"
 #include "daemon/source/steal.h"
 
@@ -80,17 +81,6 @@ uint64_t drain_lag_ns(const drain_t *drain)
     return oldest < now.ticks ? slope_apply(slope_between(identity->start, now), now.ticks - oldest) : 0;
 }
 
-static inline void sift_down(merge_entry_t *heap, uint32_t size, uint32_t at, merge_entry_t entry)
-{
-    for (uint32_t child; (child = 2 * at + 1) < size; at = child) {
-        child += child + 1 < size && heap[child + 1].ticks < heap[child].ticks;
-        if (entry.ticks <= heap[child].ticks)
-            break;
-        heap[at] = heap[child];
-    }
-    heap[at] = entry;
-}
-
 static void note_steal(drain_t *drain, uint32_t ring)
 {
     lane_t *const lane = &drain->lanes[ring];
@@ -121,7 +111,7 @@ static void open_lane(drain_t *drain, uint32_t index)
     const uint64_t ticks = ticks_at(slots_of(drain, index), tail & (identity->shape.ring_bytes - 1));
     const tt_clock_t clock = (tt_clock_t)identity->clock;
     if (ticks <= drain->horizon)
-        drain->heap[drain->heap_size++] = (merge_entry_t){ticks, index};
+        drain->heap[drain->heap_size++] = (heap_entry_t){ticks, index};
     else if (ticks > tt_clock_read(clock) + 8 * tt_clock_moment(clock))
         drain->fault = "an event lies in the future: its ring was overwritten, or the clock ran backwards";
 }
@@ -139,8 +129,7 @@ void drain_begin(drain_t *drain, uint64_t until, bool is_last_pass)
     drain->last_ticks = 0;
     for (uint32_t i = 0; i < ring_count(drain); i++)
         open_lane(drain, i);
-    for (uint32_t i = drain->heap_size / 2; i-- > 0;)
-        sift_down(drain->heap, drain->heap_size, i, drain->heap[i]);
+    heap_build(drain->heap, drain->heap_size);
 }
 
 static bool chunk_is_full(const chunk_t *chunk)
@@ -179,22 +168,17 @@ static void tell_steal(drain_t *drain, chunk_t *chunk, uint32_t ring, uint64_t t
     lane->steal_due = UINT64_MAX;
 }
 
-static bool is_recordable(uint32_t type)
-{
-    return type - 1 < TT_VALUE || type == TT_STALL;
-}
-
 /* A host_steal line, a gap record or a bad one. Returns whether the record is used up. */
-static bool take_unusual(drain_t *drain, chunk_t *chunk, merge_entry_t entry, const volatile tt_record_t *record)
+static bool take_unusual(drain_t *drain, chunk_t *chunk, heap_entry_t entry, const volatile tt_record_t *record)
 {
-    const uint64_t converted = timeline_ts(&drain->timeline, entry.ticks);
-    const uint64_t last_ts = drain->at->cursors[entry.ring].last_ts, ts = converted > last_ts ? converted : last_ts;
-    if (entry.ticks >= drain->lanes[entry.ring].steal_due) {
-        tell_steal(drain, chunk, entry.ring, ts);
+    const uint64_t converted = timeline_ts(&drain->timeline, entry.key);
+    const uint64_t last_ts = drain->at->cursors[entry.index].last_ts, ts = converted > last_ts ? converted : last_ts;
+    if (entry.key >= drain->lanes[entry.index].steal_due) {
+        tell_steal(drain, chunk, entry.index, ts);
         return false;
     }
     if (tt_kind_type(record->kind) == TT_LOST)
-        tell_drops(drain, chunk, entry.ring, record->arg, ts);
+        tell_drops(drain, chunk, entry.index, record->arg, ts);
     else
         drain->fault = "an event has an unknown type: its ring was overwritten";
     return !drain->fault;
@@ -220,31 +204,31 @@ static inline size_t decode(labels_t *labels, const volatile tt_record_t *record
 
 /* Takes a ring's records from `entry` up to tick `until`. Returns the next one's ticks, or UINT64_MAX at the head.
  * What changes is kept in locals, since the compiler must assume that storing an event overwrites the rest. */
-static inline uint64_t take_stretch(drain_t *drain, chunk_t *chunk, merge_entry_t entry, uint64_t until)
+static inline uint64_t take_stretch(drain_t *drain, chunk_t *chunk, heap_entry_t entry, uint64_t until)
 {
     const tt_shape_t *const shape = &drain->source->identity.shape;
-    const lane_t *const lane = &drain->lanes[entry.ring];
-    cursor_t *const cursor = &drain->at->cursors[entry.ring];
-    const char *const slots = slots_of(drain, entry.ring);
+    const lane_t *const lane = &drain->lanes[entry.index];
+    cursor_t *const cursor = &drain->at->cursors[entry.index];
+    const char *const slots = slots_of(drain, entry.index);
     const uint64_t mask = shape->ring_bytes - 1;
     const uint32_t record_bytes = shape->record_bytes;
-    uint64_t tail = cursor->tail, seq = cursor->seq, ts = cursor->last_ts, ticks = entry.ticks;
+    uint64_t tail = cursor->tail, seq = cursor->seq, ts = cursor->last_ts, ticks = entry.key;
     chunk_t left = *chunk;
     bool is_unusual = false;
     do {
         const volatile tt_record_t *const record = (const volatile tt_record_t *)(slots + (tail & mask));
         const uint32_t kind = record->kind;
-        is_unusual = ticks >= lane->steal_due || !is_recordable(tt_kind_type(kind));
+        is_unusual = ticks >= lane->steal_due || !tt_type_is(tt_kind_type(kind), TT_TRAIT_RECORDED);
         if (UNLIKELY(is_unusual))
             break;
         __builtin_prefetch((const char *)record + PREFETCH_BYTES);
         const uint64_t converted = timeline_ts(&drain->timeline, ticks);
         event_t *const event = left.next++;
-        event->core = (uint16_t)entry.ring;
+        event->core = (uint16_t)entry.index;
         event->seq = seq++;
         event->ts = ts = converted > ts ? converted : ts;
         left.room -= decode(&drain->labels, record, kind, record_bytes, event);
-        entry.ticks = ticks;
+        entry.key = ticks;
         tail += record_bytes;
         /* Reading at the head would make the kernel allocate that page. */
         ticks = tail != lane->head ? ticks_at(slots, tail & mask) : UINT64_MAX;
@@ -253,27 +237,27 @@ static inline uint64_t take_stretch(drain_t *drain, chunk_t *chunk, merge_entry_
     cursor->seq = seq;
     cursor->last_ts = ts;
     if (UNLIKELY(is_unusual)) {
-        entry.ticks = ticks;
+        entry.key = ticks;
         if (take_unusual(drain, chunk, entry, (const volatile tt_record_t *)(slots + (tail & mask))))
             ticks = (tail += record_bytes) != lane->head ? ticks_at(slots, tail & mask) : UINT64_MAX;
     }
     cursor->tail = tail;
-    drain->last_ticks = entry.ticks > drain->last_ticks ? entry.ticks : drain->last_ticks;
+    drain->last_ticks = entry.key > drain->last_ticks ? entry.key : drain->last_ticks;
     drain->at->last_ts = cursor->last_ts > drain->at->last_ts ? cursor->last_ts : drain->at->last_ts;
     return ticks;
 }
 
 static void merge(drain_t *drain, chunk_t *chunk)
 {
-    merge_entry_t *const heap = drain->heap;
+    heap_entry_t *const heap = drain->heap;
     while (drain->heap_size && !chunk_is_full(chunk) && !drain->fault) {
         const uint32_t size = drain->heap_size;
-        const uint64_t second = size > 1 ? heap[1].ticks : drain->horizon, third = size > 2 ? heap[2].ticks : second;
-        merge_entry_t top = heap[0];
-        top.ticks = take_stretch(drain, chunk, top, second < third ? second : third);
-        if (UNLIKELY(top.ticks > drain->horizon))
+        const uint64_t second = size > 1 ? heap[1].key : drain->horizon, third = size > 2 ? heap[2].key : second;
+        heap_entry_t top = heap[0];
+        top.key = take_stretch(drain, chunk, top, second < third ? second : third);
+        if (UNLIKELY(top.key > drain->horizon))
             top = heap[--drain->heap_size];
-        sift_down(heap, drain->heap_size, 0, top);
+        heap_sift_down(heap, drain->heap_size, 0, top);
     }
 }
 
@@ -310,11 +294,6 @@ bool drain_is_complete(const drain_t *drain)
     return drain->fault || drain->closing_ring == ring_count(drain);
 }
 
-static uint64_t lesser(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
-}
-
 void drain_warm_ahead(drain_t *drain)
 {
     const uint64_t ring_bytes = drain->source->identity.shape.ring_bytes;
@@ -322,11 +301,11 @@ void drain_warm_ahead(drain_t *drain)
         lane_t *const lane = &drain->lanes[i];
         if (lane->head < WARM_AFTER_BYTES || lane->head >= ring_bytes)
             continue;
-        const uint64_t lead = lesser(WARM_AFTER_BYTES + 4 * (lane->head - lane->warm_head), MOST_WARM_BYTES);
+        const uint64_t lead = min_u64(WARM_AFTER_BYTES + 4 * (lane->head - lane->warm_head), MOST_WARM_BYTES);
         const uint64_t from = lane->warm_until > lane->head ? lane->warm_until : lane->head;
         lane->warm_head = lane->head;
         if (from < ring_bytes && from < lane->head + lead) {
-            lane->warm_until = lesser(lane->head + lead + WARM_AFTER_BYTES, ring_bytes);
+            lane->warm_until = min_u64(lane->head + lead + WARM_AFTER_BYTES, ring_bytes);
             source_warm(drain->source, i, from, lane->warm_until);
         }
     }

@@ -2,6 +2,7 @@
 #ifndef TT_DAEMON_DRAIN_H
 #define TT_DAEMON_DRAIN_H
 
+#include "base/heap.h"
 #include "daemon/source/checkpoint.h"
 #include "daemon/source/labels.h"
 #include "daemon/source/timeline.h"
@@ -15,16 +16,11 @@ typedef struct {
 } lane_t;
 
 typedef struct {
-    uint64_t ticks;
-    uint32_t ring;
-} merge_entry_t;
-
-typedef struct {
     source_t *source;
     checkpoint_t *at; /* moves on as events are taken */
     labels_t labels;
     lane_t *lanes;
-    merge_entry_t *heap; /* the rings with an event due, earliest first */
+    heap_entry_t *heap; /* the rings with an event due, earliest first */
     uint32_t heap_size;
     uint32_t closing_ring; /* the next to look at for drops at its end */
     timeline_t timeline;

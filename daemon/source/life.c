@@ -1,6 +1,6 @@
 #include "daemon/source/life.h"
 
-#include "shm/sysfile.h"
+#include "base/sysfile.h"
 
 #include <errno.h>
 #include <signal.h>

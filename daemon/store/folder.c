@@ -1,10 +1,10 @@
 #include "daemon/store/folder.h"
 
+#include "base/parse.h"
 #include "daemon/lock.h"
 #include "daemon/log.h"
 #include "daemon/options.h"
 #include "daemon/peer.h"
-#include "shm/parse.h"
 
 #include <ctype.h>
 #include <dirent.h>

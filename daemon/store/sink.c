@@ -220,7 +220,7 @@ static void count_events(filed_t *filed, const event_t *events, size_t count, lo
 {
     uint64_t written = 0;
     for (const event_t *event = events; event < events + count; event++) {
-        written += event->type < TT_LOST;
+        written += tt_type_is(event->type, TT_TRAIT_RECORDED);
         if (__builtin_expect(event->type == TT_LOST, 0))
             filed->lost[place] += event->arg;
     }

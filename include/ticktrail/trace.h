@@ -23,42 +23,52 @@ typedef uint32_t tt_name_t;
 /* As `unit`: the event concerns a VP, but no unit of it that the caller knows. As `vp`, 0 means none. */
 #define TT_NO_UNIT UINT64_MAX
 
-/* Every event type: X(constant, number, text in the output, least detail that records it, whether arg 0 is a value).
- * The numbers are part of the ABI. A program records the types up to TT_VALUE; ticktrail itself writes the rest. */
+/* Every event type: X(constant, number, text in the output, family, least detail that records it, whether arg 0 is a
+ * value). The numbers are part of the ABI, are below 64, and say nothing by their order. A program records the types
+ * that have a detail; ticktrail itself writes the rest. */
 #define TT_EVENT_TYPES_(X)                                                                                             \
-    X(TT_TIMESTAMP_START, 1, "timestamp_start", WORK, 0)                                                               \
-    X(TT_TIMESTAMP_END, 2, "timestamp_end", WORK, 0)                                                                   \
-    X(TT_WORK_START, 3, "work_start", WORK, 0)                                                                         \
-    X(TT_WORK_END, 4, "work_end", WORK, 0)                                                                             \
-    X(TT_HW_RESPONDER_INVOCATION_START, 5, "hw_responder_invocation_start", FULL, 0)                                   \
-    X(TT_APP_RESPONDER_INVOCATION_START, 6, "app_responder_invocation_start", FULL, 0)                                 \
-    X(TT_APP_RESPONDER_START, 7, "app_responder_start", FULL, 0)                                                       \
-    X(TT_APP_RESPONDER_END, 8, "app_responder_end", FULL, 0)                                                           \
-    X(TT_ASSIGNER_INVOCATION_START, 9, "assigner_invocation_start", FULL, 0)                                           \
-    X(TT_NEXT_ASSIGNER_START, 10, "next_assigner_start", FULL, 0)                                                      \
-    X(TT_ASSIGNER_START, 11, "assigner_start", FULL, 0)                                                                \
-    X(TT_ASSIGNER_END, 12, "assigner_end", FULL, 1)                                                                    \
-    X(TT_STEAL, 13, "steal", WORK, 1)                                                                                  \
-    X(TT_VP_CREATE, 14, "vp_create", WORK, 0)                                                                          \
-    X(TT_VP_EXIT, 15, "vp_exit", WORK, 0)                                                                              \
-    X(TT_BLOCK, 16, "block", WORK, 0)                                                                                  \
-    X(TT_UNBLOCK, 17, "unblock", WORK, 0)                                                                              \
-    X(TT_DEPEND, 18, "depend", WORK, 0)                                                                                \
-    X(TT_IDLE_START, 19, "idle_start", WORK, 0)                                                                        \
-    X(TT_IDLE_END, 20, "idle_end", WORK, 1)                                                                            \
-    X(TT_BEGIN, 21, "begin", SPANS, 1)                                                                                 \
-    X(TT_END, 22, "end", SPANS, 1)                                                                                     \
-    X(TT_MARK, 23, "mark", SPANS, 1)                                                                                   \
-    X(TT_VALUE, 24, "value", SPANS, 1)                                                                                 \
-    X(TT_STALL, 32, "stall", NONE, 1)                                                                                  \
-    X(TT_LOST, 33, "lost", NONE, 1)                                                                                    \
-    X(TT_HOST_STEAL, 34, "host_steal", NONE, 1)                                                                        \
-    X(TT_RUN_START, 35, "run_start", NONE, 0)                                                                          \
-    X(TT_RUN_END, 36, "run_end", NONE, 1)                                                                              \
-    X(TT_RUN_INFO, 37, "run_info", NONE, 0)
+    X(TT_TIMESTAMP_START, 1, "timestamp_start", LOOP, WORK, 0)                                                         \
+    X(TT_TIMESTAMP_END, 2, "timestamp_end", LOOP, WORK, 0)                                                             \
+    X(TT_WORK_START, 3, "work_start", UNIT, WORK, 0)                                                                   \
+    X(TT_WORK_END, 4, "work_end", UNIT, WORK, 0)                                                                       \
+    X(TT_HW_RESPONDER_INVOCATION_START, 5, "hw_responder_invocation_start", RESPONDER, FULL, 0)                        \
+    X(TT_APP_RESPONDER_INVOCATION_START, 6, "app_responder_invocation_start", RESPONDER, FULL, 0)                      \
+    X(TT_APP_RESPONDER_START, 7, "app_responder_start", RESPONDER, FULL, 0)                                            \
+    X(TT_APP_RESPONDER_END, 8, "app_responder_end", RESPONDER, FULL, 0)                                                \
+    X(TT_ASSIGNER_INVOCATION_START, 9, "assigner_invocation_start", ASSIGNER, FULL, 0)                                 \
+    X(TT_NEXT_ASSIGNER_START, 10, "next_assigner_start", ASSIGNER, FULL, 0)                                            \
+    X(TT_ASSIGNER_START, 11, "assigner_start", ASSIGNER, FULL, 0)                                                      \
+    X(TT_ASSIGNER_END, 12, "assigner_end", ASSIGNER, FULL, 1)                                                          \
+    X(TT_STEAL, 13, "steal", VP, WORK, 1)                                                                              \
+    X(TT_VP_CREATE, 14, "vp_create", VP, WORK, 0)                                                                      \
+    X(TT_VP_EXIT, 15, "vp_exit", VP, WORK, 0)                                                                          \
+    X(TT_BLOCK, 16, "block", VP, WORK, 0)                                                                              \
+    X(TT_UNBLOCK, 17, "unblock", VP, WORK, 0)                                                                          \
+    X(TT_DEPEND, 18, "depend", VP, WORK, 0)                                                                            \
+    X(TT_IDLE_START, 19, "idle_start", LOOP, WORK, 0)                                                                  \
+    X(TT_IDLE_END, 20, "idle_end", LOOP, WORK, 1)                                                                      \
+    X(TT_BEGIN, 21, "begin", USER, SPANS, 1)                                                                           \
+    X(TT_END, 22, "end", USER, SPANS, 1)                                                                               \
+    X(TT_MARK, 23, "mark", USER, SPANS, 1)                                                                             \
+    X(TT_VALUE, 24, "value", USER, SPANS, 1)                                                                           \
+    X(TT_STALL, 32, "stall", STALL, NONE, 1)                                                                           \
+    X(TT_LOST, 33, "lost", LOSS, NONE, 1)                                                                              \
+    X(TT_HOST_STEAL, 34, "host_steal", HOST, NONE, 1)                                                                  \
+    X(TT_RUN_START, 35, "run_start", RUN, NONE, 0)                                                                     \
+    X(TT_RUN_END, 36, "run_end", RUN, NONE, 1)                                                                         \
+    X(TT_RUN_INFO, 37, "run_info", RUN, NONE, 0)                                                                       \
+    X(TT_SWITCH_IN, 38, "switch_in", KERNEL, NONE, 0)                                                                  \
+    X(TT_SWITCH_OUT, 39, "switch_out", KERNEL, NONE, 0)                                                                \
+    X(TT_WAKEUP, 40, "wakeup", KERNEL, NONE, 0)                                                                        \
+    X(TT_FORK, 41, "fork", KERNEL, NONE, 0)                                                                            \
+    X(TT_EXEC, 42, "exec", KERNEL, NONE, 0)                                                                            \
+    X(TT_EXIT, 43, "exit", KERNEL, NONE, 0)                                                                            \
+    X(TT_THREAD_NAME, 44, "thread_name", KERNEL, NONE, 0)                                                              \
+    X(TT_SAMPLE, 45, "sample", KERNEL, NONE, 0)                                                                        \
+    X(TT_FRAME, 46, "frame", KERNEL, NONE, 0)
 
 typedef enum tt_event_type {
-#define TT_EVENT_CONSTANT_(constant, number, text, detail, has_arg) constant = (number),
+#define TT_EVENT_CONSTANT_(constant, number, text, family, detail, has_arg) constant = (number),
     TT_EVENT_TYPES_(TT_EVENT_CONSTANT_)
 #undef TT_EVENT_CONSTANT_
 } tt_event_type_t;
@@ -114,7 +124,7 @@ void tt_value(tt_name_t name, uint64_t value);
 /* A VP id, from 1, that this run has not used. */
 uint64_t tt_vp_new(void);
 
-/* Any event up to TT_VALUE; other types are ignored. `site` is a return address, a function's address or NULL.
+/* Any event that a program records; other types are ignored. `site` is a return address, a function's address or NULL.
  * TT_WORK_START makes `vp` the thread's current VP, and TT_WORK_END restores the one before. The four user types
  * take the current VP when `vp` is 0. Record a cause before another core can act on it. */
 void tt_event(tt_event_type_t type, uint64_t vp, uint64_t unit, tt_name_t name, const void *site, uint64_t arg);
@@ -152,11 +162,21 @@ TT_INLINE_ uint64_t tt_gate_word_(void)
     return __atomic_load_n(__atomic_load_n(&tt_gate_, __ATOMIC_RELAXED), __ATOMIC_RELAXED);
 }
 
+/* The gate has no bit for a type past 31, which shares that of another type of its detail. */
+enum { TT_GATE_NONE_, TT_GATE_SPANS_ = TT_BEGIN, TT_GATE_WORK_ = TT_BLOCK, TT_GATE_FULL_ = TT_ASSIGNER_START };
+#define TT_GATE_OF_(constant, number, text, family, detail, has_arg)                                                   \
+    | (uint32_t)((number) >= 32 && TT_GATE_##detail##_ != TT_GATE_NONE_ && type == (constant)) << TT_GATE_##detail##_
+
+TT_INLINE_ uint32_t tt_gate_bit_(tt_event_type_t type)
+{
+    return (unsigned)type < 32 ? 1u << type : 0 TT_EVENT_TYPES_(TT_GATE_OF_);
+}
+
 /* Whether tt_event() would do anything for `type` at the current detail, which can change at any time. */
 TT_INLINE_ int tt_wanted(tt_event_type_t type)
 {
     /* With && here, GCC would forget its callers' hints. */
-    return (tt_gate_word_() & ((unsigned)type < 32 ? 1u << type : 0)) != 0;
+    return (tt_gate_word_() & tt_gate_bit_(type)) != 0;
 }
 
 /* Follows each call, because a tail call would hide its site. */

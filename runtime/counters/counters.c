@@ -1,10 +1,10 @@
 #include "runtime/counters/counters.h"
 
+#include "base/parse.h"
 #include "runtime/counters/plan.h"
 #include "runtime/counters/threads.h"
 #include "runtime/trace/say.h"
 #include "shm/clock.h"
-#include "shm/parse.h"
 
 #include <stdlib.h>
 #include <string.h>

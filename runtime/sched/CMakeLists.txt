@@ -4,7 +4,7 @@ set(sched assigners.c core.c deadlock.c idle.c locks.c overflow.c pool.c ready.c
 set(languages barrier.c channel.c cond.c deadline.c mutex.c task.c thread.c)
 list(TRANSFORM languages PREPEND ../lang/)
 tt_library(ticktrail-runtime runtime ${CMAKE_CURRENT_SOURCE_DIR}/libticktrail-runtime.map ${sched} ${languages}
-           ${PROJECT_SOURCE_DIR}/shm/parse.c)
+           ${PROJECT_SOURCE_DIR}/base/parse.c)
 
 # The languages call the scheduler through its public functions, and should not pay for a PLT on each.
 target_compile_options(ticktrail-runtime-objects PRIVATE $<$<COMPILE_LANGUAGE:C>:-fno-semantic-interposition -fno-plt>)

@@ -1,8 +1,8 @@
 #include "runtime/sched/settings.h"
 
+#include "base/parse.h"
 #include "runtime/sched/assigners.h"
 #include "runtime/sched/pool.h"
-#include "shm/parse.h"
 
 #include <errno.h>
 #include <sched.h>

@@ -1,9 +1,9 @@
 #include "runtime/trace/memory.h"
 
+#include "base/sysfile.h"
 #include "runtime/trace/modules.h"
 #include "runtime/trace/say.h"
 #include "runtime/trace/settings.h"
-#include "shm/sysfile.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -15,10 +15,10 @@
     (1u << TT_WORK_START | 1u << TT_ASSIGNER_END | 1u << TT_STEAL | 1u << TT_VP_CREATE | 1u << TT_BLOCK |              \
      1u << TT_UNBLOCK | 1u << TT_DEPEND)
 
-/* Call it before recording an event of a type below 32. */
+/* Call it before recording an event. */
 static inline __attribute__((always_inline)) void tt_order_event(uint32_t type, uint64_t vp, uint64_t unit)
 {
-    if (__builtin_expect(!(TT_ORDERED_TYPES >> type & 1), 1))
+    if (__builtin_expect(!((uint64_t)TT_ORDERED_TYPES >> type & 1), 1))
         return;
     uint64_t *const cleared = &tt_self.cleared[vp % TT_CLEARED_UNITS];
     const uint64_t key = (vp << 32 | vp >> 32) + unit;

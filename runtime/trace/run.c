@@ -1,5 +1,6 @@
 #include "runtime/trace/run.h"
 
+#include "base/sysfile.h"
 #include "runtime/trace/link.h"
 #include "runtime/trace/measure.h"
 #include "runtime/trace/memory.h"
@@ -8,7 +9,6 @@
 #include "runtime/trace/say.h"
 #include "runtime/trace/settings.h"
 #include "runtime/trace/thread.h"
-#include "shm/sysfile.h"
 
 #include <errno.h>
 #include <pthread.h>

@@ -1,8 +1,8 @@
 #include "runtime/trace/settings.h"
 
+#include "base/parse.h"
 #include "runtime/trace/rseq.h"
 #include "runtime/trace/say.h"
-#include "shm/parse.h"
 
 #include <stdlib.h>
 #include <string.h>

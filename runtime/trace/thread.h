@@ -21,7 +21,7 @@ typedef struct {
     uint64_t gate;     /* the run's gate when the next four were set */
     struct rseq *rseq;
     const tt_range_t *sites; /* the module of the last site */
-    uint32_t recorded;       /* bit N: type N is recorded */
+    uint64_t recorded;       /* bit N: type N is recorded */
     uint32_t tid;
 
     uint32_t depth;

@@ -40,7 +40,7 @@ static void follow_the_gate(const tt_copy_t *owner)
 
 INLINE bool is_users(uint32_t type)
 {
-    return type >= TT_BEGIN;
+    return tt_type_is(type, TT_TRAIT_USER);
 }
 
 static void record(tt_event_type_t type, uint64_t vp, uint64_t unit, tt_name_t name, const void *site, uint64_t arg)
@@ -158,7 +158,7 @@ void tt_event(tt_event_type_t type, uint64_t vp, uint64_t unit, tt_name_t name, 
         record_any(TT_WORK_START, vp, unit, name, site, arg);
     else if (type == TT_WORK_END)
         record_any(TT_WORK_END, vp, unit, name, site, arg);
-    else if ((uint32_t)type - 1 < TT_VALUE)
+    else if ((uint32_t)type < TT_TYPE_LIMIT && tt_type_is(type, TT_TRAIT_PROGRAM))
         record_any(type, vp, unit, name, site, arg);
 }
 

@@ -80,7 +80,8 @@ class Docs(harness.Case):
                 reached |= {target} - {page}
                 if not target.exists() or anchor and anchor not in anchors(target):
                     broken.append(f"{page.name}: {path}#{anchor}")
-            for path in re.findall(r"`((?:bench|cli|daemon|examples|runtime|scripts|shm|tests)/[\w./-]*)[` ]", text):
+            for path in re.findall(r"`((?:analysis|base|bench|cli|daemon|examples|kernel|runtime|scripts|shm|tests)"
+                                   r"/[\w./-]*)[` ]", text):
                 if not (harness.SOURCE / path).exists():
                     broken.append(f"{page.name}: {path}")
         self.assertEqual(broken, [])

@@ -22,7 +22,8 @@ def resumed():
 class Fuzz(fuzzing.Case):
     def test_no_client_crashes_the_collector(self):
         daemon = [path for path in (harness.SOURCE / "daemon").rglob("*.c") if path.name != "main.c"]
-        self.build([*daemon, *(harness.SOURCE / "shm").glob("*.c"), harness.SOURCE / "tests/faults/fuzz_collector.c"],
+        self.build([*daemon, *harness.SOURCE.glob("base/*.c"), *harness.SOURCE.glob("shm/*.c"),
+                    harness.SOURCE / "tests/faults/fuzz_collector.c"],
                    ["libcjson", "liburing", "libacl", "libsystemd"])
         for target, seeds, most in (("handshake", [b"tcktrail" + struct.pack("II", 1, 1) + b"w", REQUESTS[0]], 64),
                                     ("segment", [bytes(256), bytes(DAMAGE_BYTES), resumed()], DAMAGE_BYTES),

@@ -1,7 +1,7 @@
 /* The map and the intern table agree with a plain array, through growth and removals; figures round properly. */
-#include "cli/util/format.h"
-#include "cli/util/intern.h"
-#include "cli/util/map.h"
+#include "base/format.h"
+#include "base/intern.h"
+#include "base/map.h"
 #include "tests/check.h"
 
 #include <string.h>

@@ -21,10 +21,10 @@ def slowing():
 
 class Fuzz(fuzzing.Case):
     def test_no_input_crashes_the_reader(self):
-        cli = harness.SOURCE / "cli"
-        self.build([*cli.glob("read/*.c"), *cli.glob("util/*.c"), *(cli / f"variance/{name}.c" for name in ENGINE),
-                    cli / "messages.c", cli / "../shm/parse.c", cli / "../shm/schema.c",
-                    cli / "../tests/input/fuzz_reader.c"], ["libcjson", "libdw", "libelf", "libzstd"])
+        top = harness.SOURCE
+        self.build([*top.glob("analysis/*/*.c"), *top.glob("base/*.c"), top / "shm/schema.c",
+                    *(top / f"cli/variance/{name}.c" for name in ENGINE),
+                    top / "tests/input/fuzz_reader.c"], ["libcjson", "libdw", "libelf", "libzstd"])
         run = handover(rank=1, modules=[{"name": "app", "path": "gone", "build_id": "abcdef"}])
         seeds = [as_csv(run.events(), run.counters), as_jsonl(run.live()[:12]),
                  as_csv(slowing().events(), ("task-clock",)),

@@ -1,7 +1,7 @@
 /* Prints what the reader makes of its arguments, one JSON object an event, with sites resolved. */
+#include "base/format.h"
+#include "cli/arguments.h"
 #include "cli/commands.h"
-#include "cli/read/arguments.h"
-#include "cli/util/format.h"
 
 #include <inttypes.h>
 

@@ -240,7 +240,7 @@ pandas.read_json('{folder}/events.jsonl', lines=True).to_json('b.jsonl', orient=
         shown = b""
         while b"\n" not in shown:
             shown += os.read(terminal, 4096)
-        self.assertRegex(shown, rb"^(reading: \d+%, [\d,]+ events\x1b\[K\r)+\x1b\[Kticktrail: ")
+        self.assertRegex(shown, rb"^(reading: \d+%, [\d,]+ events\x1b\[K\r)+\x1b\[Kread_events: ")
 
 
 if __name__ == "__main__":

@@ -33,7 +33,7 @@ class Subproject(consuming.Case):
         commands = json.loads((build / "compile_commands.json").read_text())
         folders = {entry["file"].split("ticktrail-src/")[1].split("/")[0] for entry in commands
                    if "ticktrail-src/" in entry["file"]}
-        self.assertEqual(folders, {"shm", "runtime"})
+        self.assertEqual(folders, {"base", "shm", "runtime"})
         for entry in commands:
             if "ticktrail-src/" not in entry["file"]:
                 self.assertNotRegex(entry["command"], "-D|-O|-std|-fPIC|ticktrail-src ")

@@ -1,5 +1,7 @@
 #include "runtime/adapters/mpi/span.h"
 
+#include "base/minmax.h"
+
 #include <pthread.h>
 
 /* The period is prime, so that a loop over several requests is sampled evenly. */
@@ -23,17 +25,12 @@ static const void *site_of(const void *caller)
     return mpi_thread.fortran_site ? mpi_thread.fortran_site : caller;
 }
 
-static uint64_t least(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
-}
-
 void span_start_recording(void)
 {
     clock_cost_ns = UINT64_MAX;
     for (int i = 0; i < 16; i++) {
         const uint64_t before = host_now_ns();
-        clock_cost_ns = least(clock_cost_ns, host_now_ns() - before);
+        clock_cost_ns = min_u64(clock_cost_ns, host_now_ns() - before);
     }
     span_recording = true;
 }
@@ -68,7 +65,7 @@ void poll_add_time(uint64_t began_ns)
 {
     struct series *series = &mpi_thread.series;
     const uint64_t elapsed = host_now_ns() - began_ns;
-    const uint64_t inside = elapsed - least(elapsed, clock_cost_ns);
+    const uint64_t inside = elapsed - min_u64(elapsed, clock_cost_ns);
     if (series->polls <= ALWAYS_TIMED) {
         series->first_ns += inside;
     } else {
@@ -84,7 +81,7 @@ static uint64_t time_inside(const struct series *series)
     const double mean = series->samples ? (double)series->sampled_ns / (double)series->samples
                                         : (double)series->first_ns / ALWAYS_TIMED;
     const uint64_t later_ns = (uint64_t)(mean * (double)(series->polls - ALWAYS_TIMED));
-    return least(series->first_ns + later_ns, host_now_ns() - series->started_ns);
+    return min_u64(series->first_ns + later_ns, host_now_ns() - series->started_ns);
 }
 
 void poll_close_series(bool succeeded)

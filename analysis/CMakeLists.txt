@@ -1,0 +1,3 @@
+add_subdirectory(symbols)
+add_subdirectory(read)
+add_subdirectory(model)

@@ -1,0 +1,287 @@
+/* Follows a unit from the assigner's choice, through its work, to the handling of its request. */
+#include "analysis/model/state.h"
+
+#include "base/alloc.h"
+
+/* Deeper than this, the units are taken never to end. */
+enum { MOST_NESTED_UNITS = 1 << 14 };
+
+static open_unit_t *new_unit(model_t *model)
+{
+    open_unit_t *const open =
+        model->spare_units.count ? model->spare_units.items[--model->spare_units.count] : xcalloc(1, sizeof *open);
+    for (size_t i = 0; i < POINT_COUNT; i++) {
+        point_t *const point = &open->unit.points[i];
+        point->ts = point->core = point->has = 0;
+    }
+    open->unit.assigner_ns = open->unit.guard_ns = open->unit.handler_ns = NOT_MEASURED;
+    return open;
+}
+
+static void release(model_t *model, open_unit_t **open)
+{
+    if (*open)
+        VECTOR_PUSH(&model->spare_units, *open);
+    *open = NULL;
+}
+
+void units_release(run_state_t *run, vp_t *vp)
+{
+    release(run->model, &vp->unit);
+    release(run->model, &vp->next);
+}
+
+void unit_settle(run_state_t *run, vp_t *vp)
+{
+    if (!vp->unit || vp->thread)
+        return;
+    model_t *const model = run->model;
+    if (vp->unit->within && model->options.on_unit)
+        model->options.on_unit(model->options.context, &vp->unit->unit);
+    release(model, &vp->unit);
+    if (vp->exited)
+        VECTOR_PUSH(&run->leaving, vp->id);
+    if (vp->exited || vp->blocked_at != NOT_MEASURED || vp->unblocked_at != NOT_MEASURED || !records_waits(run))
+        return;
+    vp->ready_at = vp->handler_end.has ? vp->handler_end.ts : vp->ended_at;
+    vp_set_ready(run, vp, true);
+}
+
+void unit_settle_last(run_state_t *run, thread_t *thread)
+{
+    vp_t *const vp = thread->ended_vp ? map_find(&run->vps, thread->ended_vp, 0) : NULL;
+    if (vp)
+        unit_settle(run, vp);
+    thread->ended_vp = 0;
+}
+
+void unit_assigned(run_state_t *run, thread_t *thread, const event_t *event)
+{
+    if (event->vp) {
+        vp_t *const vp = vp_get(run, event->vp);
+        release(run->model, &vp->next);
+        vp->next = new_unit(run->model);
+        unit_t *const unit = &vp->next->unit;
+        point_set(&unit->points[POINT_ASSIGNER_END], run->model, event);
+        if (thread->assigner_start.has) {
+            unit->points[POINT_ASSIGNER_START] = thread->assigner_start;
+            unit->assigner_ns =
+                elapsed(thread->assigner_start.ts + thread->stall_ns - thread->search_stall_ns, run->model->now);
+        }
+    }
+    thread->assigner_start.has = 0;
+}
+
+static vp_t *pop(thread_t *thread)
+{
+    vp_t *const vp = thread->vp;
+    thread->vp = vp->unit->outer;
+    thread->depth--;
+    vp->thread = NULL;
+    return vp;
+}
+
+void units_abandon(run_state_t *run, thread_t *thread, const vp_t *keep)
+{
+    if (thread->vp == keep)
+        return;
+    thread_enter(run, thread, PHASE_UNKNOWN);
+    while (thread->vp != keep) {
+        vp_t *const vp = pop(thread);
+        run->model->totals.unpaired_units += is_within(run->model);
+        spans_pause(&vp->spans, NULL);
+        path_abandon(run, vp);
+        release(run->model, &vp->unit);
+        vp_forget_waits(vp);
+        vp->past.last_site = 0;
+    }
+}
+
+/* A unit whose events name no VP still needs one, which no program's can be mistaken for. */
+static uint64_t vp_id(const thread_t *thread, const event_t *event, uint32_t depth)
+{
+    return event->vp ? event->vp : ~(thread->key << 16 | depth);
+}
+
+static void note_waits(run_state_t *run, unit_t *unit, vp_t *vp)
+{
+    const uint64_t now = run->model->now;
+    unit->blocked_at = vp->blocked_at;
+    unit->unblocked_at = vp->unblocked_at;
+    unit->ready_ns = vp->ready_at == NOT_MEASURED ? NOT_MEASURED : elapsed(vp->ready_at, now);
+    unit->blocked_ns = vp_end_wait(run, vp);
+    if (unit->blocked_ns == NOT_MEASURED && vp->ended_at != NOT_MEASURED && vp->ready_at != NOT_MEASURED)
+        unit->blocked_ns = 0;
+}
+
+static link_kind_t last_wait(const vp_t *vp)
+{
+    if (vp->ready_at != NOT_MEASURED)
+        return LINK_READY;
+    return vp->blocked_at != NOT_MEASURED ? LINK_BLOCKED : LINK_UNKNOWN;
+}
+
+void unit_start(run_state_t *run, thread_t *thread, const event_t *event)
+{
+    model_t *const model = run->model;
+    vp_t *const vp = vp_get(run, vp_id(thread, event, thread->depth));
+    if (vp->thread)
+        units_abandon(run, vp->thread, vp->unit->outer);
+    if (thread->depth == MOST_NESTED_UNITS)
+        units_abandon(run, thread, NULL);
+    thread_advance(run, thread, event, 0);
+    unit_settle_last(run, thread);
+    unit_settle(run, vp);
+    if (vp->losses_when_suspended != run->losses)
+        vp_forget_waits(vp);
+
+    open_unit_t *const open = vp->next ? vp->next : new_unit(model);
+    unit_t *const unit = &open->unit;
+    unit->run = run->run;
+    unit->vp = event->vp;
+    unit->number = event->has & HAS_UNIT ? event->unit : TT_NO_UNIT;
+    unit->tid = event->tid;
+    unit->depth = thread->depth;
+    unit->site = unit->request = 0;
+    unit->previous_site = vp->past.last_site;
+    unit->unfinished = false;
+    unit->clipped = model->early;
+    unit->work_ns = unit->off_cpu_ns = 0;
+    unit->between_ns = thread->vp || run->threads_are_vps ? NOT_MEASURED : thread->between_ns;
+    note_waits(run, unit, vp);
+    if (vp->handler_end.has)
+        unit->points[POINT_PREVIOUS_HANDLER_END] = vp->handler_end;
+    point_set(&unit->points[POINT_WORK_START], model, event);
+    meter_start(&open->meter, &unit->counters, event);
+    open->outer = thread->vp;
+    open->label = 0;
+    open->chained_work_ns = open->chained_off_cpu_ns = 0;
+
+    open->within = !model->late;
+    open->was_idle = thread->phase == PHASE_IDLE;
+
+    if (open->outer) {
+        meter_pause(&open->outer->unit->meter, &open->outer->unit->unit.counters, event);
+        spans_pause(&open->outer->spans, event);
+    }
+    path_start(run, vp, open->outer, last_wait(vp));
+    spans_resume(&vp->spans, event);
+    vp_set_ready(run, vp, false);
+    vp_forget_waits(vp);
+    vp->handler_end.has = 0;
+    vp->next = NULL;
+    vp->unit = open;
+    vp->thread = thread;
+    thread->vp = vp;
+    thread->depth++;
+    thread_enter(run, thread, PHASE_WORK);
+}
+
+/* Ends the thread's innermost unit. `own` is the thread's event that does so, if there is one. */
+static vp_t *close_unit(run_state_t *run, thread_t *thread, const event_t *own, bool can_be_last)
+{
+    model_t *const model = run->model;
+    vp_t *const vp = thread->vp;
+    open_unit_t *const open = vp->unit;
+    unit_t *const unit = &open->unit;
+    thread_advance(run, thread, own, unit->site);
+    unit->clipped |= model->late;
+    open->within &= !model->early;
+    meter_pause(&open->meter, &unit->counters, unit->clipped ? NULL : own);
+    spans_pause(&vp->spans, own);
+    path_end(run, vp, can_be_last && open->within);
+    if (!thread->has_cpu)
+        unit->off_cpu_ns = NOT_MEASURED;
+    pop(thread);
+    vp->past.last_site = unit->site;
+    vp->ended_at = model->now;
+    vp->losses_when_suspended = run->losses;
+    if (vp->blocked_at != NOT_MEASURED)
+        vp->blocked_at = model->now;
+    if (vp->ready_at != NOT_MEASURED)
+        vp->ready_at = model->now;
+    thread->between_ns = 0;
+    thread_enter(run, thread,
+                 open->was_idle || (run->gaps_are_waits && !thread->vp) ? PHASE_IDLE
+                 : thread->vp                                           ? PHASE_WORK
+                                                                        : PHASE_BETWEEN);
+    if (thread->vp) {
+        path_return(run, thread->vp, vp);
+        if (own) {
+            meter_resume(&thread->vp->unit->meter, &thread->vp->unit->unit.counters, own);
+            spans_resume(&thread->vp->spans, own);
+        }
+    }
+    return vp;
+}
+
+static bool is_same_unit(const vp_t *vp, const event_t *event)
+{
+    const uint64_t number = vp->unit->unit.number;
+    return number == TT_NO_UNIT || !(event->has & HAS_UNIT) || number == event->unit;
+}
+
+void unit_end(run_state_t *run, thread_t *thread, const event_t *event)
+{
+    model_t *const model = run->model;
+    vp_t *const vp = !event->vp && thread->vp ? thread->vp : vp_get(run, vp_id(thread, event, 0));
+    unit_settle_last(run, thread);
+    if (vp->thread && !is_same_unit(vp, event))
+        units_abandon(run, vp->thread, vp->unit->outer);
+    if (!vp->thread) {
+        model->totals.unpaired_units += is_within(model);
+        thread_enter(run, thread, PHASE_UNKNOWN);
+        thread_advance(run, thread, event, 0);
+        thread_enter(run, thread, thread->vp ? PHASE_WORK : PHASE_BETWEEN);
+        unit_settle(run, vp);
+        vp_set_ready(run, vp, false);
+        vp_forget_waits(vp);
+        vp->past.last_site = event->site;
+        vp->losses_when_suspended = run->losses;
+        return;
+    }
+
+    thread_t *const host = vp->thread;
+    units_abandon(run, host, vp);
+    vp->unit->unit.site = event->site;
+    vp->unit->unit.request = event->name;
+    point_set(&vp->unit->unit.points[POINT_WORK_END], model, event);
+    close_unit(run, host, host == thread ? event : NULL, host == thread);
+    host->ended_vp = vp->id;
+    host->ended_request = event->name;
+}
+
+void units_cut_off(run_state_t *run, thread_t *thread, const vp_t *keep, bool can_be_last)
+{
+    unit_settle_last(run, thread);
+    while (thread->vp != keep) {
+        unit_t *const unit = &thread->vp->unit->unit;
+        unit->unfinished = true;
+        unit->points[POINT_WORK_END].ts = run->model->now;
+        unit_settle(run, close_unit(run, thread, NULL, can_be_last));
+    }
+}
+
+void unit_handling(run_state_t *run, const thread_t *thread, const event_t *event, point_name_t point)
+{
+    model_t *const model = run->model;
+    vp_t *const vp = event->vp ? map_find(&run->vps, event->vp, 0) : NULL;
+    if (!vp || !vp->unit || vp->thread || !is_same_unit(vp, event))
+        return;
+    open_unit_t *const open = vp->unit;
+    const point_t *const before = &open->unit.points[point - 1];
+    point_set(&open->unit.points[point], model, event);
+    const uint64_t ns = before->has && is_within(model)
+                            ? elapsed(before->ts + thread->stall_ns - open->handling_stall_ns, model->now)
+                            : NOT_MEASURED;
+    open->handling_stall_ns = thread->stall_ns;
+    if (point == POINT_HANDLER_START)
+        open->unit.guard_ns = ns;
+    if (point != POINT_HANDLER_END)
+        return;
+    open->unit.handler_ns = ns;
+    vp->handler_end = open->unit.points[point];
+    if (vp->unblocked_at == NOT_MEASURED)
+        path_wait(run, vp, LINK_SCHEDULER);
+    unit_settle(run, vp);
+}

@@ -1,0 +1,161 @@
+#include "analysis/read/bytes.h"
+
+#include "base/alloc.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { CHUNK = 128 << 10, LONGEST_LINE = 16 << 20, MAGIC_SIZE = 4, POLL_SLICE_MS = 200 };
+
+static volatile sig_atomic_t interrupted;
+
+static void interrupt(int signal)
+{
+    (void)signal;
+    interrupted = 1;
+}
+
+/* Ctrl-C is how a live stream is ended, and the answer is still wanted. A second one kills as usual. */
+static void end_streams_on_sigint(void)
+{
+    struct sigaction old;
+    if (sigaction(SIGINT, NULL, &old) == 0 && old.sa_handler == SIG_DFL)
+        sigaction(SIGINT, &(struct sigaction){.sa_handler = interrupt, .sa_flags = (int)SA_RESETHAND | SA_RESTART},
+                  NULL);
+}
+
+bool fd_is_stream(int fd)
+{
+    struct stat status;
+    return fstat(fd, &status) != 0 || !S_ISREG(status.st_mode);
+}
+
+void bytes_open(bytes_t *bytes, int fd)
+{
+    struct stat status;
+    *bytes = (bytes_t){.fd = fd, .stream = fd_is_stream(fd), .limit = UINT64_MAX, .capacity = CHUNK};
+    if (bytes->stream)
+        end_streams_on_sigint();
+    else if (fstat(fd, &status) == 0)
+        bytes->limit = (uint64_t)status.st_size;
+    bytes->at = bytes->end = bytes->buffer = xcalloc(CHUNK + BYTES_PADDING, 1);
+}
+
+void bytes_close(bytes_t *bytes)
+{
+    close(bytes->fd);
+    ZSTD_freeDCtx(bytes->zstd);
+    free((void *)bytes->packed.src);
+    free(bytes->buffer);
+}
+
+static bytes_status_t failed(bytes_t *bytes, const char *problem)
+{
+    bytes->problem = problem;
+    return BYTES_FAILED;
+}
+
+/* Polls in slices, because a signal can come between the check and the call. */
+static bytes_status_t await(int fd, int wait_ms)
+{
+    while (!interrupted) {
+        const int slice = wait_ms < 0 || wait_ms > POLL_SLICE_MS ? POLL_SLICE_MS : wait_ms;
+        const int ready = poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, slice);
+        if (ready > 0 || (ready < 0 && errno != EINTR))
+            return BYTES_MORE;
+        if (wait_ms >= 0 && !interrupted && (ready < 0 || (wait_ms -= slice) == 0))
+            return BYTES_WAITING;
+    }
+    return BYTES_END;
+}
+
+static bytes_status_t take(bytes_t *bytes, void *into, size_t room, size_t *size, int wait_ms)
+{
+    const uint64_t left = bytes->limit - bytes->taken;
+    ssize_t got;
+    do {
+        const bytes_status_t status = bytes->stream ? await(bytes->fd, wait_ms) : BYTES_MORE;
+        if (status != BYTES_MORE)
+            return status;
+        got = read(bytes->fd, into, room < left ? room : left);
+    } while (got < 0 && (errno == EINTR || errno == EAGAIN));
+    if (got < 0)
+        return failed(bytes, strerror(errno));
+    bytes->taken += *size = (size_t)got;
+    return got ? BYTES_MORE : BYTES_END;
+}
+
+static bytes_status_t unpack(bytes_t *bytes, void *into, size_t room, size_t *size, int wait_ms)
+{
+    ZSTD_outBuffer out = {into, room, 0};
+    while (out.pos == 0) {
+        if (bytes->packed.pos == bytes->packed.size && !bytes->zstd_has_output) {
+            bytes->packed.pos = bytes->packed.size = 0;
+            const bytes_status_t status = take(bytes, (void *)bytes->packed.src, CHUNK, &bytes->packed.size, wait_ms);
+            if (status != BYTES_MORE)
+                return status;
+        }
+        const size_t result = ZSTD_decompressStream(bytes->zstd, &out, &bytes->packed);
+        if (ZSTD_isError(result))
+            return failed(bytes, "its compressed data is damaged");
+        bytes->cut = result != 0;
+        bytes->zstd_has_output = result != 0 && out.pos == out.size;
+    }
+    *size = out.pos;
+    return BYTES_MORE;
+}
+
+static bool make_room(bytes_t *bytes)
+{
+    const size_t kept = (size_t)(bytes->end - bytes->at);
+    if (kept >= LONGEST_LINE)
+        return false;
+    memmove(bytes->buffer, bytes->at, kept);
+    if (kept > bytes->capacity / 2) {
+        bytes->capacity *= 2;
+        bytes->buffer = xrealloc(bytes->buffer, bytes->capacity + BYTES_PADDING, 1);
+    }
+    bytes->at = bytes->buffer;
+    bytes->end = bytes->buffer + kept;
+    return true;
+}
+
+static bytes_status_t extend(bytes_t *bytes, int wait_ms)
+{
+    if (!make_room(bytes))
+        return failed(bytes, "the line goes on for over 16 MiB; is a quote left open?");
+    size_t size = 0;
+    const size_t kept = (size_t)(bytes->end - bytes->at);
+    const bytes_status_t status =
+        (bytes->zstd ? unpack : take)(bytes, bytes->buffer + kept, bytes->capacity - kept, &size, wait_ms);
+    bytes->end += size;
+    memset(bytes->buffer + kept + size, 0, BYTES_PADDING);
+    return status;
+}
+
+static void start_unpacking(bytes_t *bytes)
+{
+    const size_t size = (size_t)(bytes->end - bytes->at);
+    bytes->zstd = xchecked(ZSTD_createDCtx());
+    bytes->packed = (ZSTD_inBuffer){memcpy(xcalloc(CHUNK, 1), bytes->at, size), size, 0};
+    bytes->end = bytes->at;
+}
+
+bytes_status_t bytes_fill(bytes_t *bytes, int wait_ms)
+{
+    bytes_status_t status = extend(bytes, wait_ms);
+    while (!bytes->sniffed && status == BYTES_MORE && bytes->end - bytes->at < MAGIC_SIZE)
+        status = extend(bytes, wait_ms);
+    if (bytes->sniffed || status != BYTES_MORE)
+        return status;
+    bytes->sniffed = true;
+    if (memcmp(bytes->at, "\x28\xb5\x2f\xfd", MAGIC_SIZE) != 0)
+        return status;
+    start_unpacking(bytes);
+    return extend(bytes, wait_ms);
+}

@@ -1,0 +1,39 @@
+/* A window onto a file or stream, unpacked if it is zstd. */
+#ifndef TT_ANALYSIS_READ_BYTES_H
+#define TT_ANALYSIS_READ_BYTES_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <zstd.h>
+
+/* This many zero bytes follow `end`, so that a parser stops there by itself and may load whole words. */
+#define BYTES_PADDING 32
+
+typedef struct {
+    const char *at, *end; /* what is not yet parsed; the parser advances `at` */
+    uint64_t taken;       /* from the descriptor so far */
+    bool cut;             /* the compressed data ended early */
+    const char *problem;  /* after BYTES_FAILED */
+
+    int fd;
+    uint64_t limit; /* a file's size when it was opened, since it may grow faster than we read */
+    bool stream, sniffed;
+    char *buffer;
+    size_t capacity;
+    ZSTD_DCtx *zstd;
+    ZSTD_inBuffer packed;
+    bool zstd_has_output;
+} bytes_t;
+
+typedef enum { BYTES_MORE, BYTES_WAITING, BYTES_END, BYTES_FAILED } bytes_status_t;
+
+bool fd_is_stream(int fd);
+
+/* Takes over the descriptor. */
+void bytes_open(bytes_t *bytes, int fd);
+void bytes_close(bytes_t *bytes);
+
+/* Extends the window, which may move. A silent stream gives BYTES_WAITING after `wait_ms`, unless that is negative. */
+bytes_status_t bytes_fill(bytes_t *bytes, int wait_ms);
+
+#endif

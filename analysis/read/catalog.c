@@ -1,0 +1,116 @@
+#include "analysis/read/catalog.h"
+
+#include "base/alloc.h"
+#include "base/message.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+void catalog_free(catalog_t *catalog)
+{
+    progress_clear(&catalog->progress);
+    intern_free(&catalog->names);
+    intern_free(&catalog->counters);
+    intern_free(&catalog->notes);
+}
+
+void catalog_note(catalog_t *catalog, const char *format, ...)
+{
+    char text[2048];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    const size_t known = catalog->notes.texts.count;
+    const uint32_t note = intern_printable(&catalog->notes, text_of(text));
+    if (note > known && !catalog->quiet) {
+        progress_clear(&catalog->progress);
+        message("%s", intern_text(&catalog->notes, note));
+    }
+}
+
+void catalog_fail(catalog_t *catalog, const char *format, ...)
+{
+    char text[8192];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    progress_clear(&catalog->progress);
+    message("%s", text);
+}
+
+uint32_t intern_printable(intern_t *table, text_t text)
+{
+    uint32_t id = text.length ? intern_find(table, text.start, text.length) : 0;
+    if (id || !text.length)
+        return id;
+    char *const clean = text_printable(text);
+    id = intern(table, clean, strlen(clean));
+    free(clean);
+    return id;
+}
+
+uint32_t catalog_learn_type(type_spelling_t *slot, text_t text)
+{
+    const uint32_t type = tt_type_from_text(text.start, text.length);
+    if (type && text.length <= sizeof slot->words) {
+        *slot = (type_spelling_t){.length = (uint32_t)text.length, .type = type};
+        memcpy(slot->words, text.start, text.length);
+        memset(slot->masks, 0xff, text.length);
+    }
+    return type;
+}
+
+static int find_counter(const catalog_t *catalog, text_t name)
+{
+    for (uint32_t index = 0; index < catalog->counters.texts.count; index++)
+        if (text_is_word(name, intern_text(&catalog->counters, index + 1)))
+            return (int)index;
+    return -1;
+}
+
+int catalog_add_counter(catalog_t *catalog, text_t name)
+{
+    const int known = find_counter(catalog, name);
+    if (known >= 0)
+        return known;
+    if (catalog->counters.texts.count < INPUT_MAX_COUNTERS)
+        return (int)intern_printable(&catalog->counters, name) - 1;
+    catalog_note(catalog, "only the first %d counters are read", INPUT_MAX_COUNTERS);
+    return -1;
+}
+
+/* Without run.json, only its name tells a counter from a column that a user has added. */
+static bool is_perf_name(const char *name)
+{
+    static const char *const words[] = {"cycles", "instructions", "branches", "faults", "cs", "migrations"};
+    static const char *const endings[] = {"-clock",      "-faults",     "-switches",     "-migrations", "-cycles",
+                                          "-misses",     "-references", "-instructions", "-loads",      "-stores",
+                                          "-prefetches", "-frontend",   "-backend"};
+    const size_t length = strcspn(name, ":");
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (text_is_word((text_t){name, length}, words[i]))
+            return true;
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        const size_t ending = strlen(endings[i]);
+        if (length > ending && text_is_word((text_t){name + length - ending, ending}, endings[i]))
+            return true;
+    }
+    const bool is_raw = name[0] == 'r' && length >= 3 && strspn(name + 1, "0123456789abcdef") == length - 1 &&
+                        strpbrk(name, "0123456789");
+    return is_raw || strncmp(name, "PAPI_", 5) == 0;
+}
+
+int catalog_counter(catalog_t *catalog, text_t heading)
+{
+    char *const name = text_printable(heading);
+    if (strncmp(name, "PAPI_", 5) != 0 && !strpbrk(name, "abcdefghijklmnopqrstuvwxyz")) /* a heading put in capitals */
+        for (char *at = name; *at; at++)
+            *at = (char)tolower((unsigned char)*at);
+    const int index =
+        (is_perf_name(name) ? catalog_add_counter(catalog, text_of(name)) : find_counter(catalog, heading));
+    free(name);
+    return index;
+}

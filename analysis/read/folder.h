@@ -1,0 +1,45 @@
+/* What lies where on disk: runs within a folder, and a run's event files. */
+#ifndef TT_ANALYSIS_READ_FOLDER_H
+#define TT_ANALYSIS_READ_FOLDER_H
+
+#include "base/vector.h"
+
+#include <cjson/cJSON.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The number of events.csv, which comes after every events.K.csv. */
+#define PART_CURRENT UINT64_MAX
+
+typedef struct {
+    uint64_t number;
+    bool json, packed;
+    uint64_t size;
+} part_t;
+
+typedef VECTOR(part_t) parts_t;
+typedef VECTOR(char *) paths_t;
+
+/* Whether a file's name is events[.K].{csv,jsonl}[.zst]. */
+bool part_from_name(const char *name, part_t *part);
+
+/* Whether it is that, or run.json. */
+bool name_marks_a_run(const char *name);
+
+/* To be freed. */
+char *part_path(const char *folder, part_t part);
+
+/* CSV before JSON Lines, then oldest first, then plain before packed. */
+int part_compare(const void *a, const void *b);
+
+/* In that order. */
+parts_t folder_parts(const char *folder);
+
+/* Appends the folder if it is a run's, or else the runs below it, by name. False, with errno, if it cannot be read. */
+bool folder_find_runs(const char *folder, paths_t *runs);
+void paths_free(paths_t *paths);
+
+/* Parses a run.json. NULL with *problem NULL if there is no such file. */
+cJSON *folder_read_info(const char *path, const char **problem);
+
+#endif

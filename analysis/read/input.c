@@ -1,0 +1,202 @@
+#include "analysis/read/input.h"
+
+#include "analysis/read/plan.h"
+#include "base/alloc.h"
+#include "base/heap.h"
+
+#include <sys/resource.h>
+
+enum { PROGRESS_STEP = 1 << 14 };
+
+struct input {
+    job_t job;
+    sources_t sources;
+    VECTOR(heap_entry_t) turns; /* the sources that have not ended, by a time that their next event cannot precede */
+    uint64_t events;
+    int idle_ms;
+    bool stream, said_idle, reviewed;
+};
+
+/* Every run that overlaps another in time has a file open. */
+static void allow_many_files(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
+/* A run's files are not opened until the time axis reaches its start. */
+static input_t *start(input_t *input)
+{
+    input->idle_ms = -1;
+    for (size_t i = 0; i < input->sources.count; i++) {
+        const source_t *const source = input->sources.items[i];
+        input->stream |= source->fd >= 0 && fd_is_stream(source->fd);
+        VECTOR_PUSH(&input->turns, (heap_entry_t){source->run ? (uint64_t)source->run->run.offset_ns : 0, (uint32_t)i});
+    }
+    heap_build(input->turns.items, input->turns.count);
+    if (input->sources.count > 1)
+        allow_many_files();
+    return input;
+}
+
+input_t *input_open(char *const *paths, size_t count)
+{
+    input_t *const input = xcalloc(1, sizeof *input);
+    if (plan_sources(&input->job, paths, count, &input->sources))
+        return start(input);
+    input_close(input);
+    return NULL;
+}
+
+input_t *input_open_fd(int fd, const char *label)
+{
+    input_t *const input = xcalloc(1, sizeof *input);
+    VECTOR_PUSH(&input->sources, source_new(xstrdup(label), fd));
+    return start(input);
+}
+
+void input_close(input_t *input)
+{
+    if (!input)
+        return;
+    for (size_t i = 0; i < input->sources.count; i++)
+        source_free(input->sources.items[i]);
+    VECTOR_FREE(&input->sources);
+    VECTOR_FREE(&input->turns);
+    sites_free(&input->job.sites);
+    runs_free(&input->job.runs);
+    catalog_free(&input->job.catalog);
+    free(input);
+}
+
+static void show_progress(input_t *input)
+{
+    uint64_t taken = 0, size = 0;
+    for (size_t i = 0; i < input->sources.count; i++) {
+        const source_t *const source = input->sources.items[i];
+        taken += source->taken + (source->table ? source->table->bytes.taken : 0);
+        size += source->size;
+    }
+    progress_update(&input->job.catalog.progress, input->events, taken, size);
+}
+
+static input_status_t finish(input_t *input)
+{
+    catalog_t *const catalog = &input->job.catalog;
+    progress_clear(&catalog->progress);
+    if (input->events == 0 && !input->job.runs.live) {
+        catalog_fail(catalog, "%s has no events", input->sources.items[0]->path);
+        return INPUT_ERROR;
+    }
+    if (!input->reviewed)
+        runs_review(&input->job.runs, catalog);
+    input->reviewed = true;
+    return INPUT_END;
+}
+
+static input_status_t pull(input_t *input, source_t *source)
+{
+    const input_status_t status =
+        source_next(source, &input->job, input->idle_ms < 0 || input->said_idle ? input->idle_ms : 0);
+    input->said_idle = status == INPUT_IDLE;
+    return status;
+}
+
+static input_status_t give(input_t *input, source_t *source, const event_t **event)
+{
+    source->has_event = false;
+    *event = &source->event;
+    if (input->events++ % PROGRESS_STEP == 0 && !input->stream && !input->job.catalog.quiet)
+        show_progress(input);
+    return INPUT_EVENT;
+}
+
+input_status_t input_next(input_t *input, const event_t **event)
+{
+    while (input->turns.count) {
+        source_t *const source = input->sources.items[input->turns.items[0].index];
+        const input_status_t status = source->has_event ? INPUT_EVENT : pull(input, source);
+        if (status == INPUT_IDLE || status == INPUT_ERROR)
+            return status;
+        if (status == INPUT_EVENT && (source->has_event || input->turns.count == 1))
+            return give(input, source, event);
+        source->has_event = status == INPUT_EVENT;
+        if (source->has_event)
+            input->turns.items[0].key = source->event.ts;
+        else
+            input->turns.items[0] = input->turns.items[--input->turns.count];
+        heap_sift_down(input->turns.items, input->turns.count, 0, input->turns.items[0]);
+    }
+    return finish(input);
+}
+
+bool input_is_stream(const input_t *input)
+{
+    return input->stream;
+}
+
+bool input_is_live(const input_t *input)
+{
+    return input->stream && input->job.runs.live;
+}
+
+void input_set_idle(input_t *input, int ms)
+{
+    input->idle_ms = ms;
+}
+
+void input_set_quiet(input_t *input)
+{
+    input->job.catalog.quiet = true;
+}
+
+size_t input_note_count(const input_t *input)
+{
+    return input->job.catalog.notes.texts.count;
+}
+
+const char *input_note(const input_t *input, size_t index)
+{
+    return intern_text(&input->job.catalog.notes, (uint32_t)index + 1);
+}
+
+size_t input_run_count(const input_t *input)
+{
+    return input->job.runs.all.count;
+}
+
+const run_t *input_run(const input_t *input, size_t index)
+{
+    return &input->job.runs.all.items[index]->run;
+}
+
+size_t input_counter_count(const input_t *input)
+{
+    return input->job.catalog.counters.texts.count;
+}
+
+const char *input_counter_name(const input_t *input, size_t index)
+{
+    return intern_text(&input->job.catalog.counters, (uint32_t)index + 1);
+}
+
+int input_counter(const input_t *input, const char *name)
+{
+    for (size_t index = 0; index < input_counter_count(input); index++) {
+        const char *const known = input_counter_name(input, index);
+        if (text_is_word((text_t){known, strcspn(known, ":")}, name) || strcmp(known, name) == 0)
+            return (int)index;
+    }
+    return -1;
+}
+
+const char *input_name(const input_t *input, uint32_t name)
+{
+    return intern_text(&input->job.catalog.names, name);
+}
+
+const site_t *input_site(input_t *input, uint32_t site)
+{
+    return sites_resolve(&input->job.sites, &input->job.catalog, site);
+}

@@ -1,0 +1,76 @@
+/* The events of a run folder, an event file, a folder of runs or a stream, pulled one at a time.
+ *
+ * Runs in folders are merged by time; a file or a stream comes in its own order. An event can be slightly late, and
+ * any event can be missing. The reader prints its own errors, notes and progress on standard error.
+ */
+#ifndef TT_ANALYSIS_READ_INPUT_H
+#define TT_ANALYSIS_READ_INPUT_H
+
+#include "analysis/read/event.h"
+
+typedef struct input input_t;
+
+typedef enum {
+    INPUT_EVENT,
+    INPUT_IDLE, /* see input_set_idle() */
+    INPUT_END,
+    INPUT_ERROR, /* already explained: exit with status 1 */
+} input_status_t;
+
+/* Several paths are read as one job; "-" is standard input. NULL after an error. */
+input_t *input_open(char *const *paths, size_t count);
+
+/* Takes over a descriptor, such as a socket on which the live stream arrives. `label` names it in messages. */
+input_t *input_open_fd(int fd, const char *label);
+
+/* Accepts NULL. */
+void input_close(input_t *input);
+
+/* On INPUT_EVENT, *event is valid until the next call. The first SIGINT ends a stream as its end of file would. */
+input_status_t input_next(input_t *input, const event_t **event);
+
+/* Whether the input is a pipe or a socket, which may go on for ever and cannot be opened a second time. */
+bool input_is_stream(const input_t *input);
+
+/* Whether it is the collector's live stream. Known from the first event on. */
+bool input_is_live(const input_t *input);
+
+/* Makes input_next() return INPUT_IDLE once whenever a stream has nothing more for now, which is the time to flush,
+ * and again after each `ms` of silence. Without this call it waits. */
+void input_set_idle(input_t *input, int ms);
+
+/* No progress line, and no notes: for a second pass, or a screen of your own. Errors are still printed. */
+void input_set_quiet(input_t *input);
+
+/* What makes the answers less sure, each as a sentence: a cut file, a filter, a binary that has changed. */
+size_t input_note_count(const input_t *input);
+const char *input_note(const input_t *input, size_t index);
+
+/* The runs so far. */
+size_t input_run_count(const input_t *input);
+const run_t *input_run(const input_t *input, size_t index);
+
+/* The counters so far; all of a run's are known by its first event, unless it is JSON Lines without run.json. */
+size_t input_counter_count(const input_t *input);
+const char *input_counter_name(const input_t *input, size_t index);
+
+/* The index of "instructions", say, with or without a suffix such as ":u"; -1 if there is none so far. */
+int input_counter(const input_t *input, const char *name);
+
+/* "" for 0. Valid UTF-8 without control bytes, which lasts until the input is closed. */
+const char *input_name(const input_t *input, uint32_t name);
+
+typedef struct site {
+    const char *raw;      /* as recorded; of a call path, from this frame outwards */
+    const char *label;    /* "function (file:line)" with the file's base name; else as much as is known; else raw */
+    const char *function; /* NULL when unknown */
+    const char *file;     /* the whole path; NULL when unknown */
+    uint32_t line;        /* 0 when unknown */
+    const struct site *caller; /* the next frame of a call path, or NULL */
+} site_t;
+
+/* Resolves a site on first use; lasts until the input is closed. For 0, `raw` is "" and `label` is "(no site)".
+ * Equal texts from different builds of a program have different ids. Different ids can share a label. */
+const site_t *input_site(input_t *input, uint32_t site);
+
+#endif

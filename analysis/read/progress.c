@@ -1,0 +1,29 @@
+#include "analysis/read/progress.h"
+
+#include "base/clock.h"
+#include "base/format.h"
+
+#include <unistd.h>
+
+enum { INTERVAL_MS = 200 };
+
+void progress_update(progress_t *progress, uint64_t events, uint64_t bytes, uint64_t total_bytes)
+{
+    const uint64_t ms = monotonic_ns() / 1000000;
+    if (ms < progress->due_ms)
+        return;
+    const bool is_first = progress->due_ms == 0;
+    progress->due_ms = ms + INTERVAL_MS;
+    if (is_first || tcgetpgrp(STDERR_FILENO) != getpgrp()) /* no terminal, or in its background */
+        return;
+    const unsigned percent = bytes < total_bytes ? (unsigned)(100.0 * (double)bytes / (double)total_bytes) : 100;
+    fprintf(stderr, "reading: %u%%, %s events\033[K\r", percent, format_count(events).text);
+    progress->shown = true;
+}
+
+void progress_clear(progress_t *progress)
+{
+    if (progress->shown)
+        fputs("\033[K", stderr);
+    progress->shown = false;
+}

@@ -1,0 +1,43 @@
+/* Events in their own order, from one stream, one file, or the parts of one run. */
+#ifndef TT_ANALYSIS_READ_SOURCE_H
+#define TT_ANALYSIS_READ_SOURCE_H
+
+#include "analysis/read/folder.h"
+#include "analysis/read/runs.h"
+#include "analysis/read/sites.h"
+#include "analysis/read/table.h"
+
+/* What sources write to. */
+typedef struct {
+    catalog_t catalog;
+    runs_t runs;
+    sites_t sites;
+} job_t;
+
+typedef struct {
+    event_t event;
+    bool has_event; /* not yet given out */
+    char *path;     /* a run's folder, or what to call `fd` */
+    int fd;         /* not yet opened as a table; or -1 */
+    parts_t parts;  /* of one format */
+    size_t next_part;
+    bool whole_folder; /* so parts that are closed meanwhile count too */
+    uint64_t size, taken;
+    table_t *table;
+    row_t row;
+    bool row_waits;   /* it has been decoded, but not yet taken */
+    bool start_waits; /* `row` is what follows `event`, a live `run_start` */
+
+    run_state_t *run; /* of lines without a `run` field; may be NULL until there is one */
+    intern_t run_names;
+    VECTOR(run_state_t *) named_runs; /* by run_names */
+} source_t;
+
+/* Takes over `path`. */
+source_t *source_new(char *path, int fd);
+void source_free(source_t *source);
+
+/* On INPUT_EVENT, fills source->event. */
+input_status_t source_next(source_t *source, job_t *job, int wait_ms);
+
+#endif

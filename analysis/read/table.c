@@ -1,0 +1,99 @@
+#include "analysis/read/table.h"
+
+#include "base/alloc.h"
+
+#include <inttypes.h>
+
+table_t *table_open(catalog_t *catalog, int fd, const char *label)
+{
+    table_t *const table = xcalloc(1, sizeof *table);
+    bytes_open(&table->bytes, fd);
+    table->cursor = (cursor_t){catalog, xstrdup(label), table->bytes.at, table->bytes.end, .line = 1};
+    return table;
+}
+
+void table_close(table_t *table)
+{
+    if (!table)
+        return;
+    bytes_close(&table->bytes);
+    csv_free(&table->csv);
+    json_free(&table->json);
+    free((char *)table->cursor.label);
+    free(table);
+}
+
+input_status_t table_fail(const table_t *table, uint64_t line)
+{
+    catalog_fail(table->cursor.catalog, "%s, line %" PRIu64 ": %s", table->cursor.label, line, table->cursor.problem);
+    return INPUT_ERROR;
+}
+
+static bool starts_with(const cursor_t *cursor, const char *magic)
+{
+    return strncmp(cursor->at, magic, strlen(magic)) == 0;
+}
+
+static decode_t choose_format(table_t *table)
+{
+    static const struct {
+        const char *magic, *advice;
+    } foreign[] = {
+        {"\xff\xfe", "this is UTF-16. Save it as UTF-8, or pipe it through: iconv -f UTF-16 -t UTF-8"},
+        {"\xfe\xff", "this is UTF-16. Save it as UTF-8, or pipe it through: iconv -f UTF-16 -t UTF-8"},
+        {"\x1f\x8b", "this is packed with gzip. Pipe it through zcat, or use zstd"},
+        {"\xfd\x37zXZ", "this is packed with xz. Pipe it through xzcat, or use zstd"},
+        {"PK\x03\x04", "this is a zip archive or a spreadsheet's own format. Unpack it, or save it as CSV"},
+        {"PAR1", "this is Parquet. Save it as CSV or JSON Lines"},
+    };
+    cursor_t *const cursor = &table->cursor;
+    for (size_t i = 0; i < COUNT_OF(foreign); i++)
+        if (starts_with(cursor, foreign[i].magic))
+            return cursor_fail(cursor, "%s", foreign[i].advice);
+    if (starts_with(cursor, "\xef\xbb\xbf"))
+        cursor->at += 3;
+    const char *const first = cursor->at + strspn(cursor->at, " \t\r\n");
+    if (first == cursor->end)
+        return DECODE_PARTIAL;
+    table->format = *first == '{' || *first == '[' ? FORMAT_JSON : FORMAT_CSV;
+    return DECODE_SKIP;
+}
+
+static input_status_t finish(const table_t *table)
+{
+    const cursor_t *const cursor = &table->cursor;
+    if (table->bytes.cut || text_trim((text_t){cursor->at, (size_t)(cursor->end - cursor->at)}).length)
+        catalog_note(cursor->catalog,
+                     "%s is cut short, or still being written, at line %" PRIu64 "; the lines before it were read",
+                     cursor->label, cursor->line);
+    return INPUT_END;
+}
+
+input_status_t table_next(table_t *table, row_t *row, int wait_ms)
+{
+    cursor_t *const cursor = &table->cursor;
+    for (;;) {
+        const decode_t result = table->format == FORMAT_CSV    ? csv_decode(&table->csv, cursor, row)
+                                : table->format == FORMAT_JSON ? json_decode(&table->json, cursor, row)
+                                                               : choose_format(table);
+        if (result == DECODE_ROW)
+            return INPUT_EVENT;
+        if (result == DECODE_BAD)
+            return table_fail(table, cursor->line);
+        if (result == DECODE_SKIP)
+            continue;
+        if (cursor->last)
+            return finish(table);
+        table->bytes.at = cursor->at;
+        const bytes_status_t status = bytes_fill(&table->bytes, wait_ms);
+        cursor->at = table->bytes.at;
+        cursor->end = table->bytes.end;
+        cursor->last = status == BYTES_END;
+        if (status == BYTES_WAITING)
+            return INPUT_IDLE;
+        if (status == BYTES_FAILED) {
+            cursor_fail(cursor, "cannot read on: %s", table->bytes.problem);
+            return table_fail(table, cursor->line);
+        }
+    }
+}

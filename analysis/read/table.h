@@ -1,0 +1,28 @@
+/* The rows of one file or stream, in whichever format it turns out to be. */
+#ifndef TT_ANALYSIS_READ_TABLE_H
+#define TT_ANALYSIS_READ_TABLE_H
+
+#include "analysis/read/bytes.h"
+#include "analysis/read/csv.h"
+#include "analysis/read/input.h"
+#include "analysis/read/json.h"
+
+typedef struct {
+    bytes_t bytes;
+    cursor_t cursor;
+    enum { FORMAT_UNKNOWN, FORMAT_CSV, FORMAT_JSON } format;
+    csv_t csv;
+    json_t json;
+} table_t;
+
+/* Takes over the descriptor, and copies the label. */
+table_t *table_open(catalog_t *catalog, int fd, const char *label);
+void table_close(table_t *table);
+
+/* INPUT_IDLE when a stream was silent for `wait_ms`, unless that is negative. */
+input_status_t table_next(table_t *table, row_t *row, int wait_ms);
+
+/* Prints the cursor's problem as that of a line, and returns INPUT_ERROR. */
+input_status_t table_fail(const table_t *table, uint64_t line);
+
+#endif

@@ -1,0 +1,26 @@
+/* What an ELF file says about how it will be loaded. */
+#ifndef TT_CLI_LAUNCH_BINARY_H
+#define TT_CLI_LAUNCH_BINARY_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum binary_kind { BINARY_NOT_ELF, BINARY_STATIC, BINARY_DYNAMIC };
+
+enum binary_kind binary_kind(const char *path);
+
+/* Whether the file has a section that defines or imports a symbol whose name starts with `prefix`. */
+bool binary_mentions(const char *path, const char *prefix);
+
+/* Finds a symbol that `path` takes from a library whose name starts with `from`, and that the library `substitute`
+ * does not define in that version. Writes it as NAME@VERSION. */
+bool binary_find_unmet_import(const char *path, const char *from, const char *substitute, char *symbol, size_t size);
+
+/* The paths of the libraries that the loader would give `path`, ending in NULL. None of their code runs. */
+char **binary_libraries(const char *path);
+void binary_free_libraries(char **libraries);
+
+/* The first of `libraries` whose file name starts with `prefix`, or NULL. */
+const char *binary_library_named(char *const *libraries, const char *prefix);
+
+#endif

@@ -1,0 +1,93 @@
+#include "cli/commands.h"
+#include "cli/launch/adapt.h"
+#include "cli/launch/binary.h"
+#include "cli/launch/program.h"
+
+#include <stdlib.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+/* What makes the loader ignore LD_PRELOAD for this file, or NULL. */
+static const char *privilege_of(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return NULL;
+    if (status.st_mode & S_ISUID && status.st_uid != getuid())
+        return "is set-uid";
+    if (status.st_mode & S_ISGID && status.st_gid != getgid())
+        return "is set-gid";
+    return getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0 ? "has file capabilities" : NULL;
+}
+
+static bool variable_is(const char *name, const char *value)
+{
+    const char *actual = getenv(name);
+    return actual && strcasecmp(actual, value) == 0;
+}
+
+static bool has_openmp(char *const *libraries)
+{
+    return binary_library_named(libraries, "libgomp") || binary_library_named(libraries, "libomp.") ||
+           binary_library_named(libraries, "libiomp");
+}
+
+static void explain_without_adapters(const char *program, char *const *libraries)
+{
+    if (binary_library_named(libraries, "libticktrail") || binary_mentions(program, "tt_gate_")) {
+        message("nothing was recorded: %s has libticktrail, but reached no call that records.", program);
+        return;
+    }
+    const char *flag = binary_library_named(libraries, "libmpi") ? "--mpi"
+                       : has_openmp(libraries)                   ? "--openmp"
+                                                                 : "--pthread, --openmp or --mpi";
+    message("nothing was recorded: %s is not linked to libticktrail, and no adapter was asked for.\n"
+            "To trace it as it is, add %s.",
+            program, flag);
+}
+
+static void explain_adapters(unsigned adapters, const char *program, char *const *libraries)
+{
+    if (adapters & ADAPT_PTHREAD)
+        message("nothing was recorded: %s started no threads through pthread_create.", program);
+    if (adapters & ADAPT_OPENMP)
+        message("nothing was recorded: %s %s.", program,
+                variable_is("OMP_TOOL", "disabled") ? "ran with OMP_TOOL=disabled"
+                : has_openmp(libraries)             ? "entered no OpenMP parallel region"
+                                        : "is not linked to an OpenMP runtime, and started nothing that is");
+    if (adapters & ADAPT_MPI)
+        message("nothing was recorded: %s %s.", program,
+                binary_library_named(libraries, "libmpi")
+                    ? "did not call Open MPI's MPI_Init on this machine"
+                    : "is not linked to Open MPI, and started no rank on this machine");
+}
+
+void adapt_explain_silence(unsigned adapters, char *const *command)
+{
+    char program[PATH_MAX];
+    if (!program_find(command, program))
+        return;
+    const char *privilege = privilege_of(program);
+    if (variable_is("TICKTRAIL_DETAIL", "off")) {
+        message("nothing was recorded: TICKTRAIL_DETAIL is off.");
+    } else if (privilege) {
+        message("nothing was recorded: %s %s, so it ignores LD_PRELOAD and ticktrail's variables.\n"
+                "Trace a plain copy of it.",
+                program, privilege);
+    } else if (adapters && binary_kind(program) == BINARY_STATIC) {
+        message("nothing was recorded: %s is statically linked, so no adapter can be loaded into it.\n"
+                "Link it dynamically, or record through <ticktrail/trace.h>.",
+                program);
+    } else if (adapters && !(adapters & ADAPT_MPI) && variable_is("TICKTRAIL_DETAIL", "spans")) {
+        message("nothing was recorded: TICKTRAIL_DETAIL is spans, and threads and tasks need work or full.");
+    } else {
+        char **libraries = binary_libraries(program);
+        if (adapters)
+            explain_adapters(adapters, program, libraries);
+        else
+            explain_without_adapters(program, libraries);
+        binary_free_libraries(libraries);
+    }
+}

@@ -1,0 +1,79 @@
+#include "cli/launch/summary.h"
+
+#include "base/format.h"
+#include "cli/commands.h"
+#include "cli/control/client.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#define RUNS_SHOWN 8
+#define LESS_DETAIL "record less with TICKTRAIL_DETAIL=work, or write less with --format csv"
+
+static bool is_over_one_percent(uint64_t part, uint64_t whole)
+{
+    return part > whole / 100;
+}
+
+static double percent(uint64_t part, uint64_t whole)
+{
+    return whole ? 100.0 * (double)part / (double)whole : 100;
+}
+
+static void print_remedies(const cJSON *totals, const cJSON *sink)
+{
+    const cJSON *const lost_to = cJSON_GetObjectItem(totals, "lost_to");
+    const uint64_t events = json_count(totals, "events"), dropped = json_count(lost_to, "ring");
+    const uint64_t stall = json_count(totals, "stall_ns"), wall = json_count(totals, "wall_ns");
+    if (json_count(lost_to, "disk") || !cJSON_IsTrue(cJSON_GetObjectItem(sink, "healthy")))
+        message("make room on the disk, or choose another with --out: writing failed (%s), which lost %s events.",
+                json_text(sink, "last_error"), format_count(json_count(lost_to, "disk")).text);
+    if (is_over_one_percent(dropped, events))
+        message("raise TICKTRAIL_RING_SIZE, set TICKTRAIL_ON_FULL=block, " LESS_DETAIL
+                ": full rings dropped %s events (%.1f%%).",
+                format_count(dropped).text, percent(dropped, events));
+    if (is_over_one_percent(stall, wall))
+        message("raise TICKTRAIL_RING_SIZE, " LESS_DETAIL
+                ": tracing stalled the program's threads for %s in a run of %s, which distorts its timing.",
+                format_duration(stall).text, format_duration(wall).text);
+    if (cJSON_IsTrue(cJSON_GetObjectItem(sink, "reached_max_size")))
+        message("the capture stopped at --max-size; %s events that were already recorded are counted as lost.",
+                format_count(json_count(lost_to, "retention")).text);
+}
+
+static const char *from_here(const char *path)
+{
+    char here[4096];
+    const size_t length = getcwd(here, sizeof here) ? strlen(here) : 0;
+    return length > 1 && strncmp(path, here, length) == 0 && path[length] == '/' ? path + length + 1 : path;
+}
+
+static void print_run(const cJSON *run)
+{
+    const char *const folder = json_text(run, "folder"), *const state = json_text(run, "state");
+    const char *const reason = json_text(run, "reason");
+    message("%s: %s events in %s, %s lost, %s%s%s", *folder ? from_here(folder) : json_text(run, "run"),
+            format_count(json_count(run, "written")).text, format_duration(json_count(run, "wall_ns")).text,
+            format_count(json_count(run, "lost")).text, state, *reason ? ": " : "", reason);
+}
+
+void summary_print(const cJSON *status)
+{
+    const cJSON *const totals = cJSON_GetObjectItem(status, "totals"), *const ended =
+                                                                           cJSON_GetObjectItem(status, "ended");
+    const uint64_t runs = json_count(totals, "runs");
+    print_remedies(totals, cJSON_GetObjectItem(status, "sink"));
+    const cJSON *run = NULL;
+    cJSON_ArrayForEach(run, ended)
+    {
+        if (runs <= RUNS_SHOWN)
+            print_run(run);
+    }
+    if (runs > RUNS_SHOWN)
+        message("%" PRIu64 " runs: %s events, %s lost", runs, format_count(json_count(totals, "written")).text,
+                format_count(json_count(totals, "lost")).text);
+    const char *const target = runs == 1 ? json_text(cJSON_GetArrayItem(ended, 0), "folder") : json_text(status, "out");
+    if (*target)
+        message("next: ticktrail report %s", from_here(target));
+}

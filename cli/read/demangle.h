@@ -1,7 +1,0 @@
-#ifndef TT_CLI_READ_DEMANGLE_H
-#define TT_CLI_READ_DEMANGLE_H
-
-/* A C++ symbol as its qualified name, without parameters; any other as it is. To be freed. */
-char *demangle(const char *symbol);
-
-#endif
