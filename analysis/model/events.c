@@ -108,7 +108,7 @@ static void on_block(run_state_t *run, thread_t *thread, vp_t *vp)
 static void on_exit_of(run_state_t *run, thread_t *thread, vp_t *vp)
 {
     const bool is_thread = run->threads_are_vps && thread->ended_vp == vp->id && !thread->vp &&
-                           strcmp(name_of(run->model, thread->ended_request), "pthread.exit") == 0;
+                           strcmp(input_name(run->model->input, thread->ended_request), "pthread.exit") == 0;
     vp->exited = true;
     /* The process is exiting while this VP runs elsewhere. */
     if (vp->thread && vp->thread != thread)

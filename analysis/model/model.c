@@ -85,9 +85,7 @@ static bool may_have_ended(const run_state_t *run, const vp_t *vp, bool is_filte
 
 static void sweep_vps(run_state_t *run)
 {
-    relay_lock(run->model->options.input_lock);
-    const bool is_filtered = run->run->missing;
-    relay_unlock(run->model->options.input_lock);
+    const bool is_filtered = input_run_now(run->model->input, run->run).missing;
     VECTOR(vp_t *) stale = {0};
     for (const map_entry_t *entry = NULL; (entry = map_next(&run->vps, entry));) {
         vp_t *const vp = entry->value;
@@ -99,11 +97,6 @@ static void sweep_vps(run_state_t *run)
     VECTOR_FREE(&stale);
     run->generation++;
     run->sweep_at = run->vps.count + max_u64(REMEMBERED_VPS, run->vps.count / 4);
-}
-
-static bool has_annotation(const run_t *run, const char *key)
-{
-    return cJSON_HasObjectItem(cJSON_GetObjectItemCaseSensitive(run->info, "annotations"), key);
 }
 
 static run_state_t *enter(model_t *model, const event_t *event)
@@ -127,16 +120,12 @@ static run_state_t *enter(model_t *model, const event_t *event)
     if (!run_saw(run, event->type)) {
         run->seen |= UINT64_C(1) << event->type;
         model->totals.seen |= run->seen;
-        relay_lock(model->options.input_lock);
-        run->threads_are_vps = has_annotation(event->run, "adapter.pthread");
-        run->gaps_are_waits = run->threads_are_vps || has_annotation(event->run, "adapter.openmp");
-        relay_unlock(model->options.input_lock);
+        run->threads_are_vps = input_run_has(model->input, event->run, "adapter.pthread");
+        run->gaps_are_waits = run->threads_are_vps || input_run_has(model->input, event->run, "adapter.openmp");
     }
     if (counters_of(event) >> model->counter_count) {
-        relay_lock(model->options.input_lock);
         model->counter_count = input_counter_count(model->input);
         model->cpu_counter = input_counter(model->input, "task-clock");
-        relay_unlock(model->options.input_lock);
     }
     model->totals.start = model->begun ? min_u64(model->totals.start, model->now) : model->now;
     model->totals.end = max_u64(model->totals.end, model->now);
@@ -147,7 +136,7 @@ static run_state_t *enter(model_t *model, const event_t *event)
 bool model_is_joining(model_t *model, const event_t *event)
 {
     return event->type == TT_LOST && event->has & HAS_SEQ && event->seq == 0 &&
-           strcmp(name_of(model, event->name), "reader") == 0;
+           strcmp(input_name(model->input, event->name), "reader") == 0;
 }
 
 static void note_joining(model_t *model, run_state_t *run, const event_t *event)
@@ -213,14 +202,8 @@ void model_free(model_t *model)
     VECTOR_FREE(&model->spare_units);
     VECTOR_FREE(&model->spare_spans);
     VECTOR_FREE(&model->runs);
-    VECTOR_FREE(&model->names);
     chains_free(&model->chains);
     free(model);
-}
-
-const char *model_name(model_t *model, uint32_t name)
-{
-    return name_of(model, name);
 }
 
 const model_totals_t *model_totals(const model_t *model)

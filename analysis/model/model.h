@@ -106,8 +106,7 @@ typedef struct {
     window_t window;  /* times are cut to it, and what lies outside is not reported; WINDOW_ALL for everything */
     bool follow_path; /* for model_path() */
     bool place_path;  /* its links also say when and on which lane */
-    pthread_mutex_t *input_lock; /* if another thread reads the input meanwhile: held for each look at it */
-    void *context;               /* for the callbacks, each of which may be NULL */
+    void *context;    /* for the callbacks, each of which may be NULL */
 
     /* Called once the unit's request has been handled, or it is clear that no handler will be recorded. */
     void (*on_unit)(void *context, const unit_t *unit);
@@ -167,9 +166,6 @@ void model_finish(model_t *model);
 
 /* Whether the event is a `lost` that stands for what a core had recorded before the reader joined. */
 bool model_is_joining(model_t *model, const event_t *event);
-
-/* As input_name(), but minds the lock. */
-const char *model_name(model_t *model, uint32_t name);
 
 const model_totals_t *model_totals(const model_t *model);
 

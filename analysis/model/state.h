@@ -125,7 +125,6 @@ struct model {
     VECTOR(run_state_t *) runs; /* by index; NULL once ended */
     run_memo_t latest_run;
     uint32_t lanes;
-    VECTOR(const char *) names; /* by id */
     size_t counter_count;
     int cpu_counter;
     bool begun;
@@ -137,17 +136,6 @@ struct model {
     chains_t chains;
     chain_t path;
 };
-
-static inline const char *name_of(model_t *model, uint32_t name)
-{
-    const char **const text = VECTOR_AT(&model->names, name);
-    if (!*text) {
-        relay_lock(model->options.input_lock);
-        *text = input_name(model->input, name);
-        relay_unlock(model->options.input_lock);
-    }
-    return *text;
-}
 
 static inline bool is_within(const model_t *model)
 {

@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "base/heap.h"
 
+#include <pthread.h>
 #include <sys/resource.h>
 
 enum { PROGRESS_STEP = 1 << 14 };
@@ -15,7 +16,33 @@ struct input {
     uint64_t events;
     int idle_ms;
     bool stream, said_idle, reviewed;
+
+    /* A line of their own, since the thread that takes events reads them while the reader writes the rest. */
+    _Alignas(64) VECTOR(const char *) names; /* by id; saves taking the lock */
+    pthread_mutex_t lock;
 };
+
+static input_t *input_new(void)
+{
+    input_t *const input = xchecked(aligned_alloc(_Alignof(input_t), sizeof *input));
+    *input = (input_t){.lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
+    return input;
+}
+
+/* The lock is no part of the input's value, so a const input has one too. */
+static input_t *lock(const input_t *input)
+{
+    pthread_mutex_lock(&((input_t *)input)->lock);
+    return (input_t *)input;
+}
+
+static void unlock(input_t *const *input)
+{
+    pthread_mutex_unlock(&(*input)->lock);
+}
+
+/* Keeps input_fill() out until the end of the block. */
+#define HOLD(input) __attribute__((cleanup(unlock), unused)) input_t *const held = lock(input)
 
 /* Every run that overlaps another in time has a file open. */
 static void allow_many_files(void)
@@ -42,7 +69,7 @@ static input_t *start(input_t *input)
 
 input_t *input_open(char *const *paths, size_t count)
 {
-    input_t *const input = xcalloc(1, sizeof *input);
+    input_t *const input = input_new();
     if (plan_sources(&input->job, paths, count, &input->sources))
         return start(input);
     input_close(input);
@@ -51,7 +78,7 @@ input_t *input_open(char *const *paths, size_t count)
 
 input_t *input_open_fd(int fd, const char *label)
 {
-    input_t *const input = xcalloc(1, sizeof *input);
+    input_t *const input = input_new();
     VECTOR_PUSH(&input->sources, source_new(xstrdup(label), fd));
     return start(input);
 }
@@ -64,6 +91,7 @@ void input_close(input_t *input)
         source_free(input->sources.items[i]);
     VECTOR_FREE(&input->sources);
     VECTOR_FREE(&input->turns);
+    VECTOR_FREE(&input->names);
     sites_free(&input->job.sites);
     runs_free(&input->job.runs);
     catalog_free(&input->job.catalog);
@@ -131,6 +159,20 @@ input_status_t input_next(input_t *input, const event_t **event)
     return finish(input);
 }
 
+input_status_t input_fill(input_t *input, event_t *events, size_t room, size_t *count)
+{
+    HOLD(input);
+    const event_t *event;
+    input_status_t status = INPUT_EVENT;
+    for (*count = 0; *count < room && (status = input_next(input, &event)) == INPUT_EVENT;) {
+        event_t *const copy = &events[(*count)++];
+        memcpy(copy, event, offsetof(event_t, counters));
+        if (event->has >= HAS_COUNTER(0))
+            memcpy(copy->counters, event->counters, sizeof copy->counters);
+    }
+    return status;
+}
+
 bool input_is_stream(const input_t *input)
 {
     return input->stream;
@@ -138,7 +180,10 @@ bool input_is_stream(const input_t *input)
 
 bool input_is_live(const input_t *input)
 {
-    return input->stream && input->job.runs.live;
+    if (!input->stream)
+        return false;
+    HOLD(input);
+    return input->job.runs.live;
 }
 
 void input_set_idle(input_t *input, int ms)
@@ -153,6 +198,7 @@ void input_set_quiet(input_t *input)
 
 size_t input_note_count(const input_t *input)
 {
+    HOLD(input);
     return input->job.catalog.notes.texts.count;
 }
 
@@ -163,6 +209,7 @@ const char *input_note(const input_t *input, size_t index)
 
 size_t input_run_count(const input_t *input)
 {
+    HOLD(input);
     return input->job.runs.all.count;
 }
 
@@ -171,8 +218,21 @@ const run_t *input_run(const input_t *input, size_t index)
     return &input->job.runs.all.items[index]->run;
 }
 
+bool input_run_has(const input_t *input, const run_t *run, const char *annotation)
+{
+    HOLD(input);
+    return cJSON_HasObjectItem(cJSON_GetObjectItemCaseSensitive(run->info, "annotations"), annotation);
+}
+
+run_t input_run_now(const input_t *input, const run_t *run)
+{
+    HOLD(input);
+    return *run;
+}
+
 size_t input_counter_count(const input_t *input)
 {
+    HOLD(input);
     return input->job.catalog.counters.texts.count;
 }
 
@@ -183,6 +243,7 @@ const char *input_counter_name(const input_t *input, size_t index)
 
 int input_counter(const input_t *input, const char *name)
 {
+    HOLD(input);
     for (size_t index = 0; index < input_counter_count(input); index++) {
         const char *const known = input_counter_name(input, index);
         if (text_is_word((text_t){known, strcspn(known, ":")}, name) || strcmp(known, name) == 0)
@@ -193,7 +254,10 @@ int input_counter(const input_t *input, const char *name)
 
 const char *input_name(const input_t *input, uint32_t name)
 {
-    return intern_text(&input->job.catalog.names, name);
+    if (name < input->names.count && input->names.items[name])
+        return input->names.items[name];
+    HOLD(input);
+    return *VECTOR_AT(&held->names, name) = intern_text(&input->job.catalog.names, name);
 }
 
 const site_t *input_site(input_t *input, uint32_t site)

@@ -29,6 +29,10 @@ void input_close(input_t *input);
 /* On INPUT_EVENT, *event is valid until the next call. The first SIGINT ends a stream as its end of file would. */
 input_status_t input_next(input_t *input, const event_t **event);
 
+/* Copies up to `room` events, with the status of the last input_next(). Meanwhile one other thread may call the
+ * functions below, and read a run's `index` and `name`. */
+input_status_t input_fill(input_t *input, event_t *events, size_t room, size_t *count);
+
 /* Whether the input is a pipe or a socket, which may go on for ever and cannot be opened a second time. */
 bool input_is_stream(const input_t *input);
 
@@ -49,6 +53,10 @@ const char *input_note(const input_t *input, size_t index);
 /* The runs so far. */
 size_t input_run_count(const input_t *input);
 const run_t *input_run(const input_t *input, size_t index);
+
+/* For that other thread: whether run.json has an annotation, and a copy of a run's facts. */
+bool input_run_has(const input_t *input, const run_t *run, const char *annotation);
+run_t input_run_now(const input_t *input, const run_t *run);
 
 /* The counters so far; all of a run's are known by its first event, unless it is JSON Lines without run.json. */
 size_t input_counter_count(const input_t *input);

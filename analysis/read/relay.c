@@ -2,10 +2,10 @@
 
 #include "base/alloc.h"
 
+#include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { BATCH_EVENTS = 4096, BATCHES = 8 };
 
@@ -46,19 +46,6 @@ static void *take_batches(void *relay)
     return NULL;
 }
 
-static input_status_t fill(batch_t *batch, input_t *input)
-{
-    const event_t *event;
-    input_status_t status = INPUT_EVENT;
-    for (batch->count = 0; batch->count < BATCH_EVENTS && (status = input_next(input, &event)) == INPUT_EVENT;) {
-        event_t *const copy = &batch->events[batch->count++];
-        memcpy(copy, event, offsetof(event_t, counters));
-        if (event->has >= HAS_COUNTER(0))
-            memcpy(copy->counters, event->counters, sizeof copy->counters);
-    }
-    return status;
-}
-
 /* The thread takes no signals: SIGINT has to interrupt the reader. */
 static bool start_taker(pthread_t *thread, relay_t *relay)
 {
@@ -70,7 +57,7 @@ static bool start_taker(pthread_t *thread, relay_t *relay)
     return started;
 }
 
-input_status_t relay_events(input_t *input, pthread_mutex_t *lock, event_taker_t *take, void *context)
+input_status_t relay_events(input_t *input, event_taker_t *take, void *context)
 {
     relay_t *const relay = xcalloc(1, sizeof *relay);
     relay->take = take;
@@ -82,9 +69,8 @@ input_status_t relay_events(input_t *input, pthread_mutex_t *lock, event_taker_t
     input_status_t status = INPUT_EVENT;
     for (size_t turn = 0; status == INPUT_EVENT; turn++) {
         await(&relay->empty);
-        pthread_mutex_lock(lock);
-        status = fill(&relay->batches[turn % BATCHES], input);
-        pthread_mutex_unlock(lock);
+        batch_t *const batch = &relay->batches[turn % BATCHES];
+        status = input_fill(input, batch->events, BATCH_EVENTS, &batch->count);
         sem_post(&relay->filled);
         if (!has_thread)
             take_batch(relay, turn);

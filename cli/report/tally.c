@@ -104,7 +104,7 @@ static void on_span(void *context, const span_t *span)
     add_counters(sums, &span->counters, ns);
     if (!span->clipped)
         histogram_add(&sums->lengths, ns);
-    const char *const name = model_name(tally->model, span->name);
+    const char *const name = input_name(tally->input, span->name);
     if (is_mpi_call(name))
         add_mpi(tally, span, name, ns);
     if (tally->options.on_span)
@@ -132,8 +132,6 @@ tally_t *tally_new(input_t *input, const model_options_t *options)
     tally->options = *options;
     tally->span_site_ns = tally->poll_ns = MAP_OF(uint64_t);
     model_options_t own = *options;
-    pthread_mutex_init(&tally->input_lock, NULL);
-    own.input_lock = &tally->input_lock;
     own.context = tally;
     own.on_unit = on_unit;
     own.on_span = on_span;
@@ -156,7 +154,6 @@ static void free_sums(sums_t **all, size_t count)
 void tally_free(tally_t *tally)
 {
     model_free(tally->model);
-    pthread_mutex_destroy(&tally->input_lock);
     free_sums(tally->sites.items, tally->sites.count);
     free_sums(tally->spans.items, tally->spans.count);
     for (size_t i = 0; i < SPREAD_COUNT; i++)
@@ -171,7 +168,7 @@ void tally_free(tally_t *tally)
 
 static bool is_named(const tally_t *tally, const event_t *event, tt_event_type_t type, const char *name)
 {
-    return event->type == type && strcmp(model_name(tally->model, event->name), name) == 0;
+    return event->type == type && strcmp(input_name(tally->input, event->name), name) == 0;
 }
 
 void tally_feed(tally_t *tally, const event_t *event)
@@ -202,22 +199,23 @@ static void take_event(void *tally, const event_t *event)
     tally_feed(tally, event);
 }
 
-/* `also` looks at the input freely, so it has to stay on the reader's thread. */
-static input_status_t feed_both(tally_t *tally, event_taker_t *also, void *context)
+typedef struct {
+    tally_t *tally;
+    event_taker_t *also;
+    void *context;
+} takers_t;
+
+static void feed_both(void *context, const event_t *event)
 {
-    const event_t *event;
-    input_status_t status;
-    while ((status = input_next(tally->input, &event)) == INPUT_EVENT) {
-        tally_feed(tally, event);
-        also(context, event);
-    }
-    return status;
+    const takers_t *const takers = context;
+    tally_feed(takers->tally, event);
+    takers->also(takers->context, event);
 }
 
 int tally_read(tally_t *tally, event_taker_t *also, void *context)
 {
-    const input_status_t status =
-        also ? feed_both(tally, also, context) : relay_events(tally->input, &tally->input_lock, take_event, tally);
+    const input_status_t status = also ? relay_events(tally->input, feed_both, &(takers_t){tally, also, context})
+                                       : relay_events(tally->input, take_event, tally);
     if (status == INPUT_ERROR)
         return CLI_FAILED;
     model_finish(tally->model);

@@ -42,7 +42,6 @@ enum { TALLY_MOST_THREADS = 16384 };
 
 typedef struct {
     input_t *input;
-    pthread_mutex_t input_lock;
     model_t *model;
     model_options_t options;
     VECTOR(thread_sums_t) threads; /* by lane */

@@ -26,12 +26,10 @@ static void announce(void *context, const incident_t *incident, bool ended)
 {
     const call_t *const call = context;
     const bool live = input_is_live(call->input);
-    relay_lock(call->options.input_lock);
     if (call->form == AS_JSONL && (live || ended))
         incident_print_json(call->input, incident, ended);
     else if (call->form == AS_TEXT && live)
         incident_print_text(call->input, incident, ended);
-    relay_unlock(call->options.input_lock);
     fflush(stdout);
 }
 
@@ -85,11 +83,9 @@ static void take_event(void *variance, const event_t *event)
 
 static int analyse(call_t *call)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    call->options.input_lock = &lock;
     variance_t *const variance = variance_new(call->input, &call->options);
     const input_status_t status = input_is_stream(call->input) ? follow_stream(call->input, variance)
-                                                               : relay_events(call->input, &lock, take_event, variance);
+                                                               : relay_events(call->input, take_event, variance);
     if (status == INPUT_END) {
         variance_finish(variance);
         const variance_result_t *const result = variance_result(variance);

@@ -40,8 +40,7 @@ typedef struct {
 
 pieces_t pieces_new(const input_t *input, const variance_options_t *options)
 {
-    return (pieces_t){
-        input, options->input_lock, options->window, .strands = MAP_OF(strand_t), .instructions = -1, .cpu_time = -1};
+    return (pieces_t){input, options->window, .strands = MAP_OF(strand_t), .instructions = -1, .cpu_time = -1};
 }
 
 static uint64_t owner(const run_t *run, bool is_vp)
@@ -168,9 +167,7 @@ static bool is_call(const scene_t *scene)
     pieces_t *const pieces = scene->pieces;
     uint8_t *const kind = VECTOR_AT(&pieces->name_kind, scene->event->name);
     if (*kind == UNSEEN) {
-        relay_lock(pieces->input_lock);
         *kind = strncmp(input_name(pieces->input, scene->event->name), "MPI_", 4) == 0 ? CALL : OTHER;
-        relay_unlock(pieces->input_lock);
     }
     return *kind == CALL;
 }
@@ -312,11 +309,9 @@ static scene_t move_to(pieces_t *pieces, const event_t *event, piece_t *piece)
 bool pieces_add(pieces_t *pieces, const event_t *event, piece_t *piece)
 {
     if (event->has >= HAS_COUNTER(pieces->known_counters)) {
-        relay_lock(pieces->input_lock);
         pieces->known_counters = input_counter_count(pieces->input);
         pieces->instructions = input_counter(pieces->input, "instructions");
         pieces->cpu_time = input_counter(pieces->input, "task-clock");
-        relay_unlock(pieces->input_lock);
     }
     if (event->type == TT_LOST)
         *lost_in(pieces, event->run) += event->arg;

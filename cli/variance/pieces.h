@@ -20,7 +20,6 @@ typedef struct {
 
 typedef struct {
     const input_t *input;
-    pthread_mutex_t *input_lock;
     window_t window;
     uint64_t observed_ns, discarded; /* within the window */
     map_t strands;

@@ -68,7 +68,6 @@ typedef struct {
     /* May be NULL. Called when an incident has lasted long enough to be one, and again when it has ended. */
     void (*announce)(void *context, const incident_t *incident, bool ended);
     void *context;
-    pthread_mutex_t *input_lock; /* for relay_events(), or NULL */
 } variance_options_t;
 
 #define VARIANCE_DEFAULTS ((variance_options_t){.window = WINDOW_ALL, .threshold = 0.8, .shortest_ns = 20000000})
