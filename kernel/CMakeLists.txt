@@ -1,0 +1,1 @@
+tt_layer(tt-kernel recorder.c USES tt-shm)
