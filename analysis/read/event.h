@@ -34,6 +34,8 @@ typedef struct {
     uint64_t lost;     /* so far, by the `lost` lines */
     uint64_t missing;  /* so far, gaps in `seq` that no `lost` line explains: the input was filtered */
     bool ended;        /* `run_end` has been read */
+    bool is_kernel;    /* it holds a job's kernel events */
+    bool is_companion; /* not named by the user, but the kernel run of a job of which a run was */
 } run_t;
 
 /* An absent field is 0, but for an absent counter, whose value is undefined. */
@@ -51,5 +53,8 @@ typedef struct {
 /* A value of run.json by its dotted path, such as "clock.read_ns"; `otherwise` if there is none. */
 const char *run_text(const run_t *run, const char *path, const char *otherwise);
 double run_number(const run_t *run, const char *path, double otherwise);
+
+/* The id that all runs of one command share; "" if there is none. */
+const char *run_job(const run_t *run);
 
 #endif

@@ -264,3 +264,25 @@ const site_t *input_site(input_t *input, uint32_t site)
 {
     return sites_resolve(&input->job.sites, &input->job.catalog, site);
 }
+
+const site_t *input_frames(input_t *input, uint32_t site, bool is_return_address)
+{
+    (void)is_return_address;
+    site_t *const frame = (site_t *)input_site(input, site);
+    static const site_t unknown = {.raw = "", .label = "[unknown]", .function = "[unknown]"};
+    return frame->function ? frame : &unknown;
+}
+
+const char *input_data_name(input_t *input, uint32_t site)
+{
+    (void)input, (void)site;
+    return NULL;
+}
+
+const site_t *site_own(const site_t *site)
+{
+    for (const site_t *frame = site; frame; frame = frame->caller)
+        if (frame->is_own)
+            return frame;
+    return site;
+}

@@ -73,12 +73,25 @@ typedef struct site {
     const char *label;    /* "function (file:line)" with the file's base name; else as much as is known; else raw */
     const char *function; /* NULL when unknown */
     const char *file;     /* the whole path; NULL when unknown */
+    const char *module;   /* its name; NULL outside any */
     uint32_t line;        /* 0 when unknown */
+    bool is_own;     /* not in a system library or header, a language's runtime or standard library, or ticktrail */
+    bool is_inlined; /* into `caller` */
     const struct site *caller; /* the next frame of a call path, or NULL */
 } site_t;
 
 /* Resolves a site on first use; lasts until the input is closed. For 0, `raw` is "" and `label` is "(no site)".
  * Equal texts from different builds of a program have different ids. Different ids can share a label. */
 const site_t *input_site(input_t *input, uint32_t site);
+
+/* One address of a sampled stack as all its frames, the innermost inlined one first. `function` is never NULL, and
+ * equal functions have equal pointers. A stripped one is "MODULE+0xSTART"; failing that, "[MODULE]" or "[unknown]". */
+const site_t *input_frames(input_t *input, uint32_t site, bool is_return_address);
+
+/* The first frame of a chain that is the program's own, or else the first. */
+const site_t *site_own(const site_t *site);
+
+/* The variable at a site in a module's data, such as "cache_lock" or "table+0x40"; or NULL. */
+const char *input_data_name(input_t *input, uint32_t site);
 
 #endif

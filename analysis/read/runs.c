@@ -33,6 +33,11 @@ double run_number(const run_t *run, const char *path, double otherwise)
     return item && cJSON_IsNumber(item) ? item->valuedouble : otherwise;
 }
 
+const char *run_job(const run_t *run)
+{
+    return run_text(run, "job.id", "");
+}
+
 run_state_t *runs_add(runs_t *runs, text_t name)
 {
     run_state_t *const state = xcalloc(1, sizeof *state);
@@ -85,6 +90,7 @@ bool runs_describe(runs_t *runs, run_state_t *state, cJSON *info, catalog_t *cat
     }
     const double rank = run_number(run, "rank", -1);
     run->rank = rank >= 0 && rank <= INT32_MAX ? (int32_t)rank : -1;
+    run->is_kernel = find(run, "annotations.kernel") != NULL;
     place(runs, state);
     const cJSON *const counters = find(run, "counters");
     for (const cJSON *counter = counters ? counters->child : NULL; counter; counter = counter->next) {

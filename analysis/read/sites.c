@@ -131,6 +131,8 @@ static void resolve_frame(sites_t *sites, catalog_t *catalog, const run_t *run, 
     site->function = keep(sites, place.function);
     site->file = keep(sites, place.file);
     site->line = place.line;
+    site->module = keep(sites, xstrndup(module.start, module.length));
+    site->is_own = strncmp(site->module, "lib", 3) != 0;
     if (site->function)
         site->label = keep(sites, site->file ? xprintf("%s (%s:%u)", site->function, basename(site->file), site->line)
                                              : xprintf("%s (%s)", site->function, frame));
