@@ -1,17 +1,20 @@
 pkg_check_modules(DAEMON REQUIRED IMPORTED_TARGET liburing>=2.2 libacl libsystemd)
 
-# All but main.c, so that tests and benchmarks can link the parts.
-add_library(tt-daemon STATIC
-  blame.c clients.c describe.c listener.c lock.c log.c manager.c options.c peer.c requests.c run.c runs.c status.c
-  encode/encode.c encode/event.c encode/text.c encode/wall.c
-  io/io.c io/plain.c io/uring.c
-  keep/cap.c keep/origin.c keep/salvage.c keep/survey.c
-  live/filter.c live/live.c live/outbox.c
-  source/checkpoint.c source/drain.c source/labels.c source/life.c source/source.c source/steal.c
-  store/buffers.c store/file.c store/folder.c store/parts.c store/sink.c)
-tt_source(tt-daemon)
-target_link_libraries(tt-daemon PUBLIC tt-shm PkgConfig::CJSON PkgConfig::DAEMON)
+# The layers, lowest first. Each includes only those before it.
+tt_layer(tt-daemon-config config/options.c USES tt-shm)
+tt_layer(tt-daemon-io io/io.c io/lock.c io/log.c io/peer.c io/plain.c io/uring.c
+  USES tt-daemon-config PkgConfig::DAEMON)
+tt_layer(tt-daemon-encode encode/encode.c encode/event.c encode/text.c encode/wall.c USES tt-shm)
+tt_layer(tt-daemon-source source/checkpoint.c source/drain.c source/labels.c source/life.c source/source.c
+  source/steal.c USES tt-daemon-encode tt-daemon-io)
+tt_layer(tt-daemon-store store/buffers.c store/file.c store/folder.c store/parts.c store/sink.c store/store.c
+  USES tt-daemon-source PkgConfig::CJSON)
+tt_layer(tt-daemon-live live/filter.c live/live.c live/outbox.c USES tt-daemon-source PkgConfig::CJSON)
+tt_layer(tt-daemon-run run/blame.c run/describe.c run/origin.c run/run.c run/runs.c USES tt-daemon-live tt-daemon-store)
+tt_layer(tt-daemon-retention retention/cap.c retention/recovery.c retention/survey.c USES tt-daemon-run)
+tt_layer(tt-daemon-server server/admission.c server/clients.c server/listener.c server/manager.c server/requests.c
+  server/server.c server/status.c USES tt-daemon-retention)
 
 add_executable(ticktraild main.c)
 tt_source(ticktraild)
-target_link_libraries(ticktraild PRIVATE tt-daemon)
+target_link_libraries(ticktraild PRIVATE tt-daemon-server)

@@ -2,6 +2,8 @@
  * which overshoots; the next field overwrites the excess. */
 #include "daemon/encode/encode.h"
 
+#include "base/alloc.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -44,7 +46,8 @@ typedef struct {
     [constant] = {text ",", JSON_OPENING(text), sizeof(text), sizeof JSON_OPENING(text) - 1},
 static const phrase_t openings[TT_TYPE_LIMIT] = {TT_EVENT_TYPES_(OPENING)};
 
-/* The four digits of each number below 10^4, as values rather than letters. Two look-ups beat any arithmetic. */
+/* The four digits of each number below 10^4, as values rather than letters. Two look-ups beat any arithmetic.
+ * Constant once main() begins. */
 static uint32_t quads[E4];
 
 static __attribute__((constructor)) void fill_quads(void)
@@ -199,18 +202,18 @@ typedef struct {
     uint64_t core;
 } core_memos_t;
 
-typedef struct {
+struct encoder {
     memo_t ts;
     core_memos_t cores[CORE_MEMOS];
     uint32_t counters;
     uint32_t key_length[TT_MAX_COUNTERS];
     char key[TT_MAX_COUNTERS][COUNTER_NAME_BYTES + 32];
-} context_t;
+};
 
-INLINE void put_place(pen_t *pen, context_t *context, const event_t *event)
+INLINE void put_place(pen_t *pen, encoder_t *encoder, const event_t *event)
 {
     const uint64_t core = event->core, seq = event->seq, ts = event->ts;
-    core_memos_t *const memos = &context->cores[core % CORE_MEMOS];
+    core_memos_t *const memos = &encoder->cores[core % CORE_MEMOS];
     if (__builtin_expect(event_has_seq(event) && core != EVENT_NO_CORE, 1)) {
         if (__builtin_expect(memos->core != core, 0)) {
             memos->core = core;
@@ -225,15 +228,15 @@ INLINE void put_place(pen_t *pen, context_t *context, const event_t *event)
         }
         next_cell(pen);
     }
-    put_memo(pen, &context->ts, BEFORE_TS, core, ts / E4);
+    put_memo(pen, &encoder->ts, BEFORE_TS, core, ts / E4);
     put_last_four(pen, ts);
     put_memo(pen, &memos->tid, WHOLE_TID, core, event->tid);
 }
 
-INLINE void put_line(pen_t *pen, context_t *context, const event_t *event)
+INLINE void put_line(pen_t *pen, encoder_t *encoder, const event_t *event)
 {
     put_phrase(pen, &openings[event->type], 2 * PHRASE_STEP);
-    put_place(pen, context, event);
+    put_place(pen, encoder, event);
     if (event->vp) {
         PUT_KEY(pen, "vp");
         put_number(pen, event->vp);
@@ -250,12 +253,12 @@ INLINE void put_line(pen_t *pen, context_t *context, const event_t *event)
         PUT_KEY(pen, "arg");
         put_number(pen, event->arg);
     }
-    for (uint32_t i = 0; __builtin_expect(i < context->counters, 0); i++) {
+    for (uint32_t i = 0; __builtin_expect(i < encoder->counters, 0); i++) {
         next_cell(pen);
         if (!(event->measured >> i & 1))
             continue;
         if (pen->json)
-            pen->j = copy_text(pen->j, context->key[i], context->key_length[i]);
+            pen->j = copy_text(pen->j, encoder->key[i], encoder->key_length[i]);
         put_number(pen, event->counters[i]);
     }
     if (pen->csv)
@@ -264,39 +267,44 @@ INLINE void put_line(pen_t *pen, context_t *context, const event_t *event)
         pen->j = mempcpy(pen->j, "}\n", 2);
 }
 
-INLINE void put_lines(bool csv, bool json, context_t *context, const event_t *events, size_t count, output_t *output,
+INLINE void put_lines(bool csv, bool json, encoder_t *encoder, const event_t *events, size_t count, output_t *output,
                       const char **json_lines)
 {
     pen_t pen = {csv, json, output->at[TT_FORMAT_CSV], output->at[TT_FORMAT_JSONL]};
     for (size_t i = 0; i < count; i++) {
         if (json && json_lines)
             json_lines[i] = pen.j;
-        put_line(&pen, context, &events[i]);
+        put_line(&pen, encoder, &events[i]);
     }
     if (json && json_lines)
         json_lines[count] = pen.j;
     *output = (output_t){{pen.c, pen.j}};
 }
 
-void encode_events(const columns_t *columns, const event_t *events, size_t count, output_t *output,
+encoder_t *encoder_new(void)
+{
+    encoder_t *const encoder = xcalloc(1, sizeof *encoder);
+    encoder->ts.value = NO_MEMO;
+    for (size_t i = 0; i < CORE_MEMOS; i++)
+        encoder->cores[i].seq.value = encoder->cores[i].tid.value = NO_MEMO;
+    return encoder;
+}
+
+void encode_events(encoder_t *encoder, const columns_t *columns, const event_t *events, size_t count, output_t *output,
                    const char **json_lines)
 {
-    static context_t context = {.ts.value = NO_MEMO};
-    if (context.ts.value == NO_MEMO)
-        for (size_t i = 0; i < CORE_MEMOS; i++)
-            context.cores[i].seq.value = context.cores[i].tid.value = NO_MEMO;
-    context.counters = columns->count;
+    encoder->counters = columns->count;
     for (uint32_t i = 0; i < columns->count; i++) {
-        char *const key = context.key[i];
-        context.key_length[i] = (uint32_t)(stpcpy(stpcpy(stpcpy(key, ",\""), columns->name[i]), "\":") - key);
+        char *const key = encoder->key[i];
+        encoder->key_length[i] = (uint32_t)(stpcpy(stpcpy(stpcpy(key, ",\""), columns->name[i]), "\":") - key);
     }
     const bool csv = output->at[TT_FORMAT_CSV], json = output->at[TT_FORMAT_JSONL];
     if (csv && json)
-        put_lines(true, true, &context, events, count, output, json_lines);
+        put_lines(true, true, encoder, events, count, output, json_lines);
     else if (csv)
-        put_lines(true, false, &context, events, count, output, json_lines);
+        put_lines(true, false, encoder, events, count, output, json_lines);
     else if (json)
-        put_lines(false, true, &context, events, count, output, json_lines);
+        put_lines(false, true, encoder, events, count, output, json_lines);
 }
 
 char *encode_csv_heading(const columns_t *columns, char *out)

@@ -17,9 +17,15 @@ typedef struct {
     char *at[TT_FORMAT_COUNT];
 } output_t;
 
+/* Remembers digits from line to line. It serves any number of runs, on one thread. */
+typedef struct encoder encoder_t;
+
+/* To free. */
+encoder_t *encoder_new(void);
+
 /* Appends a line for each event. The room needed is given in event.h. If `json_lines` is not NULL, it gets the start
  * of each JSON line, and one more entry for the end. */
-void encode_events(const columns_t *columns, const event_t *events, size_t count, output_t *output,
+void encode_events(encoder_t *encoder, const columns_t *columns, const event_t *events, size_t count, output_t *output,
                    const char **json_lines);
 
 /* Returns the heading's end. It fits EVENT_FIXED_BYTES. */

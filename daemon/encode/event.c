@@ -3,14 +3,13 @@
 #include <stdlib.h>
 
 const char *const lost_place_names[LOST_PLACES] = {"ring", "disk", "retention", "reader"};
+static const label_t labels[LOST_PLACES] = {LABEL_OF_WORD("ring"), LABEL_OF_WORD("disk"), LABEL_OF_WORD("retention"),
+                                            LABEL_OF_WORD("reader")};
 
 event_t event_lost(lost_place_t place, uint32_t core, uint64_t seq, uint64_t count, uint64_t ts)
 {
-    static const label_t *labels[LOST_PLACES];
-    if (!labels[place])
-        labels[place] = label_new("name", lost_place_names[place]);
     return (event_t){
-        .type = TT_LOST, .core = (uint16_t)core, .seq = seq, .ts = ts, .arg = count, .name = labels[place]};
+        .type = TT_LOST, .core = (uint16_t)core, .seq = seq, .ts = ts, .arg = count, .name = &labels[place]};
 }
 
 static int by_time(const void *left, const void *right)

@@ -1,6 +1,6 @@
 #include "daemon/encode/text.h"
 
-#include "daemon/log.h"
+#include "base/alloc.h"
 
 #include <stdbool.h>
 #include <stdio.h>
@@ -27,7 +27,7 @@ static size_t character_length(const unsigned char *at, size_t left)
 
 char *text_printable(const char *bytes, size_t length)
 {
-    char *const text = allocate(4 * length + 1);
+    char *const text = xcalloc(1, 4 * length + 1);
     char *out = text;
     for (size_t at = 0; at < length;) {
         const size_t good = character_length((const unsigned char *)bytes + at, length - at);
@@ -72,8 +72,9 @@ static char *put_csv(char *out, const char *plain)
 label_t *label_new(const char *key, const char *plain)
 {
     const size_t length = strlen(plain);
-    label_t *const label = allocate(sizeof *label + 5 * length + strlen(key) + 16 + TEXT_SLACK);
-    char *const json = stpcpy(label->plain, plain) + 1;
+    label_t *const label = xcalloc(1, sizeof *label + 5 * length + strlen(key) + 16 + TEXT_SLACK);
+    label->plain = (char *)(label + 1);
+    char *const json = stpcpy((char *)(label + 1), plain) + 1;
     char *const csv = put_json(json, key, plain) + 1;
     label->json = json;
     label->json_length = (uint32_t)(csv - 1 - json);

@@ -13,8 +13,15 @@ typedef struct {
     const char *json; /* the comma, the key and the value */
     const char *csv;
     uint32_t json_length, csv_length;
-    char plain[]; /* as a reader gets it back */
+    const char *plain; /* as a reader gets it back */
 } label_t;
+
+/* The initialiser of a `name` that is a short literal and needs no quoting. */
+#define LABEL_OF_WORD(word)                                                                                            \
+    {                                                                                                                  \
+        (const char[TEXT_SLACK]){",\"name\":\"" word "\""}, (const char[TEXT_SLACK]){word}, sizeof(word) + 9,          \
+            sizeof(word) - 1, word                                                                                     \
+    }
 
 /* A copy to free, with control bytes and invalid UTF-8 as \xNN. */
 char *text_printable(const char *bytes, size_t length);

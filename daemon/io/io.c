@@ -1,34 +1,19 @@
 #include "daemon/io/io.h"
 
-#include "daemon/log.h"
-#include "daemon/options.h"
+#include "daemon/io/log.h"
 
 #include <errno.h>
 #include <string.h>
 
-static const io_backend_t *backend;
-static const char *fallback_reason;
-
-void io_init(void)
+void io_init(io_t *io, io_choice_t choice)
 {
-    backend = options.io == IO_PLAIN ? io_plain_backend() : io_uring_backend();
-    if (backend)
+    io_use_plain(io);
+    if (choice == IO_PLAIN || io_use_uring(io))
         return;
-    fallback_reason = strerrordesc_np(errno);
-    if (options.io == IO_URING)
-        log_fatal("io_uring is not available: %s. Leave out --io to use ordinary calls.", fallback_reason);
-    log_note("io_uring is not available (%s): falling back to ordinary calls", fallback_reason);
-    backend = io_plain_backend();
-}
-
-const char *io_backend_name(void)
-{
-    return backend->name;
-}
-
-const char *io_fallback_reason(void)
-{
-    return fallback_reason;
+    io->fallback_reason = strerror(errno);
+    if (choice == IO_URING)
+        log_fatal("io_uring is not available: %s. Leave out --io to use ordinary calls.", io->fallback_reason);
+    log_note("io_uring is not available (%s): falling back to ordinary calls", io->fallback_reason);
 }
 
 void io_submit(io_op_t *op, io_request_t request)
@@ -36,14 +21,14 @@ void io_submit(io_op_t *op, io_request_t request)
     op->request = request;
     op->pending = true;
     op->cancelled = false;
-    backend->submit(op);
+    op->io->backend->submit(op);
 }
 
 void io_cancel(io_op_t *op)
 {
     if (op->pending && !op->cancelled) {
         op->cancelled = true;
-        backend->cancel(op);
+        op->io->backend->cancel(op);
     }
 }
 
@@ -53,7 +38,7 @@ void io_complete(io_op_t *op, int result)
     op->done(op->owner, result);
 }
 
-void io_wait(uint64_t timeout_ns)
+void io_wait(io_t *io, uint64_t timeout_ns)
 {
-    backend->wait(timeout_ns);
+    io->backend->wait(io, timeout_ns);
 }

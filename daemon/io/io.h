@@ -3,9 +3,13 @@
 #ifndef TT_DAEMON_IO_H
 #define TT_DAEMON_IO_H
 
+#include "daemon/config/options.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+typedef struct io io_t;
 
 typedef enum { IO_READABLE, IO_ACCEPT, IO_SEND, IO_WRITE } io_kind_t;
 
@@ -20,6 +24,7 @@ typedef struct {
 
 /* Stays where it is, as does its data, while `pending`. */
 typedef struct io_op {
+    io_t *io;
     void (*done)(void *owner, int result);
     void *owner;
     io_request_t request;
@@ -31,17 +36,22 @@ typedef struct {
     const char *name;
     void (*submit)(io_op_t *op);
     void (*cancel)(io_op_t *op);
-    void (*wait)(uint64_t timeout_ns);
+    void (*wait)(io_t *io, uint64_t timeout_ns);
 } io_backend_t;
 
-/* NULL, with errno, where the kernel refuses io_uring or is too old. */
-const io_backend_t *io_uring_backend(void);
-const io_backend_t *io_plain_backend(void);
+struct io {
+    const io_backend_t *backend;
+    const char *fallback_reason; /* NULL unless io_uring was wanted and refused */
+    struct io_uring *ring;
+    io_op_t *queued; /* for ordinary calls */
+};
+
+/* False, with errno, where the kernel refuses io_uring or is too old. */
+bool io_use_uring(io_t *io);
+void io_use_plain(io_t *io);
 void io_complete(io_op_t *op, int result);
 
-void io_init(void);
-const char *io_backend_name(void);
-const char *io_fallback_reason(void); /* NULL unless io_uring was wanted and refused */
+void io_init(io_t *io, io_choice_t choice);
 
 void io_submit(io_op_t *op, io_request_t request);
 
@@ -49,6 +59,6 @@ void io_submit(io_op_t *op, io_request_t request);
 void io_cancel(io_op_t *op);
 
 /* Returns once something has completed, or the time is up. */
-void io_wait(uint64_t timeout_ns);
+void io_wait(io_t *io, uint64_t timeout_ns);
 
 #endif

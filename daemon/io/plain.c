@@ -1,5 +1,5 @@
+#include "base/alloc.h"
 #include "daemon/io/io.h"
-#include "daemon/log.h"
 #include "shm/clock.h"
 
 #include <errno.h>
@@ -8,12 +8,10 @@
 #include <sys/socket.h>
 #include <sys/uio.h>
 
-static io_op_t *queued;
-
 static void submit(io_op_t *op)
 {
-    op->next = queued;
-    queued = op;
+    op->next = op->io->queued;
+    op->io->queued = op;
 }
 
 static void cancel(io_op_t *op)
@@ -34,14 +32,14 @@ static int perform(const io_request_t *request, short ready)
     return result < 0 ? -errno : (int)result;
 }
 
-static void wait_for_completions(uint64_t timeout_ns)
+static void wait_for_completions(io_t *io, uint64_t timeout_ns)
 {
-    io_op_t *op = queued;
-    queued = NULL;
+    io_op_t *op = io->queued;
+    io->queued = NULL;
     size_t count = 0;
     for (const io_op_t *counted = op; counted; counted = counted->next)
         count++;
-    struct pollfd *const polls = allocate(count * sizeof *polls);
+    struct pollfd *const polls = xcalloc(count, sizeof *polls);
     struct pollfd *entry = polls;
     for (const io_op_t *polled = op; polled; polled = polled->next) {
         const io_kind_t kind = polled->request.kind;
@@ -63,8 +61,8 @@ static void wait_for_completions(uint64_t timeout_ns)
     free(polls);
 }
 
-const io_backend_t *io_plain_backend(void)
+void io_use_plain(io_t *io)
 {
     static const io_backend_t backend = {"plain", submit, cancel, wait_for_completions};
-    return &backend;
+    io->backend = &backend;
 }

@@ -1,7 +1,6 @@
 #include "daemon/live/live.h"
 
-#include "daemon/encode/wall.h"
-#include "daemon/log.h"
+#include "base/alloc.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -30,14 +29,16 @@ struct subscription {
     gap_t gaps[];
 };
 
-live_totals_t live_totals;
-static reader_t *readers;
-static feed_t *feeds;
+void live_init(live_t *live, const options_t *options, io_t *io)
+{
+    *live =
+        (live_t){.options = options, .outboxes.io = io, .encoder = encoder_new(), .text = xcalloc(1, FEED_CHUNK_BYTES)};
+}
 
 static bool has_room(const reader_t *reader)
 {
     const uint64_t queued = reader->outbox->queued;
-    return queued < ALWAYS_QUEUED || (queued < MOST_QUEUED && outbox_total_queued() < MOST_QUEUED_IN_ALL);
+    return queued < ALWAYS_QUEUED || (queued < MOST_QUEUED && reader->outbox->all->queued < MOST_QUEUED_IN_ALL);
 }
 
 /* Not at the first free byte, or a slow reader would get more `lost` lines than events. */
@@ -49,10 +50,10 @@ static bool has_recovered(const subscription_t *subscription)
 
 static const char *const *encode_lines(const feed_t *feed, const event_t *events, size_t count)
 {
-    static char text[FEED_CHUNK_BYTES];
-    static const char *lines[EVENT_CHUNK + 1];
-    encode_events(feed->columns, events, count, &(output_t){.at[TT_FORMAT_JSONL] = text}, lines);
-    return lines;
+    live_t *const live = feed->live;
+    encode_events(live->encoder, feed->columns, events, count, &(output_t){.at[TT_FORMAT_JSONL] = live->text},
+                  live->lines);
+    return live->lines;
 }
 
 static void send_line(const feed_t *feed, subscription_t *subscription, const event_t *event, const char *const *line)
@@ -61,7 +62,9 @@ static void send_line(const feed_t *feed, subscription_t *subscription, const ev
     const size_t length = (size_t)(line[1] - line[0]) - strlen("}\n");
     char *out = mempcpy(outbox_reserve(outbox, length + WALL_BYTES + 16 + ENDING_BYTES), line[0], length);
     if (subscription->reader->filter.wall)
-        out = stpcpy(wall_print(stpcpy(out, ",\"wall\":\""), feed->identity->start_unix_ns + event->ts), "\"");
+        out = stpcpy(
+            wall_print(&feed->live->wall, stpcpy(out, ",\"wall\":\""), feed->identity->start_unix_ns + event->ts),
+            "\"");
     outbox_filled(outbox, mempcpy(out, subscription->ending, subscription->ending_length));
     if (event->type == TT_LOST)
         subscription->lost += event->arg;
@@ -88,7 +91,7 @@ static void send_info(const feed_t *feed, subscription_t *subscription)
 static void send_gaps(const feed_t *feed, subscription_t *subscription)
 {
     const uint32_t rings = feed->identity->shape.ring_count;
-    event_t *const lines = allocate(rings * sizeof *lines);
+    event_t *const lines = xcalloc(rings, sizeof *lines);
     size_t count = 0;
     for (uint32_t i = 0; i < rings; i++) {
         gap_t *const gap = &subscription->gaps[i];
@@ -116,7 +119,7 @@ static void settle(const feed_t *feed, subscription_t *subscription)
 
 void feed_name_for(const feed_t *feed, const peer_t *peer, char *name, size_t size)
 {
-    const bool is_elsewhere = options.per_user && peer->uid != feed->uid;
+    const bool is_elsewhere = feed->live->options->per_user && peer->uid != feed->uid;
     snprintf(name, size, "%s%s%s", is_elsewhere ? feed->user : "", is_elsewhere ? "/" : "", feed->at->name);
 }
 
@@ -130,7 +133,7 @@ static void subscribe(feed_t *feed, reader_t *reader)
           patterns_match(wanted, feed->program->plain)))
         return;
     const uint32_t rings = feed->identity->shape.ring_count;
-    subscription_t *const subscription = allocate(sizeof *subscription + rings * sizeof(gap_t));
+    subscription_t *const subscription = xcalloc(1, sizeof *subscription + rings * sizeof(gap_t));
     *subscription = (subscription_t){reader, feed->subscriptions, true, true, true, 0, 0, 0, ""};
     subscription->ending_length = (size_t)snprintf(subscription->ending, ENDING_BYTES, ",\"run\":\"%s\"}\n", name);
     /* What came before it joined is a gap too, so that its stream adds up. */
@@ -139,18 +142,18 @@ static void subscribe(feed_t *feed, reader_t *reader)
     feed->subscriptions = subscription;
 }
 
-void live_add_reader(reader_t *reader)
+void live_add_reader(live_t *live, reader_t *reader)
 {
-    reader->next = readers;
-    readers = reader;
-    live_totals.readers++;
-    for (feed_t *feed = feeds; feed; feed = feed->next)
+    reader->next = live->readers;
+    live->readers = reader;
+    live->reader_count++;
+    for (feed_t *feed = live->feeds; feed; feed = feed->next)
         subscribe(feed, reader);
 }
 
-void live_remove_reader(reader_t *reader)
+void live_remove_reader(live_t *live, reader_t *reader)
 {
-    for (feed_t *feed = feeds; feed; feed = feed->next) {
+    for (feed_t *feed = live->feeds; feed; feed = feed->next) {
         subscription_t **link = &feed->subscriptions;
         while (*link && (*link)->reader != reader)
             link = &(*link)->next;
@@ -158,28 +161,28 @@ void live_remove_reader(reader_t *reader)
         *link = found ? found->next : NULL;
         free(found);
     }
-    reader_t **link = &readers;
+    reader_t **link = &live->readers;
     while (*link != reader)
         link = &(*link)->next;
     *link = reader->next;
-    live_totals.readers--;
+    live->reader_count--;
 }
 
-uint64_t live_readers_of(uid_t uid)
+uint64_t live_readers_of(const live_t *live, uid_t uid)
 {
     uint64_t count = 0;
-    for (const reader_t *reader = readers; reader; reader = reader->next)
+    for (const reader_t *reader = live->readers; reader; reader = reader->next)
         count += reader->peer.uid == uid;
     return count;
 }
 
-void live_flush(void)
+void live_flush(live_t *live)
 {
-    for (const feed_t *feed = readers ? feeds : NULL; feed; feed = feed->next)
+    for (const feed_t *feed = live->readers ? live->feeds : NULL; feed; feed = feed->next)
         for (subscription_t *subscription = feed->subscriptions; subscription; subscription = subscription->next)
             if (has_recovered(subscription))
                 settle(feed, subscription);
-    for (reader_t *reader = readers; reader; reader = reader->next) {
+    for (reader_t *reader = live->readers; reader; reader = reader->next) {
         if (reader->untold && has_room(reader)) {
             char line[96];
             snprintf(line, sizeof line, "{\"type\":\"lost\",\"name\":\"reader\",\"arg\":%" PRIu64 "}", reader->untold);
@@ -192,13 +195,14 @@ void live_flush(void)
 
 void feed_open(feed_t *feed)
 {
-    feed->next = feeds;
-    feeds = feed;
-    for (reader_t *reader = readers; reader; reader = reader->next)
+    live_t *const live = feed->live;
+    feed->next = live->feeds;
+    live->feeds = feed;
+    for (reader_t *reader = live->readers; reader; reader = reader->next)
         subscribe(feed, reader);
 }
 
-static void miss(subscription_t *subscription, const event_t *events, size_t count)
+static void miss(live_t *live, subscription_t *subscription, const event_t *events, size_t count)
 {
     if (!subscription->limit_at_stall)
         subscription->limit_at_stall = subscription->reader->outbox->queued;
@@ -209,7 +213,7 @@ static void miss(subscription_t *subscription, const event_t *events, size_t cou
         const uint64_t missed = event->type == TT_LOST ? event->arg : 1;
         *gap = (gap_t){gap->count ? gap->first_seq : event->seq, gap->count + missed, event->ts};
         subscription->owes_gaps = true;
-        live_totals.missed += missed;
+        live->missed += missed;
     }
 }
 
@@ -221,7 +225,7 @@ void feed_publish(feed_t *feed, const event_t *events, size_t count, const char 
         if (has_recovered(subscription))
             settle(feed, subscription);
         else
-            miss(subscription, events, count);
+            miss(feed->live, subscription, events, count);
         wanted |= !subscription->limit_at_stall;
     }
     const char *const *const lines = json_lines || !wanted ? json_lines : encode_lines(feed, events, count);
@@ -241,7 +245,7 @@ static void say_last_words(const feed_t *feed, subscription_t *subscription, con
 {
     reader_t *const reader = subscription->reader;
     if (reader->outbox->queued < MOST_QUEUED + LAST_WORDS_BYTES &&
-        (has_room(reader) || outbox_total_queued() < MOST_QUEUED_IN_ALL + 16 * LAST_WORDS_BYTES)) {
+        (has_room(reader) || reader->outbox->all->queued < MOST_QUEUED_IN_ALL + 16 * LAST_WORDS_BYTES)) {
         settle(feed, subscription);
         if (last) {
             event_t line = *last;
@@ -261,7 +265,7 @@ void feed_close(feed_t *feed, const event_t *last)
         say_last_words(feed, subscription, last);
         free(subscription);
     }
-    for (feed_t **link = &feeds; *link; link = &(*link)->next)
+    for (feed_t **link = &feed->live->feeds; *link; link = &(*link)->next)
         if (*link == feed) {
             *link = feed->next;
             return;

@@ -3,9 +3,10 @@
 #ifndef TT_DAEMON_LIVE_H
 #define TT_DAEMON_LIVE_H
 
+#include "daemon/encode/wall.h"
+#include "daemon/io/peer.h"
 #include "daemon/live/filter.h"
 #include "daemon/live/outbox.h"
-#include "daemon/peer.h"
 #include "daemon/source/checkpoint.h"
 
 /* The most `room` that one call's events may have been taken for. */
@@ -20,9 +21,11 @@ typedef struct reader {
 } reader_t;
 
 typedef struct subscription subscription_t;
+typedef struct live live_t;
 
 typedef struct feed {
     /* Set by the owner. */
+    live_t *live;
     uid_t uid;
     const char *user;
     const label_t *program;
@@ -36,20 +39,28 @@ typedef struct feed {
     struct feed *next;
 } feed_t;
 
-typedef struct {
-    uint64_t readers, missed;
-} live_totals_t;
+struct live {
+    const options_t *options;
+    reader_t *readers;
+    feed_t *feeds;
+    outboxes_t outboxes;
+    uint64_t reader_count, missed;
+    encoder_t *encoder;
+    wall_t wall;
+    const char *lines[EVENT_CHUNK + 1]; /* into `text`: the events last encoded */
+    char *text;
+};
 
-extern live_totals_t live_totals;
+void live_init(live_t *live, const options_t *options, io_t *io);
 
 /* Neither may be called between taking events and publishing them. */
-void live_add_reader(reader_t *reader);
-void live_remove_reader(reader_t *reader);
+void live_add_reader(live_t *live, reader_t *reader);
+void live_remove_reader(live_t *live, reader_t *reader);
 
-uint64_t live_readers_of(uid_t uid);
+uint64_t live_readers_of(const live_t *live, uid_t uid);
 
 /* Tells readers that have room again what they missed, and sends what is queued. */
-void live_flush(void);
+void live_flush(live_t *live);
 
 void feed_open(feed_t *feed);
 

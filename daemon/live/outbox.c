@@ -1,6 +1,7 @@
 #include "daemon/live/outbox.h"
 
-#include "daemon/log.h"
+#include "base/alloc.h"
+#include "base/minmax.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -14,16 +15,13 @@ struct page {
     char bytes[];
 };
 
-static uint64_t total_queued;
-static page_t *spare; /* saves a steady stream from allocating */
-
 static void drop_first(outbox_t *outbox)
 {
     page_t *const page = outbox->first;
     outbox->first = page->next;
     outbox->last = outbox->first ? outbox->last : NULL;
-    if (!spare && page->size == PAGE_BYTES)
-        spare = page;
+    if (!outbox->all->spare && page->size == PAGE_BYTES)
+        outbox->all->spare = page;
     else
         free(page);
 }
@@ -38,18 +36,18 @@ static void sent(void *owner, int result)
     const size_t bytes = result > 0 ? (size_t)result : 0;
     outbox->first->sent += bytes;
     outbox->queued -= bytes;
-    total_queued -= bytes;
+    outbox->all->queued -= bytes;
     outbox_send(outbox);
 }
 
-void outbox_init(outbox_t *outbox, int fd)
+void outbox_init(outbox_t *outbox, outboxes_t *all, int fd)
 {
-    *outbox = (outbox_t){.fd = fd, .op = {.done = sent, .owner = outbox}};
+    *outbox = (outbox_t){.all = all, .fd = fd, .op = {.io = all->io, .done = sent, .owner = outbox}};
 }
 
 void outbox_free(outbox_t *outbox)
 {
-    total_queued -= outbox->queued;
+    outbox->all->queued -= outbox->queued;
     while (outbox->first)
         drop_first(outbox);
 }
@@ -57,9 +55,10 @@ void outbox_free(outbox_t *outbox)
 char *outbox_reserve(outbox_t *outbox, size_t most)
 {
     if (!outbox->last || outbox->last->size - outbox->last->filled < most) {
-        const size_t size = most > PAGE_BYTES ? most : PAGE_BYTES;
-        page_t *const page = spare && size == PAGE_BYTES ? spare : allocate(sizeof *page + size);
-        spare = page == spare ? NULL : spare;
+        const size_t size = max_u64(most, PAGE_BYTES);
+        page_t *const page =
+            outbox->all->spare && size == PAGE_BYTES ? outbox->all->spare : xcalloc(1, sizeof *page + size);
+        outbox->all->spare = page == outbox->all->spare ? NULL : outbox->all->spare;
         *page = (page_t){.size = size};
         *(outbox->last ? &outbox->last->next : &outbox->first) = page;
         outbox->last = page;
@@ -72,7 +71,7 @@ void outbox_filled(outbox_t *outbox, const char *end)
     const size_t bytes = (size_t)(end - outbox->last->bytes) - outbox->last->filled;
     outbox->last->filled += bytes;
     outbox->queued += bytes;
-    total_queued += bytes;
+    outbox->all->queued += bytes;
 }
 
 void outbox_put_line(outbox_t *outbox, const char *text)
@@ -92,9 +91,4 @@ void outbox_send(outbox_t *outbox)
                                               .fd = outbox->fd,
                                               .data = page->bytes + page->sent,
                                               .length = (uint32_t)(page->filled - page->sent)});
-}
-
-uint64_t outbox_total_queued(void)
-{
-    return total_queued;
 }

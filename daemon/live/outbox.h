@@ -6,7 +6,15 @@
 
 typedef struct page page_t;
 
+/* What all outboxes share. */
 typedef struct {
+    io_t *io;
+    uint64_t queued;
+    page_t *spare; /* saves a steady stream from allocating */
+} outboxes_t;
+
+typedef struct {
+    outboxes_t *all;
     int fd;
     io_op_t op;
     page_t *first, *last;
@@ -14,7 +22,7 @@ typedef struct {
     bool broken; /* the other end has gone */
 } outbox_t;
 
-void outbox_init(outbox_t *outbox, int fd);
+void outbox_init(outbox_t *outbox, outboxes_t *all, int fd);
 
 /* Only once no send is pending. */
 void outbox_free(outbox_t *outbox);
@@ -27,8 +35,5 @@ void outbox_put_line(outbox_t *outbox, const char *text);
 
 /* Starts sending, and goes on by itself until nothing is left. */
 void outbox_send(outbox_t *outbox);
-
-/* Of all outboxes. */
-uint64_t outbox_total_queued(void);
 
 #endif

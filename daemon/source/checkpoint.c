@@ -1,10 +1,13 @@
 #include "daemon/source/checkpoint.h"
 
-#include "daemon/log.h"
+#include "base/alloc.h"
 
 #include <string.h>
 
-const char *const run_state_names[RUN_STATES] = {"running", "exited", "exec", "died", "incomplete"};
+const char *const run_outcome_names[RUN_OUTCOMES] = {"running", "exited", "exec", "died", "incomplete"};
+const label_t run_outcome_labels[RUN_OUTCOMES] = {LABEL_OF_WORD("running"), LABEL_OF_WORD("exited"),
+                                                  LABEL_OF_WORD("exec"), LABEL_OF_WORD("died"),
+                                                  LABEL_OF_WORD("incomplete")};
 
 static size_t size_of(const source_t *source)
 {
@@ -19,7 +22,7 @@ static checkpoint_t *stored(const source_t *source, uint32_t which)
 static bool is_plausible(const source_t *source, const checkpoint_t *checkpoint)
 {
     const filed_t *const filed = &checkpoint->filed;
-    bool plausible = memchr(checkpoint->name, '\0', sizeof checkpoint->name) && filed->state < RUN_STATES &&
+    bool plausible = memchr(checkpoint->name, '\0', sizeof checkpoint->name) && filed->state < RUN_OUTCOMES &&
                      filed->formats < 1u << TT_FORMAT_COUNT;
     for (uint32_t i = 0; i < source->identity.shape.ring_count; i++) {
         const cursor_t *const cursor = &checkpoint->cursors[i];
@@ -30,7 +33,7 @@ static bool is_plausible(const source_t *source, const checkpoint_t *checkpoint)
 
 checkpoint_t *checkpoint_load(const source_t *source)
 {
-    checkpoint_t *const checkpoint = allocate(size_of(source));
+    checkpoint_t *const checkpoint = xcalloc(1, size_of(source));
     const uint32_t which = atomic_load(&source->header->checkpoint);
     if (which)
         memcpy(checkpoint, stored(source, which), size_of(source));

@@ -7,9 +7,10 @@
 
 #define RUN_NAME_BYTES 128
 
-typedef enum { RUN_RUNNING, RUN_EXITED, RUN_EXEC, RUN_DIED, RUN_INCOMPLETE, RUN_STATES } run_state_t;
+typedef enum { RUN_RUNNING, RUN_EXITED, RUN_EXEC, RUN_DIED, RUN_INCOMPLETE, RUN_OUTCOMES } run_outcome_t;
 
-extern const char *const run_state_names[RUN_STATES];
+extern const char *const run_outcome_names[RUN_OUTCOMES];
+extern const label_t run_outcome_labels[RUN_OUTCOMES];
 
 typedef struct {
     uint64_t tail;
@@ -30,7 +31,7 @@ typedef struct {
     uint64_t written;               /* events */
     uint64_t lost[LOST_READER];     /* by place */
     uint32_t began;                 /* run_start is written */
-    uint32_t state;                 /* run_state_t: run_end is written, and says this */
+    uint32_t state;                 /* run_outcome_t: run_end is written, and says this */
 } filed_t;
 
 typedef struct {

@@ -1,8 +1,7 @@
 #include "daemon/source/drain.h"
 
+#include "base/alloc.h"
 #include "base/minmax.h"
-#include "daemon/log.h"
-#include "daemon/source/steal.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -25,14 +24,14 @@ static uint32_t ring_count(const drain_t *drain)
     return drain->source->identity.shape.ring_count;
 }
 
-void drain_init(drain_t *drain, source_t *source, checkpoint_t *at)
+void drain_init(drain_t *drain, source_t *source, checkpoint_t *at, const steal_t *steal)
 {
-    *drain = (drain_t){.source = source, .at = at};
+    *drain = (drain_t){.source = source, .at = at, .steal = steal};
     labels_init(&drain->labels, source);
-    drain->lanes = allocate(ring_count(drain) * sizeof *drain->lanes);
-    drain->heap = allocate(ring_count(drain) * sizeof *drain->heap);
+    drain->lanes = xcalloc(ring_count(drain), sizeof *drain->lanes);
+    drain->heap = xcalloc(ring_count(drain), sizeof *drain->heap);
     for (uint32_t i = 0; i < ring_count(drain); i++)
-        drain->lanes[i] = (lane_t){.steal_told = steal_total(i), .steal_due = UINT64_MAX};
+        drain->lanes[i] = (lane_t){.steal_told = steal->total_ns[i], .steal_due = UINT64_MAX};
 }
 
 void drain_free(drain_t *drain)
@@ -75,7 +74,7 @@ uint64_t drain_lag_ns(const drain_t *drain)
         if (atomic_load(&drain->source->rings[i].head) == tail)
             continue;
         const uint64_t ticks = ticks_at(slots_of(drain, i), tail & (identity->shape.ring_bytes - 1));
-        oldest = ticks < oldest ? ticks : oldest;
+        oldest = min_u64(ticks, oldest);
     }
     const tt_sync_t now = tt_clock_sync((tt_clock_t)identity->clock);
     return oldest < now.ticks ? slope_apply(slope_between(identity->start, now), now.ticks - oldest) : 0;
@@ -85,8 +84,8 @@ static void note_steal(drain_t *drain, uint32_t ring)
 {
     lane_t *const lane = &drain->lanes[ring];
     const bool is_cpu = !drain->source->identity.portable && ring + 1 < ring_count(drain);
-    if (is_cpu && lane->steal_due == UINT64_MAX && steal_total(ring) > lane->steal_told) {
-        lane->steal_total = steal_total(ring);
+    if (is_cpu && lane->steal_due == UINT64_MAX && drain->steal->total_ns[ring] > lane->steal_told) {
+        lane->steal_total = drain->steal->total_ns[ring];
         lane->steal_due = drain->now.ticks;
     }
 }
@@ -122,7 +121,7 @@ void drain_begin(drain_t *drain, uint64_t until, bool is_last_pass)
     const tt_identity_t *const identity = &drain->source->identity;
     drain->now = tt_clock_sync((tt_clock_t)identity->clock);
     drain->now.ns -= identity->start.ns;
-    drain->horizon = until < drain->now.ticks ? until : drain->now.ticks;
+    drain->horizon = min_u64(until, drain->now.ticks);
     drain->timeline = timeline_draw(identity->start.ticks, drain->at->anchor, drain->now);
     drain->is_last_pass = is_last_pass;
     drain->heap_size = drain->closing_ring = 0;
@@ -254,7 +253,7 @@ static void merge(drain_t *drain, chunk_t *chunk)
         const uint32_t size = drain->heap_size;
         const uint64_t second = size > 1 ? heap[1].key : drain->horizon, third = size > 2 ? heap[2].key : second;
         heap_entry_t top = heap[0];
-        top.key = take_stretch(drain, chunk, top, second < third ? second : third);
+        top.key = take_stretch(drain, chunk, top, min_u64(second, third));
         if (UNLIKELY(top.key > drain->horizon))
             top = heap[--drain->heap_size];
         heap_sift_down(heap, drain->heap_size, 0, top);

@@ -5,6 +5,7 @@
 #include "base/heap.h"
 #include "daemon/source/checkpoint.h"
 #include "daemon/source/labels.h"
+#include "daemon/source/steal.h"
 #include "daemon/source/timeline.h"
 
 typedef struct {
@@ -18,6 +19,7 @@ typedef struct {
 typedef struct {
     source_t *source;
     checkpoint_t *at; /* moves on as events are taken */
+    const steal_t *steal;
     labels_t labels;
     lane_t *lanes;
     heap_entry_t *heap; /* the rings with an event due, earliest first */
@@ -31,7 +33,7 @@ typedef struct {
     const char *fault; /* why the rings can no longer be believed */
 } drain_t;
 
-void drain_init(drain_t *drain, source_t *source, checkpoint_t *at);
+void drain_init(drain_t *drain, source_t *source, checkpoint_t *at, const steal_t *steal);
 void drain_free(drain_t *drain);
 
 /* Events that wait in the rings, with drops not yet told counting as one. Cheap. */

@@ -1,6 +1,6 @@
 #include "daemon/source/labels.h"
 
-#include "daemon/log.h"
+#include "base/alloc.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -18,7 +18,7 @@ static size_t slot_count(const label_table_t *table)
 static label_table_t table_new(uint32_t shift)
 {
     label_table_t table = {.shift = shift};
-    table.slots = allocate(slot_count(&table) * sizeof *table.slots);
+    table.slots = xcalloc(1, slot_count(&table) * sizeof *table.slots);
     return table;
 }
 

@@ -32,9 +32,9 @@ static void process_ended(void *owner, int result)
     life_suspect(life);
 }
 
-void life_watch(life_t *life, pid_t pid, int connection)
+void life_watch(life_t *life, io_t *io, pid_t pid, int connection)
 {
-    *life = (life_t){.pid = pid, .pidfd = -1, .watch = {.done = process_ended, .owner = life}};
+    *life = (life_t){.pid = pid, .pidfd = -1, .watch = {.io = io, .done = process_ended, .owner = life}};
     socklen_t size = sizeof life->pidfd;
     if (getsockopt(connection, SOL_SOCKET, SO_PEERPIDFD, &life->pidfd, &size) != 0)
         life->pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
@@ -75,7 +75,7 @@ static outlook_t outlook(const life_t *life)
     return !field ? HIDDEN : strtoul(field, NULL, 10) & PF_EXITING ? EXITING : GOING_ON;
 }
 
-run_state_t life_check(life_t *life, const source_t *source, uint64_t now_ns, bool hurry)
+run_outcome_t life_check(life_t *life, const source_t *source, uint64_t now_ns, bool hurry)
 {
     if (now_ns < life->due_ns && !hurry)
         return RUN_RUNNING;

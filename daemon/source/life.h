@@ -20,13 +20,13 @@ typedef struct {
 } life_t;
 
 /* `connection` is the program's socket, or -1. */
-void life_watch(life_t *life, pid_t pid, int connection);
+void life_watch(life_t *life, io_t *io, pid_t pid, int connection);
 
 /* Something hints at an end. */
 void life_suspect(life_t *life);
 
 /* RUN_RUNNING also while it is not yet clear how the image ended, unless `hurry`. */
-run_state_t life_check(life_t *life, const source_t *source, uint64_t now_ns, bool hurry);
+run_outcome_t life_check(life_t *life, const source_t *source, uint64_t now_ns, bool hurry);
 
 /* False until the watch has stopped; call it again. */
 bool life_release(life_t *life);

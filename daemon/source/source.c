@@ -1,6 +1,7 @@
 #include "daemon/source/source.h"
 
-#include "daemon/log.h"
+#include "base/alloc.h"
+#include "daemon/io/log.h"
 
 #include <ctype.h>
 #include <fcntl.h>
@@ -88,7 +89,7 @@ char *source_bytes(const source_t *source, tt_name_t id, size_t most, size_t *le
     *length = word & TT_MAX_BLOB_LENGTH;
     if (word != tt_name_word(id, (uint32_t)*length) || *length == 0 || *length > most || at + *length > room)
         return NULL;
-    return memcpy(allocate(*length + 1), bytes, *length);
+    return memcpy(xcalloc(1, *length + 1), bytes, *length);
 }
 
 char *source_text(const source_t *source, tt_name_t id)
@@ -153,7 +154,7 @@ static void read_module(source_t *source, uint32_t index, tt_name_t id)
         module_t module = {.base = head.base,
                            .was_read = true,
                            .path = text_printable(blob + path_at, length - path_at),
-                           .build_id = allocate(2 * head.build_id_length + 1)};
+                           .build_id = xcalloc(1, 2 * head.build_id_length + 1)};
         for (size_t i = 0; i < head.build_id_length; i++)
             sprintf(module.build_id + 2 * i, "%02x", (unsigned char)blob[sizeof head + i]);
         keep_module(source, index, module);
@@ -172,7 +173,7 @@ void source_read_modules(source_t *source)
     while (count > source->module_count && !module_entry(source, count - 1))
         count--;
     if (count > source->module_count) {
-        module_t *const grown = allocate(count * sizeof *grown);
+        module_t *const grown = xcalloc(count, sizeof *grown);
         if (source->modules)
             memcpy(grown, source->modules, source->module_count * sizeof *grown);
         free(source->modules);

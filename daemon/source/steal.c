@@ -1,7 +1,5 @@
 #include "daemon/source/steal.h"
 
-#include "shm/segment.h"
-
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,12 +9,9 @@
 #define PERIOD_NS (20 * TT_NS_PER_MS)
 #define STEAL_FIELD 8
 
-static uint64_t totals[TT_MAX_RINGS];
-
-void steal_refresh(uint64_t now_ns)
+void steal_refresh(steal_t *steal, uint64_t now_ns)
 {
-    static uint64_t due_ns;
-    FILE *const file = now_ns >= due_ns ? fopen("/proc/stat", "re") : NULL;
+    FILE *const file = now_ns >= steal->due_ns ? fopen("/proc/stat", "re") : NULL;
     if (!file)
         return;
     const uint64_t ns_per_tick = TT_NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
@@ -30,14 +25,9 @@ void steal_refresh(uint64_t now_ns)
         for (int field = 0; field < STEAL_FIELD; field++)
             ticks = strtoull(at, &at, 10);
         if (cpu < TT_MAX_RINGS)
-            totals[cpu] = ticks * ns_per_tick;
+            steal->total_ns[cpu] = ticks * ns_per_tick;
         cpus++;
     }
     fclose(file);
-    due_ns = now_ns + PERIOD_NS * (1 + cpus / 32); /* the file grows dear with the CPUs */
-}
-
-uint64_t steal_total(uint32_t cpu)
-{
-    return totals[cpu];
+    steal->due_ns = now_ns + PERIOD_NS * (1 + cpus / 32); /* the file grows dear with the CPUs */
 }

@@ -2,12 +2,14 @@
 #ifndef TT_DAEMON_STEAL_H
 #define TT_DAEMON_STEAL_H
 
-#include <stdint.h>
+#include "shm/segment.h"
+
+typedef struct {
+    uint64_t total_ns[TT_MAX_RINGS]; /* since boot, as last read */
+    uint64_t due_ns;
+} steal_t;
 
 /* Reads it again, unless the last reading is recent. */
-void steal_refresh(uint64_t now_ns);
-
-/* Nanoseconds since boot, as last read. */
-uint64_t steal_total(uint32_t cpu);
+void steal_refresh(steal_t *steal, uint64_t now_ns);
 
 #endif

@@ -1,25 +1,18 @@
 #include "daemon/store/buffers.h"
 
-#include "daemon/log.h"
+#include "daemon/io/log.h"
 
 #include <stdint.h>
 #include <sys/mman.h>
 
 #define HUGE_PAGE ((size_t)2 << 20)
+#define SMALL_BYTES ((size_t)256 << 10)
+#define LARGE_BYTES (2 * HUGE_PAGE)
 #define MOST_LARGE 16
 
 typedef struct spare {
     struct spare *next;
 } spare_t;
-
-typedef struct {
-    size_t size;
-    size_t in_use;
-    spare_t *spares;
-    size_t spare_count, fewest_spares;
-} pool_t;
-
-static pool_t small = {.size = (size_t)256 << 10}, large = {.size = 2 * HUGE_PAGE};
 
 /* Huge pages make a direct write several times cheaper to set up. */
 static char *map(size_t size)
@@ -47,19 +40,20 @@ static char *pop(pool_t *pool)
     return (char *)spare;
 }
 
-buffer_t buffer_take(buffer_wish_t wish)
+buffer_t buffer_take(buffers_t *buffers, buffer_wish_t wish)
 {
-    const bool is_large = wish == BUFFER_LARGE || (wish == BUFFER_LARGE_IF_FREE && large.in_use < MOST_LARGE);
-    pool_t *const pool = is_large ? &large : &small;
+    const bool is_large = wish == BUFFER_LARGE || (wish == BUFFER_LARGE_IF_FREE && buffers->large.in_use < MOST_LARGE);
+    pool_t *const pool = is_large ? &buffers->large : &buffers->small;
+    const size_t size = is_large ? LARGE_BYTES : SMALL_BYTES;
     pool->in_use++;
-    return (buffer_t){pool->spares ? pop(pool) : map(pool->size), pool->size};
+    return (buffer_t){pool->spares ? pop(pool) : map(size), size};
 }
 
-void buffer_give_back(buffer_t *buffer)
+void buffer_give_back(buffers_t *buffers, buffer_t *buffer)
 {
     if (!buffer->memory)
         return;
-    pool_t *const pool = buffer->size == large.size ? &large : &small;
+    pool_t *const pool = buffer->size == LARGE_BYTES ? &buffers->large : &buffers->small;
     spare_t *const spare = (spare_t *)buffer->memory;
     spare->next = pool->spares;
     pool->spares = spare;
@@ -68,15 +62,15 @@ void buffer_give_back(buffer_t *buffer)
     buffer->memory = NULL;
 }
 
-static void trim(pool_t *pool)
+static void trim(pool_t *pool, size_t size)
 {
     for (size_t unneeded = pool->fewest_spares; unneeded; unneeded--)
-        munmap(pop(pool), pool->size);
+        munmap(pop(pool), size);
     pool->fewest_spares = pool->spare_count;
 }
 
-void buffers_trim(void)
+void buffers_trim(buffers_t *buffers)
 {
-    trim(&small);
-    trim(&large);
+    trim(&buffers->small, SMALL_BYTES);
+    trim(&buffers->large, LARGE_BYTES);
 }

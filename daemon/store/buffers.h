@@ -16,10 +16,20 @@ typedef struct {
     size_t size;
 } buffer_t;
 
-buffer_t buffer_take(buffer_wish_t wish);
-void buffer_give_back(buffer_t *buffer);
+typedef struct {
+    struct spare *spares;
+    size_t in_use, spare_count, fewest_spares;
+} pool_t;
+
+/* It starts as zeros. */
+typedef struct {
+    pool_t small, large;
+} buffers_t;
+
+buffer_t buffer_take(buffers_t *buffers, buffer_wish_t wish);
+void buffer_give_back(buffers_t *buffers, buffer_t *buffer);
 
 /* Returns to the system what has not been needed since the last call. */
-void buffers_trim(void);
+void buffers_trim(buffers_t *buffers);
 
 #endif

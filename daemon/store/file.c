@@ -21,8 +21,6 @@
 #define SLOW_STREAK 16
 #define CACHED_FOR_NS (10 * TT_NS_PER_S)
 
-static uint64_t cached_until_ns;
-
 static bool is_direct(const file_t *file)
 {
     return file->op.request.fd == file->direct_fd;
@@ -33,7 +31,7 @@ static void write_next(file_t *file)
     io_request_t request = {IO_WRITE, file->fd, file->data, (uint32_t)file->left, 0, file->offset};
     const uint32_t past_boundary = file->offset % FILE_BLOCK;
     file->started_ns = tt_host_ns();
-    if (file->left >= BULK_BYTES && file->direct_fd >= 0 && file->started_ns >= cached_until_ns) {
+    if (file->left >= BULK_BYTES && file->direct_fd >= 0 && file->started_ns >= file->disk->cached_until_ns) {
         request.fd = past_boundary ? file->fd : file->direct_fd;
         request.length = past_boundary ? FILE_BLOCK - past_boundary : request.length / FILE_BLOCK * FILE_BLOCK;
     } else if (file->left >= BULK_BYTES && file->can_skip_cache) {
@@ -45,19 +43,19 @@ static void write_next(file_t *file)
 /* A busy CPU makes writes look slow too, so the cache is kept only while it proves much faster. */
 static void judge_disk(const file_t *file, uint64_t bytes)
 {
-    static uint64_t streak, best_direct;
+    disk_t *const disk = file->disk;
     if (bytes < 8 * BULK_BYTES) /* a small write's time is mostly latency */
         return;
     const uint64_t now = tt_host_ns(), ns_per_byte = (now - file->started_ns) / bytes;
     if (!is_direct(file)) {
-        cached_until_ns = 2 * ns_per_byte >= best_direct ? 0 : cached_until_ns;
+        disk->cached_until_ns = 2 * ns_per_byte >= disk->best_direct ? 0 : disk->cached_until_ns;
         return;
     }
-    best_direct = streak == 0 || ns_per_byte < best_direct ? ns_per_byte : best_direct;
-    streak = ns_per_byte >= SLOW_NS_PER_BYTE ? streak + 1 : 0;
-    if (streak == SLOW_STREAK) {
-        cached_until_ns = now + CACHED_FOR_NS;
-        streak = 0;
+    disk->best_direct = disk->slow_streak == 0 || ns_per_byte < disk->best_direct ? ns_per_byte : disk->best_direct;
+    disk->slow_streak = ns_per_byte >= SLOW_NS_PER_BYTE ? disk->slow_streak + 1 : 0;
+    if (disk->slow_streak == SLOW_STREAK) {
+        disk->cached_until_ns = now + CACHED_FOR_NS;
+        disk->slow_streak = 0;
     }
 }
 
@@ -84,18 +82,22 @@ static void written(void *owner, int result)
         file->done(file->owner, 0);
 }
 
-void file_init(file_t *file, void (*done)(void *owner, int error), void *owner)
+void file_init(file_t *file, disk_t *disk, void (*done)(void *owner, int error), void *owner)
 {
-    *file = (file_t){.fd = -1, .direct_fd = -1, .op = {.done = written, .owner = file}, .done = done, .owner = owner};
+    *file = (file_t){.disk = disk,
+                     .fd = -1,
+                     .direct_fd = -1,
+                     .op = {.io = disk->io, .done = written, .owner = file},
+                     .done = done,
+                     .owner = owner};
 }
 
 /* A writer shares the lock on each of its descriptors, and a write in flight keeps that alive after a kill. Any
  * reader can hold the lock too, so our patience is for all files together. */
-static bool wait_for_last_writer(int fd)
+static bool wait_for_last_writer(disk_t *disk, int fd)
 {
-    static int tries;
-    for (; flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; tries++) {
-        if (tries == LOCK_TRIES)
+    for (; flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; disk->lock_tries++) {
+        if (disk->lock_tries == LOCK_TRIES)
             return false;
         nanosleep(&(struct timespec){.tv_nsec = TT_NS_PER_MS}, NULL);
     }
@@ -103,10 +105,10 @@ static bool wait_for_last_writer(int fd)
     return true;
 }
 
-static int cut_to(int fd, uint64_t size)
+static int cut_to(disk_t *disk, int fd, uint64_t size)
 {
     struct stat status;
-    if (!wait_for_last_writer(fd) || fstat(fd, &status) != 0)
+    if (!wait_for_last_writer(disk, fd) || fstat(fd, &status) != 0)
         return errno;
     if (S_ISREG(status.st_mode) && (uint64_t)status.st_size < size)
         return ENODATA;
@@ -117,7 +119,7 @@ int file_open(file_t *file, int folder, const char *name, uint64_t size)
 {
     const int flags = O_WRONLY | O_CLOEXEC | O_NOFOLLOW;
     file->fd = openat(folder, name, flags | (size ? 0 : O_CREAT), 0644);
-    const int error = file->fd < 0 ? errno : cut_to(file->fd, size);
+    const int error = file->fd < 0 ? errno : cut_to(file->disk, file->fd, size);
     if (error) {
         file_close(file);
         return error;

@@ -9,7 +9,16 @@
 /* Data must lie at an address that is congruent to its offset in the file, modulo this. */
 #define FILE_BLOCK 4096u
 
+/* What all files share. */
 typedef struct {
+    io_t *io;
+    uint64_t cached_until_ns; /* direct writes proved slow */
+    uint64_t slow_streak, best_direct;
+    int lock_tries;
+} disk_t;
+
+typedef struct {
+    disk_t *disk;
     int fd, direct_fd; /* -1 while closed; the second also where there is no direct I/O */
     bool can_skip_cache;
     io_op_t op;
@@ -20,7 +29,7 @@ typedef struct {
     void *owner;
 } file_t;
 
-void file_init(file_t *file, void (*done)(void *owner, int error), void *owner);
+void file_init(file_t *file, disk_t *disk, void (*done)(void *owner, int error), void *owner);
 
 /* Opens or creates it, and cuts it back to `size` once no predecessor's write can be under way. Returns 0 or an
  * errno value; ENODATA if it is shorter than that. */

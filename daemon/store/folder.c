@@ -1,10 +1,10 @@
 #include "daemon/store/folder.h"
 
+#include "base/alloc.h"
 #include "base/parse.h"
-#include "daemon/lock.h"
-#include "daemon/log.h"
-#include "daemon/options.h"
-#include "daemon/peer.h"
+#include "daemon/io/lock.h"
+#include "daemon/io/log.h"
+#include "daemon/io/peer.h"
 
 #include <ctype.h>
 #include <dirent.h>
@@ -20,18 +20,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define PROGRAM_BYTES 100
-#define REMEMBERED_PROGRAMS 256
 #define MOST_DOCUMENT_BYTES (64 << 20)
 #define OPEN_FOLDER (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
 #define SCRATCH_NAME ".new"
-
-/* Saves reading a large folder for every run. */
-typedef struct {
-    uid_t uid;
-    char program[PROGRAM_BYTES];
-    uint64_t next;
-} numbering_t;
 
 static void close_keeping_errno(int fd)
 {
@@ -54,25 +45,25 @@ bool folder_make_path(const char *path, mode_t mode)
 }
 
 /* By its path each time, so that one that was moved away or removed is made again. */
-static int open_output(void)
+static int open_output(const options_t *options)
 {
-    const int fd = open(options.out, OPEN_FOLDER);
-    return fd < 0 && errno == ENOENT && folder_make_path(options.out, 0755) ? open(options.out, OPEN_FOLDER) : fd;
+    const int fd = open(options->out, OPEN_FOLDER);
+    return fd < 0 && errno == ENOENT && folder_make_path(options->out, 0755) ? open(options->out, OPEN_FOLDER) : fd;
 }
 
-void folder_claim_output(void)
+void folder_claim_output(options_t *options)
 {
-    const int fd = open_output();
+    const int fd = open_output(options);
     if (fd < 0 || faccessat(fd, ".", W_OK, AT_EACCESS) != 0)
-        log_fatal("cannot write to %s: %s. Choose another folder with --out.", options.out, strerror(errno));
-    const char *const absolute = realpath(options.out, NULL);
-    options.out = absolute ? absolute : options.out;
+        log_fatal("cannot write to %s: %s. Choose another folder with --out.", options->out, strerror(errno));
+    const char *const absolute = realpath(options->out, NULL);
+    options->out = absolute ? absolute : options->out;
     /* Private collectors never resume or remove a run, so any number can share a folder. */
-    if (options.is_private)
+    if (options->is_private)
         close(fd);
     else if (!lock_against_rivals(fd))
         log_fatal("another collector is already writing to %s. Stop it, or choose another folder with --out.",
-                  options.out);
+                  options->out);
 }
 
 /* One path component that is neither hidden nor an option. */
@@ -122,24 +113,24 @@ static void let_read(int folder, uid_t uid)
         acl_free(list);
 }
 
-static int make_folder(int parent, const char *name, uid_t uid)
+static int make_folder(const options_t *options, int parent, const char *name, uid_t uid)
 {
     if (mkdirat(parent, name, 0700) != 0)
         return -1;
     const int folder = openat(parent, name, OPEN_FOLDER | O_NOFOLLOW);
-    if (folder >= 0 && (uid != geteuid() || peer_serves_others()))
+    if (folder >= 0 && (uid != geteuid() || peer_serves_others(options)))
         let_read(folder, uid);
     return folder;
 }
 
-static int open_parent(uid_t uid)
+static int open_parent(const options_t *options, uid_t uid)
 {
-    const int output = open_output();
-    if (output < 0 || !options.per_user)
+    const int output = open_output(options);
+    if (output < 0 || !options->per_user)
         return output;
     char user[USER_NAME_BYTES];
     folder_user_name(uid, user);
-    int parent = make_folder(output, user, uid);
+    int parent = make_folder(options, output, user, uid);
     if (parent < 0 && errno == EEXIST)
         parent = openat(output, user, OPEN_FOLDER | O_NOFOLLOW);
     close_keeping_errno(output);
@@ -161,41 +152,41 @@ static uint64_t first_unused_number(int parent, const char *program)
     return next;
 }
 
-static numbering_t *numbering_of(int parent, uid_t uid, const char *program)
+static numbering_t *numbering_of(folders_t *folders, int parent, uid_t uid, const char *program)
 {
-    static numbering_t remembered[REMEMBERED_PROGRAMS];
-    static size_t oldest;
-    numbering_t wanted = {.uid = options.per_user ? uid : 0};
+    numbering_t wanted = {.uid = folders->options->per_user ? uid : 0};
     make_safe(wanted.program, sizeof wanted.program, *program ? program : "program");
-    for (numbering_t *known = remembered; known < remembered + REMEMBERED_PROGRAMS; known++)
+    for (numbering_t *known = folders->remembered; known < folders->remembered + REMEMBERED_PROGRAMS; known++)
         if (known->uid == wanted.uid && !strcmp(known->program, wanted.program))
             return known;
     wanted.next = first_unused_number(parent, wanted.program);
-    numbering_t *const slot = &remembered[oldest++ % REMEMBERED_PROGRAMS];
+    numbering_t *const slot = &folders->remembered[folders->oldest++ % REMEMBERED_PROGRAMS];
     *slot = wanted;
     return slot;
 }
 
-int folder_create(uid_t uid, const char *program, bool make, char name[RUN_NAME_BYTES])
+int folder_create(folders_t *folders, uid_t uid, const char *program, bool make, char name[RUN_NAME_BYTES])
 {
-    const int parent = make ? open_parent(uid) : -1, parent_error = errno;
-    numbering_t *const numbering = numbering_of(parent, uid, program);
+    const options_t *const options = folders->options;
+    const int parent = make ? open_parent(options, uid) : -1, parent_error = errno;
+    numbering_t *const numbering = numbering_of(folders, parent, uid, program);
     int folder = -1;
     do {
         snprintf(name, RUN_NAME_BYTES, "%s.%" PRIu64, numbering->program, numbering->next++);
         errno = parent_error;
-        folder = parent >= 0 ? make_folder(parent, name, uid) : -1;
+        folder = parent >= 0 ? make_folder(options, parent, name, uid) : -1;
     } while (folder < 0 && parent >= 0 && errno == EEXIST);
     close_keeping_errno(parent);
     return folder;
 }
 
-int folder_create_late(uid_t uid, const char *program, char name[RUN_NAME_BYTES])
+int folder_create_late(folders_t *folders, uid_t uid, const char *program, char name[RUN_NAME_BYTES])
 {
-    const int parent = open_parent(uid);
-    const int folder = parent >= 0 ? make_folder(parent, name, uid) : -1;
+    const options_t *const options = folders->options;
+    const int parent = open_parent(options, uid);
+    const int folder = parent >= 0 ? make_folder(options, parent, name, uid) : -1;
     close_keeping_errno(parent);
-    return folder < 0 && errno == EEXIST ? folder_create(uid, program, true, name) : folder;
+    return folder < 0 && errno == EEXIST ? folder_create(folders, uid, program, true, name) : folder;
 }
 
 bool folder_is_removed(int folder)
@@ -213,9 +204,9 @@ static bool belongs_to(int folder, uid_t uid, const char *run_id)
     return same;
 }
 
-int folder_reopen(uid_t uid, const char *name, const char *run_id)
+int folder_reopen(const options_t *options, uid_t uid, const char *name, const char *run_id)
 {
-    const int parent = folder_name_is_safe(name) ? open_parent(uid) : -1;
+    const int parent = folder_name_is_safe(name) ? open_parent(options, uid) : -1;
     if (parent < 0)
         return -1;
     int folder = openat(parent, name, OPEN_FOLDER | O_NOFOLLOW);
@@ -223,20 +214,20 @@ int folder_reopen(uid_t uid, const char *name, const char *run_id)
         /* An empty one is what a collector leaves that is killed just after making it. */
         unlinkat(folder, SCRATCH_NAME, 0);
         close(folder);
-        folder = unlinkat(parent, name, AT_REMOVEDIR) == 0 ? make_folder(parent, name, uid) : -1;
+        folder = unlinkat(parent, name, AT_REMOVEDIR) == 0 ? make_folder(options, parent, name, uid) : -1;
     }
     close_keeping_errno(parent);
     return folder;
 }
 
-char *folder_path(uid_t uid, const char *name)
+char *folder_path(const options_t *options, uid_t uid, const char *name)
 {
     char user[USER_NAME_BYTES] = "";
-    if (options.per_user)
+    if (options->per_user)
         folder_user_name(uid, user);
-    const size_t size = strlen(options.out) + sizeof user + RUN_NAME_BYTES + 2;
-    char *const path = allocate(size);
-    snprintf(path, size, "%s/%s%s%s", options.out, user, *user ? "/" : "", name);
+    const size_t size = strlen(options->out) + sizeof user + RUN_NAME_BYTES + 2;
+    char *const path = xcalloc(1, size);
+    snprintf(path, size, "%s/%s%s%s", options->out, user, *user ? "/" : "", name);
     return path;
 }
 
@@ -261,7 +252,7 @@ cJSON *folder_read_json(int folder, const char *name)
     struct stat status;
     cJSON *document = NULL;
     if (fd >= 0 && fstat(fd, &status) == 0 && status.st_size < MOST_DOCUMENT_BYTES) {
-        char *const text = allocate((size_t)status.st_size + 1);
+        char *const text = xcalloc(1, (size_t)status.st_size + 1);
         if (read(fd, text, (size_t)status.st_size) == status.st_size)
             document = cJSON_Parse(text);
         free(text);

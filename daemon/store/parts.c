@@ -1,6 +1,7 @@
 #include "daemon/store/parts.h"
 
-#include "daemon/log.h"
+#include "base/alloc.h"
+#include "daemon/io/log.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -81,7 +82,7 @@ static checkpoint_t *read_ledger(int folder, const char *name)
     const int fd = openat(folder, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     if (fd < 0)
         return NULL;
-    checkpoint_t *const ledger = allocate(TT_CHECKPOINT_BYTES(TT_MAX_RINGS));
+    checkpoint_t *const ledger = xcalloc(1, TT_CHECKPOINT_BYTES(TT_MAX_RINGS));
     const ssize_t length = read(fd, ledger, TT_CHECKPOINT_BYTES(TT_MAX_RINGS));
     close(fd);
     if (length >= (ssize_t)TT_CHECKPOINT_BYTES(1) && ledger->filed.began)
@@ -106,10 +107,12 @@ bool parts_read_ledger(int folder, uint32_t part, filed_t *filed)
 int parts_append(const parts_t *parts, const char *name, tt_format_t format, uint64_t size, const event_t *events,
                  size_t count, uint64_t *bytes)
 {
-    char *const text = allocate(EVENT_MOST_BYTES + (count + 1) * 2 * EVENT_FIXED_BYTES);
+    char *const text = xcalloc(1, EVENT_MOST_BYTES + (count + 1) * 2 * EVENT_FIXED_BYTES);
     output_t output = {0};
     output.at[format] = format == TT_FORMAT_CSV && size == 0 ? encode_csv_heading(parts->columns, text) : text;
-    encode_events(parts->columns, events, count, &output, NULL);
+    encoder_t *const encoder = encoder_new();
+    encode_events(encoder, parts->columns, events, count, &output, NULL);
+    free(encoder);
     const size_t length = (size_t)(output.at[format] - text);
     const int error = write_at(parts->folder, name, size, text, length);
     free(text);
@@ -126,7 +129,7 @@ static bool is_superseded(const char *name, uint32_t last)
 
 static int write_stand_in(const parts_t *parts, const checkpoint_t *ledger)
 {
-    event_t *const events = allocate((TT_MAX_RINGS + 1) * sizeof *events);
+    event_t *const events = xcalloc((TT_MAX_RINGS + 1), sizeof *events);
     size_t count = 0;
     events[count++] = (event_t){.type = TT_RUN_START, .core = EVENT_NO_CORE, .name = parts->program};
     for (uint32_t i = 0; i < TT_MAX_RINGS; i++)

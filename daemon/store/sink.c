@@ -1,7 +1,8 @@
 #include "daemon/store/sink.h"
 
-#include "daemon/log.h"
-#include "daemon/options.h"
+#include "base/alloc.h"
+#include "base/minmax.h"
+#include "daemon/io/log.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,15 +15,11 @@
 #define RETRY_AFTER_NS (250 * TT_NS_PER_MS)
 #define BUSY_BYTES (100u << 10)
 #define RINGS_IN_SMALL_BUFFER 256 /* whose `lost` lines fit one */
-#define CLOSING_BYTES 8192u       /* kept back from --max-size, for last lines and documents */
 #define PARTS_IN_CAP 20           /* of one format, so that --max-disk has small pieces to remove */
 
 #define EACH_FORMAT(sink, format)                                                                                      \
     for (tt_format_t format = 0; (format) < TT_FORMAT_COUNT; (format)++)                                               \
         if ((sink)->now->filed.formats >> (format)&1)
-
-sink_totals_t sink_totals;
-static uint64_t captured_bytes;
 
 static uint32_t ring_count(const sink_t *sink)
 {
@@ -41,8 +38,8 @@ void sink_fail(sink_t *sink, int error)
     if (!sink->error)
         log_warning("cannot write %s: %s. Its events are counted as lost until writing works again.", sink->now->name,
                     strerror(error));
-    sink_totals.errors++;
-    sink->error = sink_totals.last_error = error;
+    sink->store->errors++;
+    sink->error = sink->store->last_error = error;
     sink->retry_ns = tt_host_ns() + RETRY_AFTER_NS;
 }
 
@@ -56,7 +53,7 @@ static void close_files(sink_t *sink)
  * events, and the program needs the room. */
 static void roll_back(sink_t *sink)
 {
-    buffer_give_back(&sink->filling.buffer);
+    buffer_give_back(&sink->store->buffers, &sink->filling.buffer);
     sink->now->filed = sink->safe->filed;
     for (uint32_t i = 0; i < ring_count(sink); i++)
         sink->now->cursors[i].filed = sink->safe->cursors[i].filed;
@@ -74,7 +71,7 @@ static void write_ended(void *owner, int error)
     sink->write_error = error ? error : sink->write_error;
     if (--sink->writes_pending)
         return;
-    buffer_give_back(&sink->flying.buffer);
+    buffer_give_back(&sink->store->buffers, &sink->flying.buffer);
     sink->changed = true;
     if (sink->write_error) {
         sink_fail(sink, sink->write_error);
@@ -84,20 +81,22 @@ static void write_ended(void *owner, int error)
     if (sink->error)
         log_note("writing %s works again", sink->now->name);
     sink->error = 0;
-    sink_totals.bytes += sink->in_flight->filed.bytes - sink->safe->filed.bytes;
+    sink->store->written_bytes += sink->in_flight->filed.bytes - sink->safe->filed.bytes;
     checkpoint_copy(sink->source, sink->safe, sink->in_flight);
     if (!sink->is_suspending)
         checkpoint_commit(sink->source, sink->safe);
 }
 
-void sink_init(sink_t *sink, source_t *source, checkpoint_t *now, const columns_t *columns, const label_t *program)
+void sink_init(sink_t *sink, store_t *store, source_t *source, checkpoint_t *now, const columns_t *columns,
+               const label_t *program)
 {
-    *sink = (sink_t){.source = source, .now = now, .columns = columns, .program = program, .folder = -1};
-    sink->in_flight = allocate(TT_CHECKPOINT_BYTES(ring_count(sink)));
-    sink->safe = allocate(TT_CHECKPOINT_BYTES(ring_count(sink)));
+    *sink =
+        (sink_t){.store = store, .source = source, .now = now, .columns = columns, .program = program, .folder = -1};
+    sink->in_flight = xcalloc(1, TT_CHECKPOINT_BYTES(ring_count(sink)));
+    sink->safe = xcalloc(1, TT_CHECKPOINT_BYTES(ring_count(sink)));
     checkpoint_copy(source, sink->safe, now);
     for (tt_format_t format = 0; format < TT_FORMAT_COUNT; format++)
-        file_init(&sink->files[format], write_ended, sink);
+        file_init(&sink->files[format], &store->disk, write_ended, sink);
 }
 
 void sink_free(sink_t *sink)
@@ -105,7 +104,7 @@ void sink_free(sink_t *sink)
     close_files(sink);
     if (sink->folder >= 0)
         close(sink->folder);
-    buffer_give_back(&sink->filling.buffer);
+    buffer_give_back(&sink->store->buffers, &sink->filling.buffer);
     free(sink->in_flight);
     free(sink->safe);
 }
@@ -179,30 +178,21 @@ int sink_open_files(sink_t *sink)
 
 static uint64_t part_room(const sink_t *sink)
 {
+    const options_t *const options = sink->store->options;
     const uint64_t *const size = sink->now->filed.size;
-    const uint64_t larger = size[TT_FORMAT_CSV] > size[TT_FORMAT_JSONL] ? size[TT_FORMAT_CSV] : size[TT_FORMAT_JSONL];
-    const uint64_t share = options.max_disk / PARTS_IN_CAP;
+    const uint64_t larger = max_u64(size[TT_FORMAT_CSV], size[TT_FORMAT_JSONL]);
+    const uint64_t share = options->max_disk / PARTS_IN_CAP;
     const uint64_t most =
-        share && (!options.rotate_bytes || share < options.rotate_bytes) ? share : options.rotate_bytes;
-    return !most ? UINT32_MAX : larger < most ? most - larger : 0;
+        share && (!options->rotate_bytes || share < options->rotate_bytes) ? share : options->rotate_bytes;
+    return !most ? UINT32_MAX : elapsed(larger, most);
 }
 
 static bool part_is_over(const sink_t *sink, uint64_t now_ns)
 {
+    const options_t *const options = sink->store->options;
     const uint64_t began = sink->now->filed.part_began_ns;
     return began && (sink->must_rotate || !part_room(sink) ||
-                     (options.rotate_ns && now_ns > began && now_ns - began >= options.rotate_ns));
-}
-
-static uint64_t capture_room(void)
-{
-    const uint64_t used = captured_bytes + CLOSING_BYTES;
-    return !options.capture_bytes ? UINT32_MAX : used < options.capture_bytes ? options.capture_bytes - used : 0;
-}
-
-bool sink_capture_is_full(void)
-{
-    return capture_room() == 0;
+                     (options->rotate_ns && now_ns > began && now_ns - began >= options->rotate_ns));
 }
 
 static void count_bytes(sink_t *sink, const output_t *before)
@@ -212,7 +202,7 @@ static void count_bytes(sink_t *sink, const output_t *before)
         const uint64_t bytes = (uint64_t)(sink->filling.end.at[format] - before->at[format]);
         sink->now->filed.size[format] += bytes;
         sink->now->filed.bytes += bytes;
-        captured_bytes += bytes;
+        sink->store->captured_bytes += bytes;
     }
 }
 
@@ -230,7 +220,7 @@ static void count_events(filed_t *filed, const event_t *events, size_t count, lo
 static void add_lines(sink_t *sink, const event_t *events, size_t count, const char **json_lines, lost_place_t place)
 {
     const output_t before = sink->filling.end;
-    encode_events(sink->columns, events, count, &sink->filling.end, json_lines);
+    encode_events(sink->store->encoder, sink->columns, events, count, &sink->filling.end, json_lines);
     count_bytes(sink, &before);
     count_events(&sink->now->filed, events, count, place);
 }
@@ -244,7 +234,7 @@ static void tell_gaps(sink_t *sink)
         const cursor_t *const cursor = &sink->now->cursors[i];
         if (cursor->filed == cursor->seq)
             continue;
-        gaps = gaps ? gaps : allocate(ring_count(sink) * sizeof *gaps);
+        gaps = gaps ? gaps : xcalloc(ring_count(sink), sizeof *gaps);
         gaps[count++] = event_lost(place, i, cursor->filed, cursor->seq - cursor->filed, cursor->last_ts);
     }
     if (gaps) {
@@ -268,7 +258,7 @@ static void open_batch(sink_t *sink, uint64_t now_ns, bool is_big)
                                                                         : BUFFER_SMALL;
     batch_t *const batch = &sink->filling;
     filed_t *const filed = &sink->now->filed;
-    *batch = (batch_t){.buffer = buffer_take(wish), .opened_ns = now_ns};
+    *batch = (batch_t){.buffer = buffer_take(&sink->store->buffers, wish), .opened_ns = now_ns};
     /* A JSON line is about twice as long as its CSV line. */
     const size_t eighths = filed->formats == 1u << TT_FORMAT_CSV ? 8 : filed->formats & 1u << TT_FORMAT_CSV ? 3 : 0;
     const size_t bounds[] = {0, batch->buffer.size / 8 * eighths, batch->buffer.size};
@@ -312,12 +302,12 @@ static void start_writing(sink_t *sink)
 static size_t batch_room(const sink_t *sink)
 {
     /* Bounds on the files may be passed by one line, but the buffer's may not. */
-    uint64_t room = part_room(sink) < capture_room() / 2 ? part_room(sink) : (capture_room() + 1) / 2;
+    uint64_t room = part_room(sink) < store_room(sink->store) / 2 ? part_room(sink) : (store_room(sink->store) + 1) / 2;
     room = room ? room + EVENT_MOST_BYTES : 0;
     EACH_FORMAT(sink, format)
     {
         const uint64_t left = (uint64_t)(sink->filling.limit[format] - sink->filling.end.at[format]);
-        room = left < room ? left : room;
+        room = min_u64(left, room);
     }
     return room >= EVENT_MOST_BYTES ? room : 0;
 }
@@ -325,7 +315,7 @@ static size_t batch_room(const sink_t *sink)
 static bool is_letting_go(const sink_t *sink, uint64_t now_ns)
 {
     return !sink->now->filed.formats || sink->folder < 0 || (sink->error && now_ns < sink->retry_ns) ||
-           sink_capture_is_full();
+           store_is_full(sink->store);
 }
 
 size_t sink_room(sink_t *sink, uint64_t now_ns, bool many_wait)
@@ -337,7 +327,7 @@ size_t sink_room(sink_t *sink, uint64_t now_ns, bool many_wait)
     if (sink->filling.buffer.memory || (needs_quiet && sink->writes_pending))
         return 0;
     if (is_letting_go(sink, now_ns)) {
-        sink->is_cut_off |= sink_capture_is_full();
+        sink->is_cut_off |= store_is_full(sink->store);
         return SIZE_MAX;
     }
     int error = part_is_over(sink, now_ns) ? rotate(sink) : 0;
@@ -368,7 +358,7 @@ static uint64_t held_bytes(const sink_t *sink)
     for (uint32_t i = 0; i < ring_count(sink); i++) {
         const cursor_t *const now = &sink->now->cursors[i], *const safe = &sink->safe->cursors[i];
         const uint64_t held = now->tail - safe->tail + (now->seq != safe->seq);
-        most = held > most ? held : most;
+        most = max_u64(held, most);
     }
     return most;
 }
@@ -398,7 +388,7 @@ bool sink_is_idle(const sink_t *sink)
     return !sink->writes_pending && !sink->filling.buffer.memory;
 }
 
-void sink_end(sink_t *sink, event_t last, run_state_t state, bool resumable)
+void sink_end(sink_t *sink, event_t last, run_outcome_t state, bool resumable)
 {
     sink->is_suspending = resumable;
     const int error = sink_open_files(sink);

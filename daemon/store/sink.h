@@ -5,9 +5,8 @@
 #define TT_DAEMON_SINK_H
 
 #include "daemon/source/checkpoint.h"
-#include "daemon/store/buffers.h"
-#include "daemon/store/file.h"
 #include "daemon/store/parts.h"
+#include "daemon/store/store.h"
 
 typedef struct {
     buffer_t buffer;
@@ -18,6 +17,7 @@ typedef struct {
 
 typedef struct {
     /* Set by the owner. */
+    store_t *store;
     source_t *source;
     checkpoint_t *now; /* its `filed` counts batches that are not yet written */
     const columns_t *columns;
@@ -39,15 +39,8 @@ typedef struct {
     removed_t removed; /* by --max-disk; checkpoints go on counting it as written */
 } sink_t;
 
-/* For `status`. */
-typedef struct {
-    uint64_t errors, bytes;
-    int last_error;
-} sink_totals_t;
-
-extern sink_totals_t sink_totals;
-
-void sink_init(sink_t *sink, source_t *source, checkpoint_t *now, const columns_t *columns, const label_t *program);
+void sink_init(sink_t *sink, store_t *store, source_t *source, checkpoint_t *now, const columns_t *columns,
+               const label_t *program);
 void sink_free(sink_t *sink);
 
 /* Lets go of the folder. The next files will tell of every event so far as lost. Only while sink_is_idle(). */
@@ -78,7 +71,7 @@ bool sink_is_idle(const sink_t *sink);
 
 /* Tries to write `last` as the last line; `safe->filed.state` shows when it has. If `resumable`, a successor will cut
  * that line off again. Only while sink_is_idle(). */
-void sink_end(sink_t *sink, event_t last, run_state_t state, bool resumable);
+void sink_end(sink_t *sink, event_t last, run_outcome_t state, bool resumable);
 
 /* Starts a new part, now or as soon as it can, unless this one is all but empty. */
 void sink_close_part(sink_t *sink);
@@ -89,8 +82,5 @@ bool sink_has_closed_parts(const sink_t *sink);
 /* As parts_remove() and parts_recall_removed(). */
 int sink_remove_parts(sink_t *sink, uint32_t last);
 int sink_recall_removed(sink_t *sink);
-
-/* Whether --max-size is reached. */
-bool sink_capture_is_full(void);
 
 #endif

@@ -12,12 +12,12 @@ endforeach()
 # So that it calls its own copy, whatever else is loaded.
 target_link_options(plugin-ticktrail-static PRIVATE LINKER:--exclude-libs,ALL)
 
-tt_test_program(ring_walk ring_walk.c LIBS ticktrail tt-daemon)
-tt_test_program(encode_randomly encode_randomly.c LIBS tt-daemon)
+tt_test_program(ring_walk ring_walk.c LIBS ticktrail tt-daemon-source)
+tt_test_program(encode_randomly encode_randomly.c LIBS tt-daemon-encode PkgConfig::CJSON)
 
 # fuzz.py builds this with clang; here it is only kept compiling, and known to clang-tidy.
 add_library(fuzz_collector OBJECT fuzz_collector.c)
-target_link_libraries(fuzz_collector PRIVATE tt-daemon)
+target_link_libraries(fuzz_collector PRIVATE tt-daemon-server)
 
 foreach(name disk properties readers restarts rubbish)
   tt_python_test(${name} LABELS sanitize)

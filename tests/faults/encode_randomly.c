@@ -10,6 +10,8 @@
 
 #define CHUNKS 40
 
+static encoder_t *encoder;
+
 /* Of every width, and often at its edge. */
 static uint64_t any_number(void)
 {
@@ -105,11 +107,12 @@ static void check_line(const columns_t *columns, const event_t *event, const cha
     check_text(object, "name", event->name ? event->name->plain : NULL);
     check_text(object, "site", event->site ? event->site->plain : NULL);
     check_number(object, line, "core", has_core, event->core);
-    check_number(object, line, "seq", has_core && event->type <= TT_LOST, event->seq);
+    check_number(object, line, "seq", has_core && tt_type_is(event->type, TT_TRAIT_SEQ), event->seq);
     check_number(object, line, "ts", true, event->ts);
     check_number(object, line, "tid", event->tid, event->tid);
     check_number(object, line, "vp", event->vp, event->vp);
-    check_number(object, line, "unit", event->vp && event->unit != TT_NO_UNIT, event->unit);
+    check_number(object, line, "unit", (event->vp || event->type == TT_FRAME) && event->unit != TT_NO_UNIT,
+                 event->unit);
     check_number(object, line, "arg", event->arg || tt_types[event->type].has_arg, event->arg);
     for (uint32_t i = 0; i < columns->count; i++)
         check_number(object, line, columns->name[i], event->measured >> i & 1, event->counters[i]);
@@ -131,7 +134,7 @@ static void encode_chunk(const columns_t *columns, const event_t *events, FILE *
     const output_t start = {{malloc(room), malloc(room)}};
     output_t end = start;
     const char *lines[EVENT_CHUNK + 1];
-    encode_events(columns, events, EVENT_CHUNK, &end, lines);
+    encode_events(encoder, columns, events, EVENT_CHUNK, &end, lines);
     for (size_t i = 0; i < EVENT_CHUNK; i++)
         check_line(columns, &events[i], lines[i], lines[i + 1]);
     for (tt_format_t format = 0; format < TT_FORMAT_COUNT; format++) {
@@ -139,7 +142,7 @@ static void encode_chunk(const columns_t *columns, const event_t *events, FILE *
         char *const text = malloc(room);
         output_t alone = {0};
         alone.at[format] = text;
-        encode_events(columns, events, EVENT_CHUNK, &alone, NULL);
+        encode_events(encoder, columns, events, EVENT_CHUNK, &alone, NULL);
         CHECK(alone.at[format] == text + length && memcmp(text, start.at[format], length) == 0);
         CHECK(fwrite(text, 1, length, files[format]) == length);
         free(text);
@@ -152,6 +155,7 @@ int main(int argc, char **argv)
     CHECK(argc == 2);
     const long seed = strtol(argv[1], NULL, 10);
     srand48(seed);
+    encoder = encoder_new();
     columns_t columns = {.count = (uint32_t)(seed % (TT_MAX_COUNTERS + 1))};
     for (uint32_t i = 0; i < columns.count; i++)
         memset(columns.name[i], 'a' + (int)i, below(2) ? COUNTER_NAME_BYTES - 1 : 1 + below(40));

@@ -1,8 +1,6 @@
 /* libFuzzer targets for all that a client can give the collector; TT_FUZZ_TARGET names one. Each input goes through
  * real sockets to the collector's own loop, and whatever comes back to a reader must be JSON. */
-#include "daemon/clients.h"
-#include "daemon/runs.h"
-#include "daemon/status.h"
+#include "daemon/server/admission.h"
 #include "shm/handshake.h"
 #include "tests/check.h"
 
@@ -15,6 +13,7 @@
 #define RECORDS 4
 #define NAMES_BYTES 256
 
+static server_t server;
 static const tt_shape_t shape = {2, TT_RECORD_NARROW, TT_MIN_RING_BYTES, TT_MIN_NAMES_BYTES};
 static const tt_hello_t hello = {TT_SEGMENT_MAGIC, TT_SEGMENT_VERSION, 1};
 static const char tail[] = "{\"request\":\"tail\",\"wall\":true}\n";
@@ -78,10 +77,10 @@ static int make_segment(const uint8_t *damage, size_t size)
 /* Returns whether any client is left. */
 static bool turn(void)
 {
-    io_wait(0);
-    runs_step(tt_host_ns());
-    live_flush();
-    return clients_step(tt_host_ns()) != UINT64_MAX;
+    io_wait(&server.io, 0);
+    admission_step(&server, tt_host_ns());
+    live_flush(&server.runs.live);
+    return clients_step(&server, tt_host_ns()) != UINT64_MAX;
 }
 
 /* Takes `segment`, which may be -1. Returns the client's end. */
@@ -100,7 +99,7 @@ static int call(const void *bytes, size_t size, int segment)
     CHECK_EQ(sendmsg(ends[0], &message, 0), size);
     if (segment >= 0)
         close(segment);
-    clients_add(ends[1]);
+    clients_add(&server, ends[1]);
     return ends[0];
 }
 
@@ -135,11 +134,11 @@ static bool is_target(const char *name)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    if (options.io != IO_PLAIN) {
-        options.io = IO_PLAIN;
+    if (!server.io.backend) {
+        options_t options = options_defaults;
         options.formats = 0;
-        io_init();
-        status_init("none");
+        server_init(&server, options);
+        io_init(&server.io, IO_PLAIN);
     }
     const int free_before = lowest_free_descriptors();
     const int segment = is_target("segment") ? make_segment(data, size) : make_segment(NULL, 0);
@@ -148,8 +147,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     turn();
     const int asker = call("{\"request\":\"status\"}\n", 21, -1);
     close(program);
-    for (; runs_first(); turn())
-        for (run_t *run = runs_first(); run; run = run->next)
+    for (; server.runs.first; turn())
+        for (run_t *run = server.runs.first; run; run = run->next)
             run_stop(run);
     check_replies(reader);
     check_replies(asker);

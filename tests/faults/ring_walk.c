@@ -24,6 +24,7 @@ static size_t list_count;
 static source_t source;
 static checkpoint_t *at;
 static drain_t drain;
+static const steal_t steal;
 static uint64_t emitted, events_read, losses_read;
 
 static int own_segment(void)
@@ -96,7 +97,7 @@ static void restart(void)
         drain_free(&drain);
     free(at);
     at = checkpoint_load(&source);
-    drain_init(&drain, &source, at);
+    drain_init(&drain, &source, at, &steal);
     for (list_t *list = lists; list < lists + list_count; list++) {
         list->next_seq = at->cursors[list->cpu].seq;
         list->last_ts = at->cursors[list->cpu].last_ts;

@@ -1,5 +1,5 @@
 tt_test_program(on_demand on_demand.c LIBS ticktrail-static)
-tt_test_program(fragile fragile.c ${PROJECT_SOURCE_DIR}/daemon/main.c LIBS tt-daemon)
+tt_test_program(fragile fragile.c ${PROJECT_SOURCE_DIR}/daemon/main.c LIBS tt-daemon-server)
 target_link_options(fragile PRIVATE LINKER:--wrap=labels_add_name)
 tt_python_test(abandoned LABELS sanitize)
 tt_python_test(crashes LABELS sanitize)

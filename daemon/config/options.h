@@ -1,0 +1,34 @@
+#ifndef TT_DAEMON_OPTIONS_H
+#define TT_DAEMON_OPTIONS_H
+
+#include "shm/schema.h"
+
+typedef enum { IO_AUTO, IO_URING, IO_PLAIN } io_choice_t;
+
+/* The same limit, in all and for each user other than the collector's own. */
+typedef struct {
+    uint64_t in_all, per_user;
+} limit_t;
+
+typedef struct {
+    const char *socket; /* NULL: the default */
+    const char *out;
+    uint32_t formats; /* bit N: tt_format_t N */
+    bool per_user;
+    io_choice_t io;
+    uint64_t rotate_bytes, rotate_ns; /* 0: never */
+    uint64_t max_disk;                /* 0: no cap */
+    limit_t runs, readers, segment_bytes;
+
+    /* For `ticktrail run`, which passes the listening socket as standard input. Times are tt_host_ns(); 0 is no bound.
+     */
+    bool is_private;
+    uint64_t capture_from_ns, capture_until_ns, capture_bytes;
+} options_t;
+
+extern const options_t options_defaults;
+
+/* Exits on --help, --version and a wrong call. */
+options_t options_parse(int argc, char **argv);
+
+#endif

@@ -1,0 +1,194 @@
+#include "daemon/retention/cap.h"
+
+#include "base/alloc.h"
+#include "base/minmax.h"
+#include "daemon/io/log.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Removal begins before the cap is reached, since writing goes on meanwhile. */
+#define BEGIN_AT_TENTHS 8
+#define END_AT_TENTHS 7
+#define ALL_TENTHS 10
+#define DOCUMENTS_BYTES (5 * FILE_BLOCK)
+
+uint64_t cap_used(const cap_t *cap)
+{
+    return cap->measured + cap->runs->store.written_bytes - cap->written_before;
+}
+
+static bool exceeds(const cap_t *cap, uint64_t bytes, uint64_t tenths)
+{
+    return cap->runs->options->max_disk && bytes > cap->runs->options->max_disk / 10 * tenths;
+}
+
+/* A doubt is a reason for another survey, but not for removing anything. */
+static bool surely_exceeds(const cap_t *cap, uint64_t tenths)
+{
+    return exceeds(cap, cap_used(cap) - cap->written_meanwhile, tenths);
+}
+
+bool cap_is_near(const cap_t *cap)
+{
+    return exceeds(cap, cap_used(cap), BEGIN_AT_TENTHS);
+}
+
+bool cap_is_filling(const cap_t *cap)
+{
+    return cap->runs->store.written_bytes != cap->written_before;
+}
+
+void cap_count_documents(cap_t *cap)
+{
+    cap->measured += DOCUMENTS_BYTES;
+}
+
+void cap_begin_survey(cap_t *cap)
+{
+    cap->measuring = 0;
+    cap->written_at_start = cap->runs->store.written_bytes;
+}
+
+static void add_piece(cap_t *cap, piece_t piece, const char *path, const char *run_id)
+{
+    snprintf(piece.run_id, sizeof piece.run_id, "%s", run_id);
+    piece.path = xstrdup(path);
+    VECTOR_PUSH(&cap->pieces, piece);
+}
+
+static void forget_pieces(cap_t *cap)
+{
+    for (size_t i = 0; i < cap->pieces.count; i++)
+        free(cap->pieces.items[i].path);
+    VECTOR_FREE(&cap->pieces);
+    cap->next_piece = 0;
+}
+
+void cap_measure(cap_t *cap, int folder, const char *path, const char *run_id, const run_t *writer, bool is_over)
+{
+    piece_t whole = {.bytes = FILE_BLOCK, .part = PART_OPEN};
+    DIR *const listing = parts_list(folder);
+    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+        piece_t file = {.inode = writer ? writer->source.inode : 0};
+        struct stat status;
+        const file_kind_t kind = part_classify(entry->d_name, &file.part);
+        if (kind == FILE_OF_STRANGER || fstatat(folder, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+            continue;
+        file.bytes = ((uint64_t)status.st_size + FILE_BLOCK - 1) / FILE_BLOCK * FILE_BLOCK;
+        file.written_ns = (uint64_t)status.st_mtim.tv_sec * TT_NS_PER_S + (uint64_t)status.st_mtim.tv_nsec;
+        whole.bytes += file.bytes;
+        whole.written_ns = max_u64(file.written_ns, whole.written_ns);
+        if (writer && kind != FILE_OF_RUN && file.part != PART_OPEN)
+            add_piece(cap, file, path, run_id);
+    }
+    if (listing)
+        closedir(listing);
+    cap->measuring += whole.bytes;
+    if (!writer && is_over)
+        add_piece(cap, whole, path, run_id);
+}
+
+void cap_spare(cap_t *cap, const char *run_id)
+{
+    for (size_t i = cap->next_piece; i < cap->pieces.count; i++)
+        cap->pieces.items[i].is_spared |= !strcmp(cap->pieces.items[i].run_id, run_id);
+}
+
+static int by_age(const void *left, const void *right)
+{
+    const piece_t *const a = left, *const b = right;
+    return a->written_ns != b->written_ns ? (a->written_ns > b->written_ns ? 1 : -1)
+                                          : (a->part > b->part) - (a->part < b->part);
+}
+
+void cap_end_survey(cap_t *cap)
+{
+    cap->measured = cap->measuring;
+    cap->written_before = cap->written_at_start;
+    cap->written_meanwhile = cap->runs->store.written_bytes - cap->written_at_start;
+    if (!surely_exceeds(cap, BEGIN_AT_TENTHS))
+        forget_pieces(cap);
+    else
+        VECTOR_SORT(&cap->pieces, by_age);
+}
+
+static void count_freed(cap_t *cap, piece_t *piece)
+{
+    cap->measured -= min_u64(piece->bytes, cap->measured);
+    cap->removed.bytes += piece->bytes;
+    piece->bytes = 0;
+}
+
+/* run.json goes last, so that a kill leaves a folder that is still known to be ours. Other people's files stay. */
+static bool empty_folder(int folder, const char *run_id)
+{
+    cJSON *const document = folder_read_json(folder, "run.json");
+    const bool is_same_run = !strcmp(document_text(document, "id"), run_id);
+    cJSON_Delete(document);
+    DIR *const listing = is_same_run ? parts_list(folder) : NULL;
+    if (!listing)
+        return false;
+    bool emptied = true;
+    for (const struct dirent *entry; (entry = readdir(listing));)
+        if (part_classify(entry->d_name, &(uint32_t){0}) != FILE_OF_STRANGER && strcmp(entry->d_name, "run.json") != 0)
+            emptied &= unlinkat(folder, entry->d_name, 0) == 0;
+    closedir(listing);
+    return emptied && unlinkat(folder, "run.json", 0) == 0;
+}
+
+static void remove_run(cap_t *cap, int output, piece_t *piece)
+{
+    const int folder = openat(output, piece->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC | O_NOFOLLOW);
+    if (folder < 0)
+        return;
+    if (empty_folder(folder, piece->run_id)) {
+        unlinkat(output, piece->path, AT_REMOVEDIR);
+        log_note("removed %s, to stay under --max-disk", piece->path);
+        cap->removed.runs++;
+        count_freed(cap, piece);
+    }
+    close(folder);
+}
+
+static void remove_parts(cap_t *cap, run_t *run, const piece_t *last)
+{
+    const uint32_t before = run->sink.removed.parts;
+    if (last->part < before || run->at->filed.state != RUN_RUNNING) /* its last line has the total lost */
+        return;
+    const int error = sink_remove_parts(&run->sink, last->part);
+    if (error)
+        log_warning("cannot replace part %u of %s: %s", last->part, last->path, strerror(error));
+    if (!before && run->sink.removed.parts)
+        log_note("removing the oldest parts of %s from now on, to stay under --max-disk", last->path);
+    cap->removed.parts += run->sink.removed.parts - before;
+    run->documents_are_stale = true;
+    for (piece_t *piece = cap->pieces.items; piece < cap->pieces.items + cap->pieces.count; piece++)
+        if (piece->part >= before && piece->part < run->sink.removed.parts && !strcmp(piece->path, last->path))
+            count_freed(cap, piece);
+}
+
+bool cap_step(cap_t *cap, int output)
+{
+    if (cap->next_piece < cap->pieces.count && surely_exceeds(cap, END_AT_TENTHS)) {
+        piece_t *const piece = &cap->pieces.items[cap->next_piece++];
+        run_t *const run = piece->part == PART_OPEN ? NULL : runs_find(cap->runs, piece->inode);
+        const bool is_newest_and_fits = cap->next_piece == cap->pieces.count && !surely_exceeds(cap, ALL_TENTHS);
+        if (piece->part == PART_OPEN && !piece->is_spared && !is_newest_and_fits)
+            remove_run(cap, output, piece);
+        else if (run)
+            remove_parts(cap, run, piece);
+        return true;
+    }
+    forget_pieces(cap);
+    /* All that is left is in open parts, which the next survey can remove once they are closed. */
+    for (run_t *run = cap->runs->first; run && surely_exceeds(cap, BEGIN_AT_TENTHS); run = run->next)
+        if (run->phase == PHASE_FLOWING)
+            sink_close_part(&run->sink);
+    return false;
+}

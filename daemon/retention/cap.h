@@ -1,0 +1,54 @@
+/* --max-disk. A survey shows it each of our runs' folders; then it removes the oldest of what it was shown. */
+#ifndef TT_DAEMON_CAP_H
+#define TT_DAEMON_CAP_H
+
+#include "base/vector.h"
+#include "daemon/run/runs.h"
+
+/* An ended run, or one file of an open run's closed part. */
+typedef struct {
+    uint64_t written_ns, bytes;
+    uint32_t part;  /* PART_OPEN: the whole run */
+    uint64_t inode; /* of an open run's segment */
+    bool is_spared;
+    char run_id[RUN_ID_BYTES];
+    char *path;
+} piece_t;
+
+typedef struct {
+    runs_t *runs;
+    VECTOR(piece_t) pieces;
+    size_t next_piece;
+    uint64_t measured, written_before;    /* by the last survey, and the store's written_bytes when it began */
+    uint64_t measuring, written_at_start; /* the same of the one under way */
+    uint64_t written_meanwhile;           /* during the last survey, which may have measured it */
+    struct {
+        uint64_t runs, parts, bytes;
+    } removed;
+} cap_t;
+
+/* As last measured, plus what has been written since that survey began. Some may be counted twice. */
+uint64_t cap_used(const cap_t *cap);
+
+bool cap_is_near(const cap_t *cap);
+
+/* Whether anything was written since the last survey began. */
+bool cap_is_filling(const cap_t *cap);
+
+/* A run has ended, and its folder takes more room than its events. */
+void cap_count_documents(cap_t *cap);
+
+void cap_begin_survey(cap_t *cap);
+
+/* `path` is from the output folder. With a `writer`, its closed parts may go; without, all of it, if `is_over`. */
+void cap_measure(cap_t *cap, int folder, const char *path, const char *run_id, const run_t *writer, bool is_over);
+
+/* Leaves that run's folder alone until it is measured again. */
+void cap_spare(cap_t *cap, const char *run_id);
+
+void cap_end_survey(cap_t *cap);
+
+/* Removes one run or part, if need be. Returns whether there is more to do. */
+bool cap_step(cap_t *cap, int output);
+
+#endif

@@ -1,0 +1,298 @@
+#include "daemon/retention/recovery.h"
+
+#include "base/alloc.h"
+#include "base/minmax.h"
+#include "daemon/io/log.h"
+#include "daemon/run/describe.h"
+#include "daemon/run/origin.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define LINES_PER_STEP 256
+#define REASON "its collector was lost, and so was the program; how many events came after these is not known"
+#define REASON_OUT_OF_SIGHT "its collector was lost, and the next could not see whether the program lives"
+#define REASON_WITHOUT_LEDGER "its collector was lost, and the ledger of its closed parts is missing"
+
+#define EACH_FORMAT(recovery, format)                                                                                  \
+    for (tt_format_t format = 0; (format) < TT_FORMAT_COUNT; (format)++)                                               \
+        if ((recovery)->parts.formats >> (format)&1)
+
+struct recovery {
+    cJSON *document;
+    columns_t columns;
+    label_t *program;
+    parts_t parts;
+    bool has_ledger, may_be_alive;
+    filed_t filed; /* up to the last line that every format has whole */
+    uint64_t last_ts;
+    FILE *files[TT_FORMAT_COUNT];
+    char line[EVENT_MOST_BYTES];
+};
+
+static bool is_locked(int fd)
+{
+    if (flock(fd, LOCK_EX | LOCK_NB) != 0)
+        return errno == EWOULDBLOCK;
+    flock(fd, LOCK_UN);
+    return false;
+}
+
+static void read_shape(recovery_t *recovery)
+{
+    const cJSON *item = NULL;
+    cJSON_ArrayForEach(item, cJSON_GetObjectItem(recovery->document, "formats"))
+    {
+        uint32_t format = 0;
+        if (cJSON_IsString(item) && tt_parse_formats(item->valuestring, &format))
+            recovery->parts.formats |= format;
+    }
+    cJSON_ArrayForEach(item, cJSON_GetObjectItem(recovery->document, "counters"))
+    {
+        if (recovery->columns.count < TT_MAX_COUNTERS)
+            snprintf(recovery->columns.name[recovery->columns.count++], COUNTER_NAME_BYTES, "%s",
+                     document_text(item, "name"));
+    }
+    const char *const program = document_text(recovery->document, "program");
+    recovery->program = label_new("name", strlen(program) <= TT_MAX_NAME_LENGTH ? program : "program");
+    recovery->parts.program = recovery->program;
+    recovery->parts.columns = &recovery->columns;
+}
+
+/* Also finishes a rotation that was interrupted. */
+static void count_closed_parts(recovery_t *recovery)
+{
+    const int folder = recovery->parts.folder;
+    uint32_t closed = 0, part = 0;
+    DIR *const listing = parts_list(folder);
+    for (const struct dirent *entry; listing && (entry = readdir(listing));)
+        if (part_classify(entry->d_name, &part) == FILE_OF_EVENTS && part != PART_OPEN && part >= closed)
+            closed = part + 1;
+    if (listing)
+        closedir(listing);
+    recovery->has_ledger = listing && (!closed || parts_read_ledger(folder, closed - 1, &recovery->filed));
+    memset(recovery->filed.size, 0, sizeof recovery->filed.size);
+    char open_name[PART_NAME_BYTES], closed_name[PART_NAME_BYTES];
+    part_name(PART_OPEN, TT_FORMAT_CSV, open_name);
+    /* The CSV file is renamed first, and made again only after the other. */
+    if (closed && recovery->parts.formats >> TT_FORMAT_CSV & 1 && faccessat(folder, open_name, F_OK, 0) != 0) {
+        part_name(PART_OPEN, TT_FORMAT_JSONL, open_name);
+        part_name(closed - 1, TT_FORMAT_JSONL, closed_name);
+        renameat2(folder, open_name, folder, closed_name, RENAME_NOREPLACE);
+    }
+}
+
+/* Its length, or 0 if it is not whole. After a power cut, zeros may stand where lines were. */
+static size_t read_line(recovery_t *recovery, tt_format_t format)
+{
+    FILE *const file = recovery->files[format];
+    const size_t length = file && fgets(recovery->line, sizeof recovery->line, file) ? strlen(recovery->line) : 0;
+    return length && recovery->line[length - 1] == '\n' ? length : 0;
+}
+
+/* Both files are made before either is written, so one that is missing beside a written one was deleted. */
+static void forget_deleted_format(recovery_t *recovery)
+{
+    for (tt_format_t format = 0; format < TT_FORMAT_COUNT; format++) {
+        FILE *const file = recovery->files[format], *const other = recovery->files[TT_FORMAT_COUNT - 1 - format];
+        struct stat status;
+        if (file && !other && fstat(fileno(file), &status) == 0 && status.st_size > 0)
+            recovery->parts.formats = 1u << format;
+    }
+}
+
+/* False if a file cannot be read, or a dead collector's write is still under way. */
+static bool open_files(recovery_t *recovery)
+{
+    EACH_FORMAT(recovery, format)
+    {
+        char name[PART_NAME_BYTES];
+        part_name(PART_OPEN, format, name);
+        const int fd = openat(recovery->parts.folder, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+        if (fd < 0 && errno == ENOENT)
+            continue;
+        if (fd < 0)
+            return false;
+        if (is_locked(fd) || !(recovery->files[format] = fdopen(fd, "r"))) {
+            close(fd);
+            return false;
+        }
+    }
+    forget_deleted_format(recovery);
+    recovery->filed.size[TT_FORMAT_CSV] = read_line(recovery, TT_FORMAT_CSV);
+    if (!recovery->filed.size[TT_FORMAT_CSV] && recovery->files[TT_FORMAT_CSV])
+        fseek(recovery->files[TT_FORMAT_CSV], 0, SEEK_END);
+    return true;
+}
+
+recovery_t *recovery_begin(int folder, const cJSON *document, bool may_be_alive)
+{
+    if (is_locked(folder))
+        return NULL;
+    recovery_t *const recovery = xcalloc(1, sizeof *recovery);
+    recovery->parts.folder = fcntl(folder, F_DUPFD_CLOEXEC, 0);
+    recovery->document = cJSON_Duplicate(document, true);
+    recovery->may_be_alive = may_be_alive;
+    read_shape(recovery);
+    count_closed_parts(recovery);
+    if (recovery->parts.formats && open_files(recovery))
+        return recovery;
+    recovery_free(recovery);
+    return NULL;
+}
+
+void recovery_free(recovery_t *recovery)
+{
+    for (tt_format_t format = 0; format < TT_FORMAT_COUNT; format++)
+        if (recovery->files[format])
+            fclose(recovery->files[format]);
+    if (recovery->parts.folder >= 0)
+        close(recovery->parts.folder);
+    cJSON_Delete(recovery->document);
+    free(recovery->program);
+    free(recovery);
+}
+
+const char *recovery_run_id(const recovery_t *recovery)
+{
+    return document_text(recovery->document, "id");
+}
+
+/* Where a field's value starts. Good for the fields before `name`, and for all in the collector's own lines. */
+static const char *field(const char *line, tt_format_t format, tt_column_t column)
+{
+    if (format == TT_FORMAT_CSV) {
+        for (tt_column_t passed = 0; passed < column && *line; line++)
+            passed += *line == ',';
+        return line;
+    }
+    const char *const key = strstr(line, tt_columns[column].heading), *const colon = key ? strchr(key, ':') : NULL;
+    return colon ? colon + 1 + (colon[1] == '"') : "";
+}
+
+static size_t word_length(const char *text)
+{
+    return strcspn(text, ",\"\n");
+}
+
+static uint32_t word_index(const char *text, const char *const *words, uint32_t count, uint32_t otherwise)
+{
+    for (uint32_t i = 0; i < count; i++)
+        if (word_length(text) == strlen(words[i]) && !strncmp(text, words[i], strlen(words[i])))
+            return i;
+    return otherwise;
+}
+
+/* False at the end of what can be kept. A run_end line is noted, and written again. */
+static bool count_line(recovery_t *recovery, tt_format_t format)
+{
+    const char *const line = recovery->line, *const type_text = field(line, format, TT_COLUMN_TYPE);
+    const uint32_t type = tt_type_from_text(type_text, word_length(type_text));
+    const uint64_t ts = type ? strtoull(field(line, format, TT_COLUMN_TS), NULL, 10) : 0;
+    filed_t *const filed = &recovery->filed;
+    recovery->last_ts = max_u64(ts, recovery->last_ts);
+    filed->began |= type == TT_RUN_START;
+    filed->written += tt_type_is(type, TT_TRAIT_RECORDED);
+    if (type == TT_LOST)
+        filed->lost[word_index(field(line, format, TT_COLUMN_NAME), lost_place_names, LOST_READER, LOST_RING)] +=
+            strtoull(field(line, format, TT_COLUMN_ARG), NULL, 10);
+    if (type == TT_RUN_END)
+        filed->state = word_index(field(line, format, TT_COLUMN_NAME), run_outcome_names, RUN_OUTCOMES, RUN_INCOMPLETE);
+    return type && type != TT_RUN_END;
+}
+
+static bool take_line(recovery_t *recovery)
+{
+    size_t lengths[TT_FORMAT_COUNT] = {0};
+    tt_format_t last = 0;
+    EACH_FORMAT(recovery, format)
+    {
+        if (!(lengths[last = format] = read_line(recovery, format)))
+            return false;
+    }
+    if (!count_line(recovery, last))
+        return false;
+    EACH_FORMAT(recovery, format)
+    {
+        recovery->filed.size[format] += lengths[format];
+    }
+    return true;
+}
+
+/* Without the ledger the lost total is not known, so there is no run_end. */
+static int end_files(const recovery_t *recovery, filed_t *kept)
+{
+    const label_t *const state = &run_outcome_labels[kept->state];
+    const event_t events[] = {
+        {.type = TT_RUN_START, .core = EVENT_NO_CORE, .name = recovery->program},
+        {.type = TT_RUN_END, .core = EVENT_NO_CORE, .ts = recovery->last_ts, .name = state, .arg = filed_lost(kept)}};
+    const size_t first = kept->began ? 1 : 0, count = recovery->has_ledger ? 2 - first : 0;
+    int error = 0;
+    EACH_FORMAT(recovery, format)
+    {
+        char name[PART_NAME_BYTES];
+        part_name(PART_OPEN, format, name);
+        kept->bytes += kept->size[format];
+        if (!error)
+            error =
+                parts_append(&recovery->parts, name, format, kept->size[format], events + first, count, &kept->bytes);
+    }
+    return error;
+}
+
+static int end_document(recovery_t *recovery, const filed_t *kept)
+{
+    cJSON *const document = recovery->document;
+    cJSON_DeleteItemFromObject(document, "state");
+    cJSON_DeleteItemFromObject(document, "totals");
+    cJSON_AddStringToObject(document, "state", run_outcome_names[kept->state]);
+    const char *const reason = recovery->may_be_alive ? REASON_OUT_OF_SIGHT : REASON;
+    if (kept->state == RUN_INCOMPLETE)
+        cJSON_AddStringToObject(document, "reason", recovery->has_ledger ? reason : REASON_WITHOUT_LEDGER);
+    if (kept->state == RUN_INCOMPLETE && recovery->may_be_alive)
+        cJSON_AddTrueToObject(document, "resumable");
+    if (recovery->has_ledger)
+        describe_totals(document, kept, recovery->last_ts);
+    char *const text = describe_print(cJSON_Duplicate(document, true), true);
+    const int error = folder_write(recovery->parts.folder, "run.json", text);
+    free(text);
+    return error;
+}
+
+static int end_run(recovery_t *recovery)
+{
+    EACH_FORMAT(recovery, format)
+    {
+        if (recovery->files[format] && ferror(recovery->files[format]))
+            return EIO;
+    }
+    removed_t removed = {0};
+    int error = parts_recall_removed(&recovery->parts, &removed);
+    filed_t kept = parts_kept(recovery->filed, &removed);
+    kept.state = kept.state == RUN_RUNNING ? RUN_INCOMPLETE : kept.state;
+    error = error ? error : end_files(recovery, &kept);
+    return error ? error : end_document(recovery, &kept);
+}
+
+bool recovery_step(recovery_t *recovery)
+{
+    int lines = 0;
+    while (lines < LINES_PER_STEP && take_line(recovery))
+        lines++;
+    if (lines == LINES_PER_STEP)
+        return true;
+    const int error = end_run(recovery);
+    const char *const name = document_text(recovery->document, "run");
+    if (error)
+        log_warning("cannot close %s, which an earlier collector left open: %s", name, strerror(error));
+    else
+        log_note("%s cannot be resumed: closed as %s", name, document_text(recovery->document, "state"));
+    return false;
+}

@@ -1,0 +1,21 @@
+/* Closing the folder of a run whose segment is lost. It never cuts off what a checkpoint covers, so if the segment does
+ * turn up, the run continues as if nothing had been done. */
+#ifndef TT_DAEMON_RECOVERY_H
+#define TT_DAEMON_RECOVERY_H
+
+#include <cjson/cJSON.h>
+#include <stdbool.h>
+
+typedef struct recovery recovery_t;
+
+/* Copies the folder's descriptor and its run.json. NULL if some collector is still writing there. */
+recovery_t *recovery_begin(int folder, const cJSON *document, bool may_be_alive);
+
+const char *recovery_run_id(const recovery_t *recovery);
+
+/* Reads a few lines, and after the last, closes the run. Returns whether there is more to do. */
+bool recovery_step(recovery_t *recovery);
+
+void recovery_free(recovery_t *recovery);
+
+#endif

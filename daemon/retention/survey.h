@@ -1,0 +1,28 @@
+/* Looking after the output folder: now and then a walk through it, in slices between the runs' turns, closes the runs
+ * that cannot be resumed and feeds the disk cap. A private collector does neither. */
+#ifndef TT_DAEMON_SURVEY_H
+#define TT_DAEMON_SURVEY_H
+
+#include "daemon/retention/cap.h"
+#include "daemon/retention/recovery.h"
+
+#include <limits.h>
+
+/* It starts as zeros, but for both `runs`. */
+typedef struct {
+    runs_t *runs;
+    cap_t cap;
+    DIR *output, *user_folder;
+    char user[NAME_MAX + 1];
+    bool is_walking, saw_open_run;
+    recovery_t *recovery;
+    uint64_t due_ns, cap_due_ns, busy_ns;
+} survey_t;
+
+/* Returns when it is next due. */
+uint64_t survey_step(survey_t *survey, uint64_t now_ns);
+
+/* This run has come back: whatever was planned for its folder no longer holds. */
+void survey_let_go(survey_t *survey, const char *run_id);
+
+#endif

@@ -1,0 +1,21 @@
+/* A run's documents: run.json and schema.sql. */
+#ifndef TT_DAEMON_DESCRIBE_H
+#define TT_DAEMON_DESCRIBE_H
+
+#include "daemon/run/run.h"
+
+cJSON *describe_run(run_t *run);
+
+/* Writes both. Returns 0 or an errno value. */
+int describe_into(run_t *run, int folder);
+
+/* Adds `totals`, as far as the files alone show them, and returns it. */
+cJSON *describe_totals(cJSON *document, const filed_t *filed, uint64_t wall_ns);
+
+/* Adds an integer exactly; cJSON's own numbers round from 10^15 up. */
+void describe_count(cJSON *object, const char *key, uint64_t value);
+
+/* Deletes the document and returns its text, to free. */
+char *describe_print(cJSON *document, bool for_people);
+
+#endif

@@ -1,0 +1,25 @@
+/* The open runs, and what they share. */
+#ifndef TT_DAEMON_RUNS_H
+#define TT_DAEMON_RUNS_H
+
+#include "daemon/run/origin.h"
+#include "daemon/run/run.h"
+
+struct runs {
+    const options_t *options;
+    io_t *io;
+    store_t store;
+    live_t live;
+    steal_t steal;
+    origin_t origin;
+    uint64_t fastest_clock_ns[TT_CLOCK_COUNT]; /* of a trial of reads; 0 until measured */
+    bool is_near_cap;                          /* retention is about to remove something */
+    run_t *first;                              /* the newest */
+};
+
+void runs_init(runs_t *runs, const options_t *options, io_t *io);
+
+run_t *runs_find(const runs_t *runs, uint64_t inode);
+run_t *runs_find_id(const runs_t *runs, const char *id, uid_t uid);
+
+#endif
