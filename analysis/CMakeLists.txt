@@ -1,3 +1,4 @@
-add_subdirectory(symbols)
-add_subdirectory(read)
-add_subdirectory(model)
+# Each folder uses only those before it.
+foreach(layer symbols read graph model variance summary)
+  add_subdirectory(${layer})
+endforeach()

@@ -7,8 +7,10 @@ add_executable(ticktrail-cli arguments.c counters.c main.c messages.c run.c set.
 tt_source(ticktrail-cli)
 set_target_properties(ticktrail-cli PROPERTIES OUTPUT_NAME ticktrail)
 target_link_libraries(ticktrail-cli PRIVATE tt-launch tt-model)
-add_subdirectory(variance)
-add_subdirectory(report)
-add_subdirectory(html)
-add_subdirectory(export)
+
+# The commands that read runs.
+add_subdirectory(output)
+target_sources(ticktrail-cli PRIVATE diff.c export.c report.c top.c units.c variance.c)
+target_link_libraries(ticktrail-cli PRIVATE tt-export tt-html tt-text)
+
 add_subdirectory(compress)

@@ -10,7 +10,7 @@ import harness
 
 RECORDED = harness.SOURCE / "tests/input/recorded"
 WRITERS = {"run.json": ["daemon/run/describe.c", "daemon/run/origin.c"], "status": ["daemon/server/status.c"],
-           "report": ["cli/report/json.c"], "diff": ["cli/report/diff.c"], "variance": ["cli/variance/json.c"],
+           "report": ["cli/output/json/report.c"], "diff": ["cli/diff.c"], "variance": ["cli/output/json/variance.c"],
            "counters": ["cli/counters.c"]}
 ADDED_OR_PRINTED = (r'\b(?:cJSON_Add\w+ToObject|describe_count|add_\w+|print_\w+)\(\s*[\w>-]+,\s*"(\w+)"'
                     r'|\\"(\w+)\\":')

@@ -1,1 +1,3 @@
-tt_layer(tt-model chain.c events.c model.c path.c spans.c threads.c units.c vps.c USES tt-read)
+tt_layer(tt-model edges.c meter.c model.c mpi.c openmp.c pthread.c roles.c scheduler.c spans.c tasks.c threads.c units.c
+                  vps.c
+         USES tt-graph tt-read)

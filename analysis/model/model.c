@@ -1,6 +1,7 @@
 /* Keeps a state for each run, and lets go of the VPs and runs that have ended. */
 #include "analysis/model/state.h"
 
+#include "analysis/model/interpreter.h"
 #include "base/alloc.h"
 
 /* A VP that may have ended unseen is remembered until at least this many newer ones have come. */
@@ -12,7 +13,6 @@ model_t *model_new(const input_t *input, const model_options_t *options)
     model->input = input;
     model->options = *options;
     model->cpu_counter = -1;
-    model->chains = chains_new(options->place_path);
     return model;
 }
 
@@ -34,7 +34,8 @@ static void release_vp(run_state_t *run, vp_t *vp)
     vp_end_wait(run, vp);
     vp_set_ready(run, vp, false);
     units_release(run, vp);
-    spans_abandon(run->model, &vp->spans);
+    spans_abandon(run->model, &vp->owner);
+    task_release(run->model, vp->task);
 }
 
 static void finish_run(model_t *model, run_state_t *run)
@@ -44,7 +45,7 @@ static void finish_run(model_t *model, run_state_t *run)
     model->late = run->passed_window;
     count_idle_ready(run);
     for (const map_entry_t *entry = NULL; (entry = map_next(&run->threads, entry));)
-        events_finish_thread(run, entry->value);
+        scheduler_finish_thread(run, entry->value);
     for (const map_entry_t *entry = NULL; (entry = map_next(&run->vps, entry));)
         release_vp(run, entry->value);
     model->runs.items[run->run->index] = NULL;
@@ -52,7 +53,9 @@ static void finish_run(model_t *model, run_state_t *run)
     map_free(&run->vps);
     VECTOR_FREE(&run->loss_position);
     VECTOR_FREE(&run->leaving);
-    VECTOR_FREE(&run->epitaphs);
+    for (size_t i = 0; i < run->tombstones.count; i++)
+        task_release(model, run->tombstones.items[i].task);
+    VECTOR_FREE(&run->tombstones);
     free(run);
 }
 
@@ -67,7 +70,7 @@ static void remove_exited_vps(run_state_t *run)
     while (run->leaving.count) {
         vp_t *const vp = map_find(&run->vps, run->leaving.items[--run->leaving.count], 0);
         if (vp && !vp->unit) {
-            path_exit(run, vp);
+            vp_leave_tombstone(run, vp);
             remove_vp(run, vp);
         }
     }
@@ -79,7 +82,7 @@ static bool may_have_ended(const run_state_t *run, const vp_t *vp, bool is_filte
         return false;
     if (vp->exited || vp->losses != run->losses || is_filtered)
         return true;
-    return !(vp->created && run_saw(run, TT_VP_EXIT)) && vp->blocked_at == NOT_MEASURED && !vp->spans.count &&
+    return !(vp->created && run_saw(run, TT_VP_EXIT)) && vp->blocked_at == NOT_MEASURED && !vp->owner.count &&
            !(vp->created && vp->ended_at == NOT_MEASURED);
 }
 
@@ -97,6 +100,17 @@ static void sweep_vps(run_state_t *run)
     VECTOR_FREE(&stale);
     run->generation++;
     run->sweep_at = run->vps.count + max_u64(REMEMBERED_VPS, run->vps.count / 4);
+}
+
+/* An adapter says that it is there before its first event, which need not be the run's. */
+static void choose_interpreters(run_state_t *run)
+{
+    for (const interpreter_t *const *each = interpreters; *each; each++) {
+        if (input_run_has(run->model->input, run->run, (*each)->annotation)) {
+            run->gaps_are_waits |= (*each)->gaps_are_waits;
+            run->threads_are_vps |= (*each)->threads_are_vps;
+        }
+    }
 }
 
 static run_state_t *enter(model_t *model, const event_t *event)
@@ -120,8 +134,7 @@ static run_state_t *enter(model_t *model, const event_t *event)
     if (!run_saw(run, event->type)) {
         run->seen |= UINT64_C(1) << event->type;
         model->totals.seen |= run->seen;
-        run->threads_are_vps = input_run_has(model->input, event->run, "adapter.pthread");
-        run->gaps_are_waits = run->threads_are_vps || input_run_has(model->input, event->run, "adapter.openmp");
+        choose_interpreters(run);
     }
     if (counters_of(event) >> model->counter_count) {
         model->counter_count = input_counter_count(model->input);
@@ -150,17 +163,15 @@ void model_feed(model_t *model, const event_t *event)
 {
     run_state_t *const run = enter(model, event);
     model_totals_t *const totals = &model->totals;
-    if (event->type <= TT_STALL) {
+    if (tt_type_is(event->type, TT_TRAIT_RECORDED)) {
         totals->events += is_within(model);
-        events_take(run, event);
+        scheduler_take(run, event);
         remove_exited_vps(run);
         if (run->vps.count >= run->sweep_at)
             sweep_vps(run);
-        if (chains_are_due(&model->chains))
-            path_compact(model);
     } else if (event->type == TT_LOST) {
         totals->lost += is_within(model) ? event->arg : 0;
-        events_take_loss(run, event);
+        scheduler_take_loss(run, event);
         if (model_is_joining(model, event))
             note_joining(model, run, event);
     } else if (event->type == TT_HOST_STEAL) {
@@ -178,7 +189,8 @@ void model_catch_up(model_t *model)
             thread_t *const thread = entry->value;
             model->now = run->end;
             /* The others are short, or only their closing event says what they were. */
-            if (thread->phase == PHASE_IDLE || (thread->phase == PHASE_WORK && !thread->has_cpu && !thread->doubted))
+            if (thread->phase == PHASE_IDLE ||
+                (thread->phase == PHASE_WORK && !thread->cpu.is_known && !thread->doubted))
                 thread_advance(run, thread, NULL, 0);
         }
     }
@@ -202,7 +214,9 @@ void model_free(model_t *model)
     VECTOR_FREE(&model->spare_units);
     VECTOR_FREE(&model->spare_spans);
     VECTOR_FREE(&model->runs);
-    chains_free(&model->chains);
+    VECTOR_FREE(&model->roles);
+    VECTOR_FREE(&model->tasks);
+    VECTOR_FREE(&model->spare_tasks);
     free(model);
 }
 
@@ -211,9 +225,7 @@ const model_totals_t *model_totals(const model_t *model)
     return &model->totals;
 }
 
-const chain_t *model_path(const model_t *model, link_visitor_t *visit, void *context)
+role_t model_role(model_t *model, uint32_t name)
 {
-    if (visit)
-        chain_visit(&model->chains, &model->path, visit, context);
-    return &model->path;
+    return role_of(model, name);
 }

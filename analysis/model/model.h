@@ -1,11 +1,14 @@
-/* Pairs events into units, spans and each thread's phases, in one pass and in memory that follows the live VPs.
+/* Interprets events: as the dependency graph, and as units, spans and each thread's phases. It takes one pass, and
+ * memory that follows the live VPs. Nothing else pairs events, or knows what a name means.
  *
  * Feed it every event. What it hands to a callback is valid during that call only.
  */
 #ifndef TT_ANALYSIS_MODEL_MODEL_H
 #define TT_ANALYSIS_MODEL_MODEL_H
 
-#include "analysis/model/chain.h"
+#include "analysis/graph/path.h"
+#include "analysis/graph/store.h"
+#include "analysis/model/roles.h"
 #include "analysis/read/relay.h"
 #include "analysis/read/window.h"
 
@@ -55,6 +58,13 @@ typedef struct {
     uint64_t value[INPUT_MAX_COUNTERS];
 } deltas_t;
 
+/* The edge that a unit's start is owed to. */
+typedef struct {
+    uint64_t vp; /* 0: none is known */
+    uint64_t ts;
+    edge_kind_t kind;
+} waker_t;
+
 typedef struct {
     const run_t *run;
     uint64_t vp, number;    /* the number is TT_NO_UNIT if the events have none */
@@ -91,6 +101,8 @@ typedef struct span {
     uint64_t arg, end_arg;
     uint64_t start, end;
     uint32_t core, end_core; /* NO_CORE if not recorded */
+    role_t role;
+    uint64_t mpi_ns; /* of an MPI call: without what was computed between its polls */
     bool clipped;
     bool crosses;              /* a span that began within it is still open */
     uint64_t children_ns;      /* in the spans directly within it */
@@ -102,11 +114,32 @@ typedef struct span {
 
 #define NO_CORE UINT32_MAX
 
+typedef enum { PIECE_UNIT, PIECE_SPAN, PIECE_FRAGMENT } piece_kind_t;
+
+/* A unit, a span, or the fragment between two MPI calls, by the time in which it ran. No window cuts it. */
 typedef struct {
-    window_t window;  /* times are cut to it, and what lies outside is not reported; WINDOW_ALL for everything */
-    bool follow_path; /* for model_path() */
-    bool place_path;  /* its links also say when and on which lane */
-    void *context;    /* for the callbacks, each of which may be NULL */
+    piece_kind_t kind;
+    const event_t *end;
+    uint32_t from_site;
+    uint64_t arg;                     /* of a span */
+    uint64_t ns, off_ns;              /* while its VP or thread ran; of that, what is known to have been off the CPU */
+    uint64_t unseen_ns, unclaimed_ns; /* outside the pieces within it; outside those of them that were claimed */
+    deltas_t counters;
+    bool has_cpu_time, is_mpi_call;
+    bool is_sound; /* no event was lost in it, and tracing did not stall */
+} piece_t;
+
+typedef struct {
+    window_t window; /* times are cut to it, and what lies outside is not reported; WINDOW_ALL for everything */
+    path_t *path;    /* takes the graph as it comes; or NULL */
+    store_t *store;  /* keeps it; or NULL */
+    void *context;   /* for the callbacks, each of which may be NULL */
+
+    /* At a unit's start, if it has a waker. */
+    void (*on_wake)(void *context, const unit_t *unit, const waker_t *waker);
+
+    /* Returns whether it claims the piece's time. */
+    bool (*on_piece)(void *context, const piece_t *piece);
 
     /* Called once the unit's request has been handled, or it is clear that no handler will be recorded. */
     void (*on_unit)(void *context, const unit_t *unit);
@@ -127,13 +160,12 @@ typedef struct {
     uint64_t events, lost, steals;
     uint64_t before_joining; /* of `lost`: they came before this reader of the live stream did */
     uint64_t host_steal_ns;
-    uint64_t idle_ready_ns;   /* threads idle while as many VPs were ready, summed over threads */
-    uint64_t unpaired_units;  /* a work_start or a work_end whose other half is missing */
-    uint64_t unpaired_spans;  /* the same for begin and end */
-    uint64_t broken_spans;    /* left out, since events were lost within them and the pairing may be false */
-    uint64_t unknown_wakers;  /* dependencies on a VP of which nothing is known, or no longer */
-    uint64_t dependencies;    /* creations, wake-ups and `depend` events that were followed */
-    uint64_t longest_work_ns; /* along any chain of dependencies; needs follow_path */
+    uint64_t idle_ready_ns;  /* threads idle while as many VPs were ready, summed over threads */
+    uint64_t unpaired_units; /* a work_start or a work_end whose other half is missing */
+    uint64_t unpaired_spans; /* the same for begin and end */
+    uint64_t broken_spans;   /* left out, since events were lost within them and the pairing may be false */
+    uint64_t unknown_wakers; /* dependencies on a VP of which nothing is known, or no longer */
+    uint64_t dependencies;   /* creations, wake-ups and `depend` events that were followed */
     bool has_cpu_time;
 } model_totals_t;
 
@@ -174,7 +206,7 @@ static inline bool model_saw(const model_totals_t *totals, tt_event_type_t type)
     return totals->seen >> type & 1;
 }
 
-/* The chain of units and waits that ends with the latest unit. Visits its links, last first; `visit` may be NULL. */
-const chain_t *model_path(const model_t *model, link_visitor_t *visit, void *context);
+/* As role_named(), but by the name's number. */
+role_t model_role(model_t *model, uint32_t name);
 
 #endif

@@ -11,25 +11,39 @@ static open_span_t *outer_of(const open_span_t *open)
     return (open_span_t *)open->span.parent;
 }
 
+open_span_t *span_new(model_t *model)
+{
+    return model->spare_spans.count ? model->spare_spans.items[--model->spare_spans.count]
+                                    : xcalloc(1, sizeof(open_span_t));
+}
+
+void span_release(model_t *model, open_span_t *open)
+{
+    VECTOR_PUSH(&model->spare_spans, open);
+}
+
 static void discard_from(model_t *model, open_span_t *open)
 {
     for (; open; open = outer_of(open)) {
         model->totals.unpaired_spans += open->span.start != NOT_MEASURED;
-        VECTOR_PUSH(&model->spare_spans, open);
+        span_release(model, open);
     }
 }
 
-void spans_abandon(model_t *model, span_stack_t *spans)
+void spans_abandon(model_t *model, owner_t *owner)
 {
-    discard_from(model, spans->top);
-    *spans = (span_stack_t){0};
+    discard_from(model, owner->top);
+    if (owner->fragment)
+        span_release(model, owner->fragment);
+    free(owner->meter);
+    *owner = (owner_t){0};
 }
 
-static void discard_older_half(model_t *model, span_stack_t *spans)
+static void discard_older_half(model_t *model, owner_t *owner)
 {
-    open_span_t *last = spans->top;
-    spans->count /= 2;
-    for (uint32_t i = 1; i < spans->count; i++)
+    open_span_t *last = owner->top;
+    owner->count /= 2;
+    for (uint32_t i = 1; i < owner->count; i++)
         last = outer_of(last);
     discard_from(model, outer_of(last));
     last->span.parent = NULL;
@@ -44,11 +58,10 @@ void span_begin(run_state_t *run, thread_t *thread, const event_t *event)
 {
     model_t *const model = run->model;
     vp_t *const vp = event->vp ? vp_get(run, event->vp) : NULL;
-    span_stack_t *const spans = vp ? &vp->spans : &thread->spans;
-    if (spans->count == MOST_OPEN_SPANS)
-        discard_older_half(model, spans);
-    open_span_t *const open =
-        model->spare_spans.count ? model->spare_spans.items[--model->spare_spans.count] : xcalloc(1, sizeof *open);
+    owner_t *const owner = vp ? &vp->owner : &thread->owner;
+    if (owner->count == MOST_OPEN_SPANS)
+        discard_older_half(model, owner);
+    open_span_t *const open = span_new(model);
     span_t *const span = &open->span;
     span->run = run->run;
     span->vp = event->vp;
@@ -59,18 +72,20 @@ void span_begin(run_state_t *run, thread_t *thread, const event_t *event)
     span->start = model->late ? NOT_MEASURED : model->now;
     span->core = core_of(event);
     span->children_ns = 0;
-    span->parent = spans->top ? &spans->top->span : NULL;
-    meter_start(&open->meter, &span->counters, event);
-    open->position = run->position;
+    span->parent = owner->top ? &owner->top->span : NULL;
+    span->role = role_of(model, event->name);
+    if (role_is_mpi(span->role))
+        mpi_enter(run, thread, owner, event);
+    meter_read(run, thread, owner->meter, event, &open->start);
     open->blocked_ns = vp ? vp->blocked_ns : 0;
     open->early = model->early;
-    spans->top = open;
-    spans->count++;
+    owner->top = open;
+    owner->count++;
 }
 
-static open_span_t *take_latest(span_stack_t *spans, uint32_t name)
+static open_span_t *take_latest(owner_t *owner, uint32_t name)
 {
-    open_span_t *inner = NULL, *open = spans->top;
+    open_span_t *inner = NULL, *open = owner->top;
     while (open && open->span.name != name) {
         inner = open;
         open = outer_of(open);
@@ -80,8 +95,8 @@ static open_span_t *take_latest(span_stack_t *spans, uint32_t name)
     if (inner)
         inner->span.parent = open->span.parent;
     else
-        spans->top = outer_of(open);
-    spans->count--;
+        owner->top = outer_of(open);
+    owner->count--;
     open->span.crosses = inner != NULL;
     return open;
 }
@@ -92,20 +107,22 @@ static bool lost_since(const run_state_t *run, uint32_t core, uint64_t position)
            (core < run->loss_position.count && run->loss_position.items[core] > position);
 }
 
-static void report_span(run_state_t *run, open_span_t *open, const vp_t *vp, const event_t *event)
+static void report_span(run_state_t *run, thread_t *thread, open_span_t *open, const vp_t *vp, const event_t *event)
 {
     model_t *const model = run->model;
     span_t *const span = &open->span;
     span->end = max_u64(model->now, span->start);
     span->end_core = core_of(event);
     span->end_arg = event->arg;
-    if (lost_since(run, span->core, open->position) || lost_since(run, span->end_core, open->position)) {
+    if (lost_since(run, span->core, open->start.position) || lost_since(run, span->end_core, open->start.position)) {
         model->totals.broken_spans++;
         return;
     }
     span->clipped = open->early || model->late;
     span->blocked_ns = vp && records_waits(run) ? vp->blocked_ns - open->blocked_ns : NOT_MEASURED;
-    meter_pause(&open->meter, &span->counters, span->clipped ? NULL : event);
+    meter_since(vp ? vp->owner.meter : NULL, &open->start, span->clipped ? NULL : event, &span->counters);
+    if (span->role == ROLE_MPI_CALL)
+        mpi_measure_call(thread, span);
     if (outer_of(open))
         outer_of(open)->span.children_ns += span->end - span->start;
     if (model->options.on_span)
@@ -116,10 +133,10 @@ void span_end(run_state_t *run, thread_t *thread, const event_t *event)
 {
     model_t *const model = run->model;
     vp_t *vp = event->vp ? map_find(&run->vps, event->vp, 0) : NULL;
-    open_span_t *open = vp ? take_latest(&vp->spans, event->name) : NULL;
+    open_span_t *open = vp ? take_latest(&vp->owner, event->name) : NULL;
     if (!open) {
         vp = NULL;
-        open = take_latest(&thread->spans, event->name);
+        open = take_latest(&thread->owner, event->name);
     }
     if (!open) {
         model->totals.unpaired_spans += is_within(model);
@@ -127,18 +144,14 @@ void span_end(run_state_t *run, thread_t *thread, const event_t *event)
     }
     open->span.lane = &thread->lane;
     if (!model->early && open->span.start != NOT_MEASURED)
-        report_span(run, open, vp, event);
-    VECTOR_PUSH(&model->spare_spans, open);
-}
-
-void spans_pause(span_stack_t *spans, const event_t *event)
-{
-    for (open_span_t *open = spans->top; open; open = outer_of(open))
-        meter_pause(&open->meter, &open->span.counters, event);
-}
-
-void spans_resume(span_stack_t *spans, const event_t *event)
-{
-    for (open_span_t *open = spans->top; open; open = outer_of(open))
-        meter_resume(&open->meter, &open->span.counters, event);
+        report_span(run, thread, open, vp, event);
+    owner_t *const owner = vp ? &vp->owner : &thread->owner;
+    const span_t *const span = &open->span;
+    if (model->options.on_piece)
+        piece_report(run, thread, owner->meter, &open->start, event,
+                     &(piece_t){PIECE_SPAN, .from_site = span->site, .arg = span->arg ? span->arg : event->arg,
+                                .is_mpi_call = role_is_mpi(span->role)});
+    if (role_is_mpi(span->role))
+        mpi_leave(run, thread, owner, event);
+    span_release(model, open);
 }

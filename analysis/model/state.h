@@ -1,4 +1,4 @@
-/* What the model's files share. Each uses only those that are listed after it below. */
+/* What the model's files share. */
 #ifndef TT_ANALYSIS_MODEL_STATE_H
 #define TT_ANALYSIS_MODEL_STATE_H
 
@@ -7,26 +7,50 @@
 
 #include <string.h>
 
-/* Counter readings where a measurement last went on. They only compare with the same thread's. */
+/* A thread's running totals, for pieces. The last two count the steps that were not measured. */
 typedef struct {
-    uint32_t tid;
-    bool running;
-    uint64_t counters[INPUT_MAX_COUNTERS];
+    uint64_t ns, off_ns;
+    uint64_t seen_ns, claimed_ns; /* in finished pieces; in those that were claimed */
+    uint64_t no_cpu_time, breaks;
+} odometer_t;
+
+/* What a VP's threads did while it was suspended. */
+typedef struct {
+    bool paused;
+    uint32_t tid; /* where it last went on */
+    uint64_t skipped[INPUT_MAX_COUNTERS];
+    uint64_t spoiled_at[INPUT_MAX_COUNTERS]; /* the latest edge without a reading, as a position among the events */
+    odometer_t skipped_odometer;
 } meter_t;
+
+/* Where a measurement starts. */
+typedef struct {
+    uint64_t position, losses, ts;
+    uint32_t tid;
+    bool is_paused;
+    odometer_t odometer;
+    deltas_t counters;
+} reading_t;
+
+typedef struct {
+    bool is_known;
+    uint64_t ts, ns; /* the last reading of a thread's CPU time */
+} cpu_clock_t;
 
 typedef struct open_span {
     span_t span;
-    meter_t meter;
-    uint64_t position;   /* of its begin among the run's events */
+    reading_t start;
     uint64_t blocked_ns; /* its VP's total then */
     bool early;          /* it began before the window */
 } open_span_t;
 
-/* Innermost first, through span.parent. */
+/* A VP or a thread, as what spans belong to. */
 typedef struct {
-    open_span_t *top;
+    open_span_t *top; /* innermost first, through span.parent */
     uint32_t count;
-} span_stack_t;
+    open_span_t *fragment; /* since its last MPI call; or NULL */
+    meter_t *meter;        /* NULL unless it has been suspended with something open */
+} owner_t;
 
 typedef struct thread thread_t;
 typedef struct vp vp_t;
@@ -34,29 +58,26 @@ typedef struct vp vp_t;
 /* A unit from the assigner's choice until it is reported. */
 typedef struct {
     unit_t unit;
-    meter_t meter;
-    vp_t *outer;              /* the VP whose unit it is nested in */
-    uint64_t label;           /* for its links until its site is known; 0 unless it has been split */
-    uint64_t chained_work_ns; /* how much of it is on its VP's chain already */
-    uint64_t chained_off_cpu_ns;
-    uint64_t handling_stall_ns; /* its handler's thread's total at the latest responder event */
+    reading_t start;
+    vp_t *outer;                                  /* the VP whose unit it is nested in */
+    bool is_split;                                /* it has segments that wait for its site */
+    uint64_t written_work_ns, written_off_cpu_ns; /* how much of it is in the graph already */
+    uint64_t handling_stall_ns;                   /* its handler's thread's total at the latest responder event */
 
     bool within;   /* it started before the window's end */
     bool was_idle; /* its thread was, when it started */
 } open_unit_t;
 
-/* What a VP hands on to one that depends on it. */
 typedef struct {
-    chain_t chain;
-    uint64_t depth_ns; /* the most work along any chain of dependencies up to it */
-    uint32_t last_site;
-} past_t;
+    uint64_t clock; /* how far its segments reach */
+    bool may_lag;   /* since an edge, the path may be behind that */
+} task_t;
 
 /* All that is kept of a VP after its exit, until one with a colliding id exits. */
 typedef struct {
     uint64_t id;
-    past_t past;
-} epitaph_t;
+    uint32_t task, last_site;
+} tombstone_t;
 
 struct vp {
     uint64_t id;
@@ -71,8 +92,10 @@ struct vp {
     uint64_t ended_at, blocked_at, unblocked_at, ready_at; /* since its last unit; or NOT_MEASURED */
     uint64_t blocked_ns;                                   /* in all */
     point_t handler_end;
-    span_stack_t spans;
-    past_t past;
+    owner_t owner;
+    waker_t waker;
+    uint32_t task; /* 0 until its first step */
+    uint32_t last_site;
 };
 
 struct thread {
@@ -89,10 +112,13 @@ struct thread {
     uint64_t between_ns, stall_ns, work_ns, off_cpu_ns;
     point_t assigner_start;
     uint64_t search_stall_ns;
-    bool has_cpu;
-    uint64_t cpu_ts, cpu_ns; /* the last reading of its CPU time */
-    uint64_t excused_ns;     /* outside units since then */
-    span_stack_t spans;
+    cpu_clock_t cpu;
+    uint64_t excused_ns; /* outside units since then */
+    owner_t owner;
+    uint64_t polled_ns; /* in the MPI call that is about to end; or NOT_MEASURED */
+    odometer_t odometer;
+    cpu_clock_t odometer_cpu;
+    bool after_stall;
 };
 
 enum { RECENT_THREADS = 64 };
@@ -105,9 +131,8 @@ typedef struct {
     uint64_t start, end;              /* cut to the window */
     bool all_early, passed_window;    /* where its events so far end, relative to the window */
     uint64_t seen, position;
-    bool joining;         /* its time starts with the next event */
-    bool gaps_are_waits;  /* the pthread or the OpenMP adapter: outside units, a thread waits */
-    bool threads_are_vps; /* the pthread adapter */
+    bool joining;                         /* its time starts with the next event */
+    bool gaps_are_waits, threads_are_vps; /* as its interpreters say */
     uint64_t losses;
     VECTOR(uint64_t) loss_position; /* the latest, by core */
     uint64_t loss_anywhere;         /* the same for a loss that names no core */
@@ -115,7 +140,7 @@ typedef struct {
     uint32_t generation;
     size_t sweep_at;
     VECTOR(uint64_t) leaving; /* VPs that have exited and been reported during this event */
-    VECTOR(epitaph_t) epitaphs;
+    VECTOR(tombstone_t) tombstones;
 } run_state_t;
 
 struct model {
@@ -125,6 +150,7 @@ struct model {
     VECTOR(run_state_t *) runs; /* by index; NULL once ended */
     run_memo_t latest_run;
     uint32_t lanes;
+    VECTOR(uint8_t) roles; /* by name */
     size_t counter_count;
     int cpu_counter;
     bool begun;
@@ -133,9 +159,27 @@ struct model {
 
     VECTOR(open_unit_t *) spare_units;
     VECTOR(open_span_t *) spare_spans;
-    chains_t chains;
-    chain_t path;
+    VECTOR(task_t) tasks; /* from 1 */
+    VECTOR(uint32_t) spare_tasks;
 };
+
+static inline role_t role_of(model_t *model, uint32_t name)
+{
+    uint8_t *const role = VECTOR_AT(&model->roles, name);
+    if (*role == ROLE_UNREAD)
+        *role = (uint8_t)role_named(input_name(model->input, name));
+    return *role;
+}
+
+static inline task_t *task_at(const model_t *model, uint32_t task)
+{
+    return &model->tasks.items[task];
+}
+
+static inline bool has_cpu_reading(const model_t *model, const event_t *event)
+{
+    return model->cpu_counter >= 0 && event->has & HAS_COUNTER(model->cpu_counter);
+}
 
 static inline bool is_within(const model_t *model)
 {
@@ -168,41 +212,19 @@ static inline void point_set(point_t *point, const model_t *model, const event_t
         memcpy(point->counters, event->counters, sizeof point->counters);
 }
 
-static inline void meter_resume(meter_t *meter, deltas_t *deltas, const event_t *event)
-{
-    deltas->measured &= meter->running ? 0 : counters_of(event);
-    meter->running = true;
-    meter->tid = event->tid;
-    if (deltas->measured)
-        memcpy(meter->counters, event->counters, sizeof meter->counters);
-}
+/* scheduler.c */
+void scheduler_take(run_state_t *run, const event_t *event);
+void scheduler_take_loss(run_state_t *run, const event_t *event);
+void scheduler_finish_thread(run_state_t *run, thread_t *thread);
 
-static inline void meter_start(meter_t *meter, deltas_t *deltas, const event_t *event)
-{
-    *deltas = (deltas_t){.measured = UINT32_MAX};
-    meter->running = false;
-    meter_resume(meter, deltas, event);
-}
+/* pthread.c: whether the VP's exit is its thread's too. */
+bool pthread_ends_thread(run_state_t *run, const thread_t *thread, const vp_t *vp);
 
-/* `event` is NULL when there is no reading. */
-static inline void meter_pause(meter_t *meter, deltas_t *deltas, const event_t *event)
-{
-    deltas->measured &= event && meter->running && event->tid == meter->tid ? counters_of(event) : 0;
-    meter->running = false;
-    for (uint32_t i = 0; event && deltas->measured >> i; i++) {
-        if (!(deltas->measured >> i & 1))
-            continue;
-        if (event->counters[i] < meter->counters[i])
-            deltas->measured &= ~(1u << i);
-        else
-            deltas->value[i] += event->counters[i] - meter->counters[i];
-    }
-}
-
-/* events.c */
-void events_take(run_state_t *run, const event_t *event);
-void events_take_loss(run_state_t *run, const event_t *event);
-void events_finish_thread(run_state_t *run, thread_t *thread);
+/* mpi.c */
+void mpi_take_polling(thread_t *thread, const event_t *event);
+void mpi_measure_call(thread_t *thread, span_t *span);
+void mpi_enter(run_state_t *run, thread_t *thread, owner_t *owner, const event_t *event);
+void mpi_leave(run_state_t *run, thread_t *thread, owner_t *owner, const event_t *event);
 
 /* units.c */
 void unit_assigned(run_state_t *run, thread_t *thread, const event_t *event);
@@ -221,9 +243,20 @@ void units_release(run_state_t *run, vp_t *vp);
 /* spans.c */
 void span_begin(run_state_t *run, thread_t *thread, const event_t *event);
 void span_end(run_state_t *run, thread_t *thread, const event_t *event);
-void spans_pause(span_stack_t *spans, const event_t *event);
-void spans_resume(span_stack_t *spans, const event_t *event);
-void spans_abandon(model_t *model, span_stack_t *spans);
+void spans_abandon(model_t *model, owner_t *owner);
+open_span_t *span_new(model_t *model);
+void span_release(model_t *model, open_span_t *open);
+
+/* meter.c; an event is NULL where there is no reading */
+void odometer_advance(const model_t *model, thread_t *thread, const event_t *event);
+void meter_pause(const run_state_t *run, const thread_t *thread, vp_t *vp, bool unit_goes_on, const event_t *event);
+void meter_resume(const run_state_t *run, const thread_t *thread, vp_t *vp, const event_t *event);
+void meter_read(const run_state_t *run, const thread_t *thread, const meter_t *meter, const event_t *event,
+                reading_t *reading);
+void meter_since(const meter_t *meter, const reading_t *start, const event_t *event, deltas_t *deltas);
+/* Completes the piece that `event` ends, and hands it to on_piece. */
+void piece_report(run_state_t *run, thread_t *thread, const meter_t *meter, const reading_t *start,
+                  const event_t *event, piece_t *piece);
 
 /* threads.c */
 thread_t *thread_of(run_state_t *run, const event_t *event);
@@ -241,16 +274,23 @@ uint64_t vp_end_wait(run_state_t *run, vp_t *vp);
 /* Counts idle time with work ready; call it before either number changes. */
 void count_idle_ready(run_state_t *run);
 
-/* path.c; each does nothing unless the path is followed */
-void path_wait(run_state_t *run, vp_t *vp, link_kind_t kind);
-void path_start(run_state_t *run, vp_t *vp, vp_t *outer, link_kind_t wait);
+/* edges.c */
+void vp_wait(run_state_t *run, const vp_t *vp, segment_kind_t kind);
+void vp_starts_unit(run_state_t *run, vp_t *vp, const vp_t *outer, segment_kind_t wait);
+void vp_ends_unit(run_state_t *run, const vp_t *vp, bool can_be_last);
+void vp_regains_thread(run_state_t *run, const vp_t *outer, const vp_t *inner);
+void vp_wakes(run_state_t *run, vp_t *vp, edge_kind_t kind, uint64_t waker);
+void vp_depends(run_state_t *run, vp_t *vp, uint64_t other);
+void vp_leave_tombstone(run_state_t *run, vp_t *vp);
 
-void path_end(run_state_t *run, vp_t *vp, bool can_be_last);
-void path_abandon(run_state_t *run, const vp_t *vp);
-void path_return(run_state_t *run, vp_t *outer, const vp_t *inner);
-void path_wake(run_state_t *run, vp_t *vp, uint64_t waker);
-void path_depend(run_state_t *run, vp_t *vp, uint64_t other);
-void path_exit(run_state_t *run, const vp_t *vp);
-void path_compact(model_t *model);
+/* tasks.c */
+uint32_t task_new(model_t *model);
+void task_begin(model_t *model, uint32_t task);
+void task_release(model_t *model, uint32_t task);
+/* A segment of a measured length, and one that lasts until now. */
+void task_run(model_t *model, uint32_t task, segment_kind_t kind, uint32_t label, uint32_t lane, uint64_t ns);
+void task_wait(model_t *model, uint32_t task, segment_kind_t kind, uint32_t label);
+void task_edge(model_t *model, uint32_t task, edge_kind_t kind, uint32_t cause, bool waited, uint32_t label);
+void task_note(model_t *model, uint32_t task, step_type_t type, uint32_t label);
 
 #endif

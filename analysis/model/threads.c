@@ -41,7 +41,7 @@ static thread_t *find_thread(run_state_t *run, const event_t *event, uint64_t ke
         run->run, run->model->lanes++, event->tid, event->has & HAS_CORE ? event->core : NO_CORE, false, false};
     thread->phase = PHASE_UNKNOWN;
     thread->since = run->threads_are_vps ? run->model->now : run->start;
-    thread->between_ns = NOT_MEASURED;
+    thread->between_ns = thread->polled_ns = NOT_MEASURED;
     return thread;
 }
 
@@ -64,10 +64,10 @@ thread_t *thread_of(run_state_t *run, const event_t *event)
  * units. */
 static uint64_t off_cpu(const thread_t *thread, const event_t *event, uint64_t cpu_ns, uint64_t ns)
 {
-    if (!thread->has_cpu || cpu_ns < thread->cpu_ns)
+    if (!thread->cpu.is_known || cpu_ns < thread->cpu.ns)
         return 0;
-    const uint64_t passed = elapsed(thread->cpu_ts, event->ts);
-    const uint64_t off = elapsed(cpu_ns - thread->cpu_ns + thread->excused_ns, passed);
+    const uint64_t passed = elapsed(thread->cpu.ts, event->ts);
+    const uint64_t off = elapsed(cpu_ns - thread->cpu.ns + thread->excused_ns, passed);
     return min_u64(off, ns);
 }
 
@@ -75,9 +75,9 @@ static uint64_t off_cpu(const thread_t *thread, const event_t *event, uint64_t c
 static uint64_t off_cpu_within(const model_t *model, const thread_t *thread, const event_t *event, uint64_t ns)
 {
     const uint64_t cpu_ns = event->counters[model->cpu_counter];
-    if (!model->late && thread->cpu_ts >= model->options.window.from)
+    if (!model->late && thread->cpu.ts >= model->options.window.from)
         return off_cpu(thread, event, cpu_ns, ns);
-    const uint64_t passed = elapsed(thread->cpu_ts, event->ts);
+    const uint64_t passed = elapsed(thread->cpu.ts, event->ts);
     if (!passed)
         return 0;
     return min_u64(ns, (uint64_t)((double)off_cpu(thread, event, cpu_ns, passed) / (double)passed * (double)ns));
@@ -92,23 +92,23 @@ void thread_advance(run_state_t *run, thread_t *thread, const event_t *event, ui
         stall = elapsed(began, model->now);
         ns -= stall;
     }
-    const bool has_cpu = event && model->cpu_counter >= 0 && event->has & HAS_COUNTER(model->cpu_counter);
+    const bool has_cpu = event && has_cpu_reading(model, event);
     phase_t phase = thread->phase;
     if (phase == PHASE_WORK && has_cpu) {
         thread->excused_ns += stall;
         off = off_cpu_within(model, thread, event, ns);
-    } else if (phase == PHASE_WORK && thread->has_cpu && event && event->type == TT_STALL) {
+    } else if (phase == PHASE_WORK && thread->cpu.is_known && event && event->type == TT_STALL) {
         ns = 0; /* left to the next reading, which will say how much of it was work */
-    } else if (phase == PHASE_WORK && !event && thread->has_cpu && ns > UNWATCHED_NS) {
+    } else if (phase == PHASE_WORK && !event && thread->cpu.is_known && ns > UNWATCHED_NS) {
         phase = PHASE_UNKNOWN;
     }
     spend(run, thread, phase, ns - off, site);
     spend(run, thread, PHASE_OFF_CPU, off, site);
     spend(run, thread, PHASE_STALL, stall, 0);
     if (has_cpu) {
-        thread->has_cpu = model->totals.has_cpu_time = true;
-        thread->cpu_ts = event->ts;
-        thread->cpu_ns = event->counters[model->cpu_counter];
+        thread->cpu.is_known = model->totals.has_cpu_time = true;
+        thread->cpu.ts = event->ts;
+        thread->cpu.ns = event->counters[model->cpu_counter];
         thread->excused_ns = 0;
     }
 }

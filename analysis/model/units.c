@@ -89,11 +89,11 @@ void units_abandon(run_state_t *run, thread_t *thread, const vp_t *keep)
     while (thread->vp != keep) {
         vp_t *const vp = pop(thread);
         run->model->totals.unpaired_units += is_within(run->model);
-        spans_pause(&vp->spans, NULL);
-        path_abandon(run, vp);
+        meter_pause(run, thread, vp, false, NULL);
+        task_note(run->model, vp->task, STEP_LABEL, 0);
         release(run->model, &vp->unit);
         vp_forget_waits(vp);
-        vp->past.last_site = 0;
+        vp->last_site = 0;
     }
 }
 
@@ -114,11 +114,11 @@ static void note_waits(run_state_t *run, unit_t *unit, vp_t *vp)
         unit->blocked_ns = 0;
 }
 
-static link_kind_t last_wait(const vp_t *vp)
+static segment_kind_t last_wait(const vp_t *vp)
 {
     if (vp->ready_at != NOT_MEASURED)
-        return LINK_READY;
-    return vp->blocked_at != NOT_MEASURED ? LINK_BLOCKED : LINK_UNKNOWN;
+        return SEGMENT_READY;
+    return vp->blocked_at != NOT_MEASURED ? SEGMENT_BLOCKED : SEGMENT_UNKNOWN;
 }
 
 void unit_start(run_state_t *run, thread_t *thread, const event_t *event)
@@ -143,7 +143,7 @@ void unit_start(run_state_t *run, thread_t *thread, const event_t *event)
     unit->tid = event->tid;
     unit->depth = thread->depth;
     unit->site = unit->request = 0;
-    unit->previous_site = vp->past.last_site;
+    unit->previous_site = vp->last_site;
     unit->unfinished = false;
     unit->clipped = model->early;
     unit->work_ns = unit->off_cpu_ns = 0;
@@ -152,20 +152,20 @@ void unit_start(run_state_t *run, thread_t *thread, const event_t *event)
     if (vp->handler_end.has)
         unit->points[POINT_PREVIOUS_HANDLER_END] = vp->handler_end;
     point_set(&unit->points[POINT_WORK_START], model, event);
-    meter_start(&open->meter, &unit->counters, event);
     open->outer = thread->vp;
-    open->label = 0;
-    open->chained_work_ns = open->chained_off_cpu_ns = 0;
-
+    open->is_split = false;
+    open->written_work_ns = open->written_off_cpu_ns = 0;
     open->within = !model->late;
     open->was_idle = thread->phase == PHASE_IDLE;
 
-    if (open->outer) {
-        meter_pause(&open->outer->unit->meter, &open->outer->unit->unit.counters, event);
-        spans_pause(&open->outer->spans, event);
-    }
-    path_start(run, vp, open->outer, last_wait(vp));
-    spans_resume(&vp->spans, event);
+    if (open->outer)
+        meter_pause(run, thread, open->outer, true, event);
+    vp_starts_unit(run, vp, open->outer, last_wait(vp));
+    meter_resume(run, thread, vp, event);
+    meter_read(run, thread, vp->owner.meter, event, &open->start);
+    if (vp->waker.vp && is_within(model) && model->options.on_wake)
+        model->options.on_wake(model->options.context, unit, &vp->waker);
+    vp->waker.vp = 0;
     vp_set_ready(run, vp, false);
     vp_forget_waits(vp);
     vp->handler_end.has = 0;
@@ -187,13 +187,16 @@ static vp_t *close_unit(run_state_t *run, thread_t *thread, const event_t *own, 
     thread_advance(run, thread, own, unit->site);
     unit->clipped |= model->late;
     open->within &= !model->early;
-    meter_pause(&open->meter, &unit->counters, unit->clipped ? NULL : own);
-    spans_pause(&vp->spans, own);
-    path_end(run, vp, can_be_last && open->within);
-    if (!thread->has_cpu)
+    meter_since(vp->owner.meter, &open->start, unit->clipped ? NULL : own, &unit->counters);
+    if (own && model->options.on_piece)
+        piece_report(run, thread, vp->owner.meter, &open->start, own,
+                     &(piece_t){PIECE_UNIT, .from_site = unit->previous_site});
+    meter_pause(run, thread, vp, false, own);
+    vp_ends_unit(run, vp, can_be_last && open->within);
+    if (!thread->cpu.is_known)
         unit->off_cpu_ns = NOT_MEASURED;
     pop(thread);
-    vp->past.last_site = unit->site;
+    vp->last_site = unit->site;
     vp->ended_at = model->now;
     vp->losses_when_suspended = run->losses;
     if (vp->blocked_at != NOT_MEASURED)
@@ -206,11 +209,8 @@ static vp_t *close_unit(run_state_t *run, thread_t *thread, const event_t *own, 
                  : thread->vp                                           ? PHASE_WORK
                                                                         : PHASE_BETWEEN);
     if (thread->vp) {
-        path_return(run, thread->vp, vp);
-        if (own) {
-            meter_resume(&thread->vp->unit->meter, &thread->vp->unit->unit.counters, own);
-            spans_resume(&thread->vp->spans, own);
-        }
+        vp_regains_thread(run, thread->vp, vp);
+        meter_resume(run, thread, thread->vp, own);
     }
     return vp;
 }
@@ -236,7 +236,7 @@ void unit_end(run_state_t *run, thread_t *thread, const event_t *event)
         unit_settle(run, vp);
         vp_set_ready(run, vp, false);
         vp_forget_waits(vp);
-        vp->past.last_site = event->site;
+        vp->last_site = event->site;
         vp->losses_when_suspended = run->losses;
         return;
     }
@@ -282,6 +282,6 @@ void unit_handling(run_state_t *run, const thread_t *thread, const event_t *even
     open->unit.handler_ns = ns;
     vp->handler_end = open->unit.points[point];
     if (vp->unblocked_at == NOT_MEASURED)
-        path_wait(run, vp, LINK_SCHEDULER);
+        vp_wait(run, vp, SEGMENT_SCHEDULER);
     unit_settle(run, vp);
 }

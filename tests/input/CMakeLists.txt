@@ -9,4 +9,4 @@ tt_python_test(fuzz)
 
 # fuzz.py builds this with clang; here it is only kept compiling, and known to clang-tidy.
 add_library(fuzz_reader OBJECT fuzz_reader.c)
-target_link_libraries(fuzz_reader PRIVATE tt-read)
+target_link_libraries(fuzz_reader PRIVATE tt-variance)

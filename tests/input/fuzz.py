@@ -7,8 +7,6 @@ import fuzzing
 import harness
 from made import MS, Run, as_csv, as_jsonl, handover
 
-ENGINE = ("clusters", "episode", "heat", "pieces", "slices", "steal", "variance")
-
 
 def slowing():
     run, ts = Run(counters=("task-clock",)), 0
@@ -23,7 +21,6 @@ class Fuzz(fuzzing.Case):
     def test_no_input_crashes_the_reader(self):
         top = harness.SOURCE
         self.build([*top.glob("analysis/*/*.c"), *top.glob("base/*.c"), top / "shm/schema.c",
-                    *(top / f"cli/variance/{name}.c" for name in ENGINE),
                     top / "tests/input/fuzz_reader.c"], ["libcjson", "libdw", "libelf", "libzstd"])
         run = handover(rank=1, modules=[{"name": "app", "path": "gone", "build_id": "abcdef"}])
         seeds = [as_csv(run.events(), run.counters), as_jsonl(run.live()[:12]),

@@ -1,5 +1,5 @@
 /* A libFuzzer target: any bytes, through the reader and on into the variance engine. */
-#include "cli/variance/variance.h"
+#include "analysis/variance/variance.h"
 #include "tests/check.h"
 
 #include <string.h>

@@ -1,0 +1,1 @@
+tt_layer(tt-graph chain.c path.c store.c USES tt-base)

@@ -1,0 +1,195 @@
+#include "analysis/graph/chain.h"
+
+#include "base/alloc.h"
+#include "base/map.h"
+
+enum {
+    LEAST_BATCH = 1 << 15,       /* links between two compactions */
+    PLACED_LINKS = 1 << 16,      /* beyond this many, times are kept more coarsely */
+    USEFUL_BUCKETS = 1024,       /* but not in fewer steps than this over the run, */
+    MOST_PLACED_LINKS = 1 << 18, /* unless there are this many */
+};
+
+chains_t chains_new(bool placed)
+{
+    return (chains_t){.compact_at = placed ? PLACED_LINKS : LEAST_BATCH, .placed = placed};
+}
+
+void chains_free(chains_t *chains)
+{
+    VECTOR_FREE(&chains->links);
+    VECTOR_FREE(&chains->tickets);
+    VECTOR_FREE(&chains->spare_tickets);
+}
+
+static void add_to(link_t *sum, const link_t *link)
+{
+    if (link->unit_ns > 0) {
+        sum->start = sum->unit_ns > 0 && sum->start < link->start ? sum->start : link->start;
+        sum->end = sum->end > link->end ? sum->end : link->end;
+        sum->lane = link->lane;
+    }
+    sum->work_ns += link->work_ns;
+    sum->wait_ns += link->wait_ns;
+    sum->blocked_ns += link->blocked_ns;
+    sum->unit_ns += link->unit_ns;
+}
+
+void chain_extend(chains_t *chains, chain_t *chain, segment_kind_t kind, uint32_t label, uint32_t lane, uint64_t ns)
+{
+    if (!ns)
+        return;
+    link_t *const last = &chain->last;
+    const bool in_unit = kind == SEGMENT_WORK || kind == SEGMENT_OFF_CPU;
+    const bool is_elsewhere =
+        chains->placed && in_unit && last->unit_ns > 0 && (last->end != chain->end || last->lane != lane);
+    if ((last->work_ns || last->wait_ns) && (last->label != label || is_elsewhere)) {
+        VECTOR_PUSH(&chains->links, *last);
+        *last = (link_t){.parent = (uint32_t)chains->links.count};
+    }
+    last->label = label;
+    add_to(last, &(link_t){.work_ns = kind == SEGMENT_WORK ? ns : 0,
+                           .wait_ns = kind == SEGMENT_WORK ? 0 : ns,
+                           .blocked_ns = kind == SEGMENT_BLOCKED ? ns : 0,
+                           .start = chain->end,
+                           .end = chain->end + ns,
+                           .unit_ns = in_unit ? (float)ns : 0,
+                           .lane = lane});
+    chain->end += ns;
+    chain->ns[kind] += ns;
+}
+
+uint32_t chains_new_label(chains_t *chains)
+{
+    const uint32_t ticket = chains->spare_tickets.count ? chains->spare_tickets.items[--chains->spare_tickets.count]
+                                                        : (uint32_t)chains->tickets.count;
+    return *VECTOR_AT(&chains->tickets, ticket) = LABEL_PENDING | ticket;
+}
+
+void chains_resolve(chains_t *chains, uint32_t label, uint32_t final)
+{
+    chains->tickets.items[label & ~LABEL_PENDING] = final;
+}
+
+static uint32_t resolved(const chains_t *chains, uint32_t label)
+{
+    return label & LABEL_PENDING ? chains->tickets.items[label & ~LABEL_PENDING] : label;
+}
+
+/* For each link: 0 if no chain reaches it, 1 if just one link follows it, 2 at a fork or a chain's end. */
+static uint8_t *count_uses(const chains_t *chains, const chain_list_t *live, size_t *used)
+{
+    uint8_t *const uses = xcalloc(chains->links.count + 1, 1);
+    for (size_t i = 0; i < live->count; i++)
+        uses[live->items[i]->last.parent] = 2;
+    *used = 0;
+    for (size_t id = chains->links.count; id > 0; id--) {
+        if (!uses[id])
+            continue;
+        ++*used;
+        uint8_t *const parent = &uses[chains->links.items[id - 1].parent];
+        *parent = *parent ? 2 : 1;
+    }
+    uses[0] = 2;
+    return uses;
+}
+
+/* A stretch is the links from one fork to the next. */
+typedef struct {
+    uint32_t stretch, link;
+} slot_t;
+
+static bool can_be_summed(const chains_t *chains, const link_t *a, const link_t *b)
+{
+    return a->label == b->label &&
+           (!chains->placed || (a->lane == b->lane && a->start >> chains->shift == b->start >> chains->shift));
+}
+
+static slot_t *find_slot(const chains_t *chains, slot_t *slots, size_t capacity, uint32_t stretch, const link_t *link)
+{
+    const uint64_t place = chains->placed ? (link->start >> chains->shift << 12) + link->lane : 0;
+    const map_t sized = {.capacity = capacity};
+    size_t at = map_home(&sized, link->label, (place << 24) + stretch);
+    while (slots[at].link &&
+           (slots[at].stretch != stretch || !can_be_summed(chains, &chains->links.items[slots[at].link - 1], link)))
+        at = (at + 1) & (capacity - 1);
+    return &slots[at];
+}
+
+static void compact_once(chains_t *chains, const chain_list_t *live)
+{
+    size_t used, capacity = 16;
+    uint8_t *const uses = count_uses(chains, live, &used);
+    while (capacity < 2 * used)
+        capacity *= 2;
+    slot_t *const slots = xcalloc(capacity, sizeof *slots);
+    uint32_t *const stretch_of = xcalloc(chains->links.count + 1, sizeof *stretch_of);
+    uint32_t *const last_of = xcalloc(used + 1, sizeof *last_of);
+    uint32_t stretches = 0, kept = 0;
+
+    for (size_t id = 1; id <= chains->links.count; id++) {
+        if (!uses[id])
+            continue;
+        link_t link = chains->links.items[id - 1];
+        link.label = resolved(chains, link.label);
+        uint32_t stretch = stretch_of[link.parent];
+        if (uses[link.parent] == 2) {
+            last_of[++stretches] = last_of[stretch];
+            stretch = stretches;
+        }
+        stretch_of[id] = stretch;
+        const bool is_alone = uses[link.parent] == 2 && uses[id] == 2;
+        slot_t *const slot = is_alone ? &(slot_t){0} : find_slot(chains, slots, capacity, stretch, &link);
+        if (slot->link) {
+            add_to(&chains->links.items[slot->link - 1], &link);
+        } else {
+            link.parent = last_of[stretch];
+            chains->links.items[kept++] = link;
+            last_of[stretch] = kept;
+            *slot = (slot_t){stretch, kept};
+        }
+    }
+    for (size_t i = 0; i < live->count; i++) {
+        link_t *const last = &live->items[i]->last;
+        last->label = resolved(chains, last->label);
+        last->parent = last_of[stretch_of[last->parent]];
+    }
+    chains->links.count = kept;
+    chains->spare_tickets.count = 0;
+    for (size_t ticket = chains->tickets.count; ticket-- > 0;)
+        if (!(chains->tickets.items[ticket] & LABEL_PENDING))
+            VECTOR_PUSH(&chains->spare_tickets, (uint32_t)ticket);
+    free(uses);
+    free(slots);
+    free(stretch_of);
+    free(last_of);
+}
+
+static bool is_too_fine(const chains_t *chains, size_t chain_count, uint64_t elapsed)
+{
+    const uint64_t buckets = elapsed >> chains->shift;
+    const size_t most = (buckets / 4 >= USEFUL_BUCKETS ? PLACED_LINKS : MOST_PLACED_LINKS) + chain_count;
+    return chains->placed && buckets > 1 && chains->links.count > most;
+}
+
+void chains_compact(chains_t *chains, const chain_list_t *live, uint64_t elapsed)
+{
+    compact_once(chains, live);
+    while (is_too_fine(chains, live->count, elapsed)) {
+        chains->shift += chains->shift < 62 ? 2 : 1;
+        compact_once(chains, live);
+    }
+    chains->compact_at = 2 * chains->links.count + 2 * live->count + LEAST_BATCH;
+}
+
+void chain_visit(const chains_t *chains, const chain_t *chain, link_visitor_t *visit, void *context)
+{
+    for (link_t link = chain->last;; link = chains->links.items[link.parent - 1]) {
+        link.label = resolved(chains, link.label);
+        if (link.label & LABEL_PENDING)
+            link.label = 0;
+        visit(context, &link);
+        if (!link.parent)
+            return;
+    }
+}

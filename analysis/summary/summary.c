@@ -1,0 +1,277 @@
+#include "analysis/summary/summary.h"
+
+#include "base/alloc.h"
+
+#include <string.h>
+
+const naming_t phase_names[PHASE_COUNT] = {
+    [PHASE_WORK] = {"work", "work"},
+    [PHASE_OFF_CPU] = {"off_cpu", "off CPU"},
+    [PHASE_HANDLER] = {"handler", "handler"},
+    [PHASE_GUARD] = {"guard", "guard"},
+    [PHASE_ASSIGNER] = {"assigner", "assigner"},
+    [PHASE_LOOP] = {"loop", "loop"},
+    [PHASE_IDLE] = {"idle", "idle"},
+    [PHASE_STALL] = {"stall", "stall"},
+    [PHASE_UNKNOWN] = {"unknown", "unknown"},
+    [PHASE_BETWEEN] = {"between", "between units"},
+};
+
+const naming_t segment_names[SEGMENT_KIND_COUNT] = {
+    [SEGMENT_WORK] = {"work", "work"},
+    [SEGMENT_OFF_CPU] = {"off_cpu", "off CPU"},
+    [SEGMENT_SCHEDULER] = {"scheduler", "in the scheduler"},
+    [SEGMENT_READY] = {"ready", "waiting for a core"},
+    [SEGMENT_BLOCKED] = {"blocked", "asleep"},
+    [SEGMENT_UNKNOWN] = {"unknown", "unknown"},
+};
+
+const naming_t spread_names[SPREAD_BETWEEN] = {
+    [SPREAD_UNIT] = {"unit", "unit length"},
+    [SPREAD_DELAY] = {"scheduling_delay", "scheduling delay"},
+    [SPREAD_HANDLER] = {"handler", "handler time"},
+    [SPREAD_GUARD] = {"guard", "guard wait"},
+};
+
+/* What recording costs: an event in reads of the clock, and a reading of the counters in nanoseconds. */
+#define CLOCK_READS_PER_EVENT 1.5
+enum { USER_COUNTER_NS = 15, KERNEL_COUNTERS_NS = 700 };
+
+figure_t format_share(double share)
+{
+    figure_t figure;
+    const double percent = 100 * share;
+    snprintf(figure.text, sizeof figure.text, "%.*f%%", percent >= 0.05 && percent < 9.95, percent);
+    return figure;
+}
+
+char *place_label(const input_t *input, const run_t *run, const char *kind, uint32_t number)
+{
+    if (input_run_count(input) == 1)
+        return xprintf("%s %u", kind, number);
+    return run->rank >= 0 ? xprintf("rank %d %s %u", run->rank, kind, number)
+                          : xprintf("%s %s %u", run->name, kind, number);
+}
+
+static const run_t *run_at(const summary_t *summary, size_t index)
+{
+    return input_run(summary->tally->input, index);
+}
+
+static char *make_title(const summary_t *summary)
+{
+    const size_t count = input_run_count(summary->tally->input);
+    if (count == 1)
+        return xstrdup(run_at(summary, 0)->name);
+    return count ? xprintf("%s and %zu more", run_at(summary, 0)->name, count - 1) : xstrdup("no run");
+}
+
+static int by_place(const void *left, const void *right)
+{
+    const lane_t *const a = &((const thread_row_t *)left)->lane, *const b = &((const thread_row_t *)right)->lane;
+    if (a->run != b->run)
+        return a->run->rank != b->run->rank ? COMPARE(a->run->rank, b->run->rank)
+                                            : COMPARE(a->run->index, b->run->index);
+    const uint32_t core_a = a->moved ? NO_CORE : a->core, core_b = b->moved ? NO_CORE : b->core;
+    return core_a != core_b ? COMPARE(core_a, core_b) : COMPARE(a->tid, b->tid);
+}
+
+/* The rows from `first` to below `end` are one run's. They go by their cores if each has one to itself. */
+static void label_rows(summary_t *summary, size_t first, size_t end)
+{
+    thread_row_t *const rows = summary->rows.items;
+    bool are_cores = true;
+    for (size_t i = first; i < end; i++)
+        are_cores &= rows[i].lane.schedules && !rows[i].lane.moved && rows[i].lane.core != NO_CORE &&
+                     (i == first || rows[i].lane.core != rows[i - 1].lane.core);
+    for (size_t i = first; i < end; i++) {
+        thread_row_t *const row = &rows[i];
+        row->is_core = are_cores;
+        if (row->lane.index >= TALLY_MOST_THREADS - 1)
+            row->label = xstrdup("later threads");
+        else
+            row->label = place_label(summary->tally->input, row->lane.run, are_cores ? "core" : "thread",
+                                     are_cores ? row->lane.core : row->lane.tid);
+    }
+}
+
+static void add_rows(summary_t *summary)
+{
+    const tally_t *const tally = summary->tally;
+    bool any_schedules = false;
+    for (size_t i = 0; i < tally->threads.count; i++)
+        any_schedules |= tally->threads.items[i].lane.schedules;
+
+    for (size_t i = 0; i < tally->threads.count; i++) {
+        const thread_sums_t *const thread = &tally->threads.items[i];
+        if (!thread->lane.run || (any_schedules && !thread->lane.schedules && !thread->ns[PHASE_STALL]))
+            continue;
+        thread_row_t row = {.lane = thread->lane};
+        for (size_t phase = 0; phase < PHASE_COUNT; phase++) {
+            const size_t shown = phase == PHASE_BETWEEN ? PHASE_UNKNOWN : phase;
+            row.ns[shown] += thread->ns[phase];
+            summary->ns[shown] += thread->ns[phase];
+            row.total_ns += thread->ns[phase];
+        }
+        summary->between_ns += thread->ns[PHASE_BETWEEN];
+        summary->thread_ns += row.total_ns;
+        VECTOR_PUSH(&summary->rows, row);
+    }
+    VECTOR_SORT(&summary->rows, by_place);
+    for (size_t first = 0, end = 1; end <= summary->rows.count; end++) {
+        if (end == summary->rows.count || summary->rows.items[end].lane.run != summary->rows.items[first].lane.run) {
+            label_rows(summary, first, end);
+            first = end;
+        }
+    }
+}
+
+static void find_what_was_measured(summary_t *summary)
+{
+    const model_totals_t *const totals = summary->totals;
+    bool *const measured = summary->measured;
+    measured[PHASE_WORK] = model_saw(totals, TT_WORK_START);
+    measured[PHASE_OFF_CPU] = measured[PHASE_WORK] && totals->has_cpu_time;
+    measured[PHASE_HANDLER] = model_saw(totals, TT_APP_RESPONDER_START);
+    measured[PHASE_GUARD] = model_saw(totals, TT_APP_RESPONDER_INVOCATION_START);
+    measured[PHASE_ASSIGNER] = model_saw(totals, TT_ASSIGNER_START);
+    measured[PHASE_IDLE] = model_saw(totals, TT_IDLE_START) || measured[PHASE_ASSIGNER];
+    measured[PHASE_LOOP] = model_saw(totals, TT_HW_RESPONDER_INVOCATION_START);
+    measured[PHASE_STALL] = measured[PHASE_UNKNOWN] = true;
+    for (size_t phase = 0; phase < SHOWN_PHASES; phase++)
+        measured[phase] |= summary->ns[phase] != 0;
+    summary->knows_ready = totals->idle_ready_ns || (summary->tally->spreads[SPREAD_DELAY].count &&
+                                                     (model_saw(totals, TT_IDLE_START) || measured[PHASE_ASSIGNER]));
+    summary->knows_blocked = model_saw(totals, TT_BLOCK) || measured[PHASE_HANDLER];
+}
+
+static void find_overhead(summary_t *summary)
+{
+    const uint64_t *const ns = summary->ns;
+    const histogram_t *const gaps = &summary->tally->spreads[SPREAD_BETWEEN];
+    summary->overhead_ns = NOT_MEASURED;
+    if (summary->units && (model_saw(summary->totals, TT_IDLE_START) || summary->measured[PHASE_ASSIGNER])) {
+        summary->overhead_ns =
+            (ns[PHASE_HANDLER] + ns[PHASE_GUARD] + ns[PHASE_ASSIGNER] + ns[PHASE_LOOP] + summary->between_ns) /
+            summary->units;
+    } else if (gaps->count) {
+        summary->overhead_ns = histogram_quantile(gaps, 0.5);
+        summary->overhead_is_median = true;
+    }
+}
+
+static double counter_reading_ns(const run_t *run)
+{
+    double ns = 0;
+    const cJSON *counter;
+    cJSON_ArrayForEach(counter, cJSON_GetObjectItemCaseSensitive(run->info, "counters"))
+    {
+        const char *const method = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(counter, "method"));
+        if (!method || strcmp(method, "user") != 0)
+            return KERNEL_COUNTERS_NS;
+        ns += USER_COUNTER_NS;
+    }
+    return ns;
+}
+
+static uint64_t estimate_tracing(const summary_t *summary)
+{
+    double ns = 0;
+    for (size_t i = 0; i < summary->tally->runs.count; i++) {
+        const run_sums_t *const sums = &summary->tally->runs.items[i];
+        const double read_ns = run_number(run_at(summary, i), "clock.read_ns", 0);
+        if (sums->events && !(read_ns > 0 && read_ns < 1e6))
+            return NOT_MEASURED;
+        ns += (double)sums->events * CLOCK_READS_PER_EVENT * read_ns +
+              (double)sums->counter_readings * counter_reading_ns(run_at(summary, i));
+    }
+    return (uint64_t)ns;
+}
+
+static int by_rank(const void *left, const void *right)
+{
+    const run_t *const a = ((const rank_t *)left)->run, *const b = ((const rank_t *)right)->run;
+    return a->rank != b->rank ? COMPARE(a->rank, b->rank) : COMPARE(a->index, b->index);
+}
+
+static void add_ranks(summary_t *summary)
+{
+    uint64_t mpi_ns = 0, compute_ns = 0;
+    for (size_t i = 0; i < summary->tally->runs.count; i++) {
+        const run_sums_t *const run = &summary->tally->runs.items[i];
+        if (!run->has_mpi && !(run->begun && run_at(summary, i)->rank >= 0))
+            continue;
+        const uint64_t start = run->mpi_start ? run->mpi_start : run->start,
+                       end = run->mpi_end ? run->mpi_end : run->end;
+        const rank_t rank = {run_at(summary, i), run->mpi_ns, end > start + run->mpi_ns ? end - start - run->mpi_ns : 0,
+                             run->mpi_calls};
+        mpi_ns += rank.mpi_ns;
+        compute_ns += rank.compute_ns;
+        VECTOR_PUSH(&summary->ranks, rank);
+    }
+    VECTOR_SORT(&summary->ranks, by_rank);
+    for (size_t i = 0; i < summary->ranks.count; i++)
+        if (!summary->busiest_rank || summary->ranks.items[i].compute_ns > summary->busiest_rank->compute_ns)
+            summary->busiest_rank = &summary->ranks.items[i];
+    summary->mpi_share = share_of(mpi_ns, mpi_ns + compute_ns);
+    if (compute_ns && summary->busiest_rank)
+        summary->imbalance = share_of(summary->busiest_rank->compute_ns * summary->ranks.count, compute_ns) - 1;
+}
+
+summary_t *summary_new(const tally_t *tally)
+{
+    summary_t *const summary = xcalloc(1, sizeof *summary);
+    summary->tally = tally;
+    summary->totals = model_totals(tally->model);
+    summary->title = make_title(summary);
+    summary->wall_ns = summary->totals->end - summary->totals->start;
+    summary->cycles = input_counter(tally->input, "cycles");
+    summary->instructions = input_counter(tally->input, "instructions");
+    summary->cpu_time = input_counter(tally->input, "task-clock");
+    add_rows(summary);
+    find_what_was_measured(summary);
+    summary_add_sites(summary);
+    summary_add_spans(summary);
+    add_ranks(summary);
+    find_overhead(summary);
+    summary->tracing_ns = estimate_tracing(summary);
+    summary_add_findings(summary);
+    summary_add_notes(summary);
+    return summary;
+}
+
+static void free_entries(entries_t *entries)
+{
+    for (size_t i = 0; i < entries->count; i++) {
+        free(entries->items[i].label);
+        histogram_free(&entries->items[i].sums.lengths);
+    }
+    VECTOR_FREE(entries);
+}
+
+void summary_free(summary_t *summary)
+{
+    for (size_t i = 0; i < summary->rows.count; i++)
+        free(summary->rows.items[i].label);
+    for (size_t i = 0; i < summary->findings.count; i++)
+        free(summary->findings.items[i].text);
+    for (size_t i = 0; i < summary->notes.count; i++)
+        free(summary->notes.items[i]);
+    free_entries(&summary->sites);
+    free_entries(&summary->spans);
+    VECTOR_FREE(&summary->rows);
+    VECTOR_FREE(&summary->path_sites);
+    VECTOR_FREE(&summary->ranks);
+    VECTOR_FREE(&summary->findings);
+    VECTOR_FREE(&summary->notes);
+    free(summary->title);
+    free(summary);
+}
+
+double entry_ipc(const summary_t *summary, const entry_t *entry)
+{
+    const sums_t *const sums = &entry->sums;
+    if (!sums_have_counter(sums, summary->cycles) || !sums_have_counter(sums, summary->instructions))
+        return 0;
+    return share_of(sums->counters[summary->instructions], sums->counters[summary->cycles]);
+}

@@ -1,0 +1,234 @@
+#include "analysis/summary/tally.h"
+
+#include "base/alloc.h"
+#include "base/message.h"
+
+#include <string.h>
+
+static sums_t *sums_in(sums_t **slot)
+{
+    if (!*slot)
+        *slot = xcalloc(1, sizeof **slot);
+    return *slot;
+}
+
+static uint64_t or_zero(uint64_t ns)
+{
+    return ns == NOT_MEASURED ? 0 : ns;
+}
+
+static void add_counters(sums_t *sums, const deltas_t *deltas, uint64_t ns)
+{
+    for (uint32_t i = 0; deltas->measured >> i; i++) {
+        if (deltas->measured >> i & 1) {
+            sums->counters[i] += deltas->value[i];
+            sums->counted_ns[i] += ns;
+        }
+    }
+}
+
+static void spread(tally_t *tally, spread_t which, uint64_t ns)
+{
+    if (ns != NOT_MEASURED)
+        histogram_add(&tally->spreads[which], ns);
+}
+
+static void on_unit(void *context, const unit_t *unit)
+{
+    tally_t *const tally = context;
+    sums_t *const sums = unit->unfinished ? &tally->unfinished : sums_in(VECTOR_AT(&tally->sites, unit->site));
+    sums->count++;
+    sums->total_ns += unit->work_ns;
+    sums->off_cpu_ns += or_zero(unit->off_cpu_ns);
+    sums->handler_ns += or_zero(unit->handler_ns);
+    sums->guard_ns += or_zero(unit->guard_ns);
+    sums->other = unit->request;
+    add_counters(sums, &unit->counters, unit->work_ns);
+    if (unit->clipped)
+        return;
+    spread(tally, SPREAD_DELAY, unit->ready_ns);
+    spread(tally, SPREAD_HANDLER, unit->handler_ns);
+    spread(tally, SPREAD_GUARD, unit->guard_ns);
+    spread(tally, SPREAD_BETWEEN, unit->between_ns);
+    if (!unit->unfinished) {
+        spread(tally, SPREAD_UNIT, unit->work_ns);
+        histogram_add(&sums->lengths, unit->work_ns);
+    }
+}
+
+static void on_blocked(void *context, uint32_t site, uint64_t ns)
+{
+    tally_t *const tally = context;
+    sums_t *const sums = sums_in(VECTOR_AT(&tally->sites, site));
+    sums->blocks++;
+    sums->blocked_ns += ns;
+}
+
+static void add_mpi(tally_t *tally, const span_t *span)
+{
+    run_sums_t *const run = &tally->runs.items[span->run->index];
+    run->has_mpi = true;
+    if (span->role == ROLE_MPI_INIT) {
+        run->mpi_start = span->end;
+    } else if (span->role == ROLE_MPI_FINALIZE) {
+        run->mpi_end = span->start;
+    } else {
+        run->mpi_calls++;
+        run->mpi_ns += span->mpi_ns;
+    }
+}
+
+static void on_span(void *context, const span_t *span)
+{
+    tally_t *const tally = context;
+    sums_t *const sums = sums_in(VECTOR_AT(&tally->spans, span->name));
+    const uint64_t ns = span->end - span->start;
+    uint64_t *const site_ns = map_get(&tally->span_site_ns, span->name, span->site);
+    *site_ns += ns;
+    if (*site_ns >= sums->other_ns) {
+        sums->other = span->site;
+        sums->other_ns = *site_ns;
+    }
+    sums->count++;
+    sums->total_ns += ns;
+    sums->self_ns += ns > span->children_ns ? ns - span->children_ns : 0;
+    sums->blocked_ns += or_zero(span->blocked_ns);
+    sums->knows_blocked |= span->blocked_ns != NOT_MEASURED;
+    add_counters(sums, &span->counters, ns);
+    if (!span->clipped)
+        histogram_add(&sums->lengths, ns);
+    if (role_is_mpi(span->role))
+        add_mpi(tally, span);
+    if (tally->options.on_span)
+        tally->options.on_span(tally->options.context, span);
+}
+
+static void on_phase(void *context, const lane_t *lane, phase_t phase, uint64_t start, uint64_t end, uint32_t site)
+{
+    tally_t *const tally = context;
+    const uint32_t row = lane->index < TALLY_MOST_THREADS ? lane->index : TALLY_MOST_THREADS - 1;
+    thread_sums_t *const thread = VECTOR_AT(&tally->threads, row);
+    const bool schedules = thread->lane.schedules;
+    thread->lane = *lane;
+    thread->lane.schedules |= schedules;
+    thread->ns[phase] += end - start;
+    tally->lane_count = lane->index < tally->lane_count ? tally->lane_count : lane->index + 1;
+    if (tally->options.on_phase)
+        tally->options.on_phase(tally->options.context, lane, phase, start, end, site);
+}
+
+tally_t *tally_new(input_t *input, const model_options_t *options, bool place_path)
+{
+    tally_t *const tally = xcalloc(1, sizeof *tally);
+    tally->input = input;
+    tally->options = *options;
+    tally->span_site_ns = MAP_OF(uint64_t);
+    model_options_t own = *options;
+    own.path = tally->path = path_new(place_path);
+    own.context = tally;
+    own.on_unit = on_unit;
+    own.on_span = on_span;
+    own.on_blocked = on_blocked;
+    own.on_phase = on_phase;
+    tally->model = model_new(input, &own);
+    return tally;
+}
+
+static void free_sums(sums_t **all, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (all[i])
+            histogram_free(&all[i]->lengths);
+        free(all[i]);
+    }
+    free(all);
+}
+
+void tally_free(tally_t *tally)
+{
+    model_free(tally->model);
+    path_free(tally->path);
+    free_sums(tally->sites.items, tally->sites.count);
+    free_sums(tally->spans.items, tally->spans.count);
+    for (size_t i = 0; i < SPREAD_COUNT; i++)
+        histogram_free(&tally->spreads[i]);
+    VECTOR_FREE(&tally->threads);
+    VECTOR_FREE(&tally->runs);
+    VECTOR_FREE(&tally->cores);
+    map_free(&tally->span_site_ns);
+    free(tally);
+}
+
+void tally_feed(tally_t *tally, const event_t *event)
+{
+    const uint32_t index = run_index(&tally->latest_run, event->run);
+    run_sums_t *const run = VECTOR_AT(&tally->runs, index);
+    const window_t window = tally->options.window;
+    const uint64_t ts = event->ts < window.from ? window.from : event->ts > window.to ? window.to : event->ts;
+    run->start = run->begun ? run->start : ts;
+    run->end = ts > run->end ? ts : run->end;
+    run->begun = run->events || !model_is_joining(tally->model, event);
+    if (ts == event->ts && tt_type_is(event->type, TT_TRAIT_RECORDED)) {
+        run->events++;
+        bool *const core = VECTOR_AT(&tally->cores, event->core);
+        tally->core_count += !*core;
+        *core = true;
+        run->counter_readings += event->has >= HAS_COUNTER(0);
+        if (event->type == TT_MARK && model_role(tally->model, event->name) == ROLE_STARTUP)
+            run->untraced_ns = event->arg;
+    }
+    model_feed(tally->model, event);
+}
+
+static void take_event(void *tally, const event_t *event)
+{
+    tally_feed(tally, event);
+}
+
+typedef struct {
+    tally_t *tally;
+    event_taker_t *also;
+    void *context;
+} takers_t;
+
+static void feed_both(void *context, const event_t *event)
+{
+    const takers_t *const takers = context;
+    tally_feed(takers->tally, event);
+    takers->also(takers->context, event);
+}
+
+bool tally_read(tally_t *tally, event_taker_t *also, void *context)
+{
+    const input_status_t status = also ? relay_events(tally->input, feed_both, &(takers_t){tally, also, context})
+                                       : relay_events(tally->input, take_event, tally);
+    if (status == INPUT_ERROR)
+        return false;
+    model_finish(tally->model);
+    const model_totals_t *const totals = model_totals(tally->model);
+    if (totals->seen && tally->options.window.from && totals->start == totals->end && !totals->events) {
+        message("nothing lies in the window: check --from and --to against the run's wall time");
+        return false;
+    }
+    return true;
+}
+
+void sums_merge(sums_t *into, const sums_t *from)
+{
+    histogram_merge(&into->lengths, &from->lengths);
+    into->count += from->count;
+    into->total_ns += from->total_ns;
+    into->self_ns += from->self_ns;
+    into->off_cpu_ns += from->off_cpu_ns;
+    into->handler_ns += from->handler_ns;
+    into->guard_ns += from->guard_ns;
+    into->blocks += from->blocks;
+    into->blocked_ns += from->blocked_ns;
+    into->knows_blocked |= from->knows_blocked;
+    into->other = into->other ? into->other : from->other;
+    into->other_ns += from->other_ns;
+    for (size_t i = 0; i < INPUT_MAX_COUNTERS; i++) {
+        into->counters[i] += from->counters[i];
+        into->counted_ns[i] += from->counted_ns[i];
+    }
+}

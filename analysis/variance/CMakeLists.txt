@@ -1,0 +1,1 @@
+tt_layer(tt-variance clusters.c episode.c heat.c slices.c steal.c variance.c workload.c USES tt-model)

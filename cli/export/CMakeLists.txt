@@ -1,1 +1,0 @@
-target_sources(ticktrail-cli PRIVATE chrome.c command.c folded.c vms.c)

@@ -1,0 +1,241 @@
+#include "cli/output/json/report.h"
+
+#include "base/alloc.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+void json_add_integer(cJSON *object, const char *key, uint64_t value)
+{
+    if (value == NOT_MEASURED)
+        return;
+    char digits[24];
+    snprintf(digits, sizeof digits, "%" PRIu64, value);
+    xchecked(cJSON_AddRawToObject(object, key, digits));
+}
+
+cJSON *json_add_item(cJSON *array)
+{
+    cJSON *const item = xchecked(cJSON_CreateObject());
+    cJSON_AddItemToArray(array, item);
+    return item;
+}
+
+void json_print(cJSON *object)
+{
+    char *const text = xchecked(cJSON_Print(object));
+    puts(text);
+    free(text);
+    cJSON_Delete(object);
+}
+
+static void add_if(cJSON *object, const char *key, bool known, uint64_t value)
+{
+    json_add_integer(object, key, known ? value : NOT_MEASURED);
+}
+
+static void add_text(cJSON *object, const char *key, const char *text)
+{
+    if (text && *text)
+        cJSON_AddStringToObject(object, key, text);
+}
+
+static void add_ratio(cJSON *object, const char *key, double value)
+{
+    cJSON_AddNumberToObject(object, key, round(value * 1e4) / 1e4);
+}
+
+static void add_site(cJSON *object, const site_t *site)
+{
+    if (!site)
+        return;
+    add_text(object, "function", site->function);
+    add_text(object, "file", site->file);
+    add_if(object, "line", site->line, site->line);
+    add_text(object, "site", site->raw);
+}
+
+static void add_quantiles(cJSON *object, const histogram_t *histogram)
+{
+    add_if(object, "p50_ns", histogram->count, histogram_quantile(histogram, 0.5));
+    add_if(object, "p99_ns", histogram->count, histogram_quantile(histogram, 0.99));
+    add_if(object, "max_ns", histogram->count, histogram->most);
+}
+
+static void add_phases(cJSON *object, const summary_t *summary, const uint64_t *ns)
+{
+    cJSON *const phases = cJSON_AddObjectToObject(object, "time_ns");
+    for (size_t phase = 0; phase < SHOWN_PHASES; phase++)
+        add_if(phases, phase_names[phase].key, summary->measured[phase], ns[phase]);
+}
+
+static void add_threads(cJSON *root, const summary_t *summary, size_t most)
+{
+    cJSON *const list = cJSON_AddArrayToObject(root, "threads");
+    for (size_t i = 0; i < summary->rows.count && i < most; i++) {
+        const thread_row_t *const row = &summary->rows.items[i];
+        cJSON *const item = json_add_item(list);
+        add_text(item, "label", row->label);
+        add_text(item, "run", row->lane.run->name);
+        add_if(item, "tid", row->lane.tid, row->lane.tid);
+        add_if(item, "core", row->is_core, row->lane.core);
+        add_phases(item, summary, row->ns);
+    }
+}
+
+static void add_histograms(cJSON *root, const summary_t *summary)
+{
+    cJSON *const all = cJSON_AddObjectToObject(root, "histograms");
+    for (size_t which = 0; which < SPREAD_BETWEEN; which++) {
+        const histogram_t *const histogram = &summary->tally->spreads[which];
+        if (!histogram->count)
+            continue;
+        cJSON *const one = cJSON_AddObjectToObject(all, spread_names[which].key);
+        json_add_integer(one, "count", histogram->count);
+        json_add_integer(one, "total_ns", histogram->total);
+        add_quantiles(one, histogram);
+        cJSON *const buckets = cJSON_AddArrayToObject(one, "buckets");
+        for (uint32_t octave = octave_of(histogram->least); octave <= octave_of(histogram->most); octave++) {
+            cJSON *const bucket = json_add_item(buckets);
+            json_add_integer(bucket, "from_ns", octave ? UINT64_C(1) << octave : 0);
+            json_add_integer(bucket, "count", histogram_octave(histogram, octave));
+        }
+    }
+}
+
+static void add_measures(cJSON *item, const summary_t *summary, const entry_t *entry)
+{
+    add_quantiles(item, &entry->sums.lengths);
+    add_if(item, "blocked_ns", entry->sums.knows_blocked, entry->sums.blocked_ns);
+    cJSON *counters = NULL;
+    for (int i = 0; i < (int)input_counter_count(summary->tally->input); i++) {
+        if (!sums_have_counter(&entry->sums, i))
+            continue;
+        counters = counters ? counters : cJSON_AddObjectToObject(item, "counters");
+        json_add_integer(counters, input_counter_name(summary->tally->input, (size_t)i), entry->sums.counters[i]);
+    }
+    if (entry_ipc(summary, entry) > 0)
+        add_ratio(item, "ipc", entry_ipc(summary, entry));
+}
+
+static void add_sites(cJSON *root, const summary_t *summary, size_t most)
+{
+    cJSON *const list = cJSON_AddArrayToObject(root, "sites");
+    for (size_t i = 0; i < summary->sites.count && i < most; i++) {
+        const entry_t *const entry = &summary->sites.items[i];
+        if (!entry_has_figures(entry))
+            continue;
+        cJSON *const item = json_add_item(list);
+        add_text(item, "label", entry->label);
+        add_site(item, entry->site);
+        add_text(item, "request", entry->request);
+        json_add_integer(item, "count", entry->sums.count);
+        json_add_integer(item, "work_ns", entry->sums.total_ns);
+        add_if(item, "off_cpu_ns", summary->measured[PHASE_OFF_CPU], entry->sums.off_cpu_ns);
+        add_if(item, "handler_ns", summary->measured[PHASE_HANDLER], entry->sums.handler_ns);
+        add_if(item, "guard_ns", summary->measured[PHASE_GUARD], entry->sums.guard_ns);
+        add_if(item, "blocks", entry->sums.knows_blocked, entry->sums.blocks);
+        add_measures(item, summary, entry);
+    }
+}
+
+static void add_spans(cJSON *root, const summary_t *summary, size_t most)
+{
+    cJSON *const list = cJSON_AddArrayToObject(root, "spans");
+    for (size_t i = 0; i < summary->spans.count && i < most; i++) {
+        const entry_t *const entry = &summary->spans.items[i];
+        cJSON *const item = json_add_item(list);
+        cJSON_AddStringToObject(item, "name", entry->label);
+        json_add_integer(item, "count", entry->sums.count);
+        json_add_integer(item, "total_ns", entry->sums.total_ns);
+        json_add_integer(item, "self_ns", entry->sums.self_ns);
+        add_text(item, "label", *entry->site->raw ? entry->site->label : NULL);
+        add_site(item, entry->site);
+        add_measures(item, summary, entry);
+    }
+}
+
+static void add_path(cJSON *root, const summary_t *summary, size_t most)
+{
+    cJSON *const path = cJSON_AddObjectToObject(root, "critical_path");
+    if (summary->path) {
+        json_add_integer(path, "total_ns", summary->path->end - summary->path->start);
+        cJSON *const kinds = cJSON_AddObjectToObject(path, "time_ns");
+        for (size_t kind = 0; kind < SEGMENT_KIND_COUNT; kind++)
+            add_if(kinds, segment_names[kind].key, summary->path->ns[kind], summary->path->ns[kind]);
+    }
+    cJSON *const list = cJSON_AddArrayToObject(path, "sites");
+    for (size_t i = 0; i < summary->path_sites.count && i < most; i++) {
+        const entry_t *const entry = summary->path_sites.items[i];
+        cJSON *const item = json_add_item(list);
+        add_text(item, "label", entry->label);
+        add_site(item, entry->site);
+        json_add_integer(item, "work_ns", entry->path_work_ns);
+        json_add_integer(item, "wait_ns", entry->path_wait_ns);
+    }
+    if (summary->parallelism > 0) {
+        cJSON *const parallelism = cJSON_AddObjectToObject(root, "parallelism");
+        add_ratio(parallelism, "bound", summary->parallelism);
+        add_ratio(parallelism, "achieved", share_of(summary->ns[PHASE_WORK], summary->wall_ns));
+        json_add_integer(parallelism, "longest_chain_ns", summary->longest_ns);
+    }
+}
+
+static void add_mpi(cJSON *root, const summary_t *summary, size_t most)
+{
+    if (!summary->ranks.count)
+        return;
+    cJSON *const mpi = cJSON_AddObjectToObject(root, "mpi");
+    add_ratio(mpi, "share", summary->mpi_share);
+    add_ratio(mpi, "imbalance", summary->imbalance);
+    cJSON *const list = cJSON_AddArrayToObject(mpi, "ranks");
+    for (size_t i = 0; i < summary->ranks.count && i < most; i++) {
+        const rank_t *const rank = &summary->ranks.items[i];
+        cJSON *const item = json_add_item(list);
+        add_if(item, "rank", rank->run->rank >= 0, (uint64_t)rank->run->rank);
+        add_text(item, "run", rank->run->name);
+        json_add_integer(item, "mpi_ns", rank->mpi_ns);
+        json_add_integer(item, "compute_ns", rank->compute_ns);
+        json_add_integer(item, "calls", rank->calls);
+    }
+}
+
+static void add_conclusions(cJSON *root, const summary_t *summary)
+{
+    cJSON *const findings = cJSON_AddArrayToObject(root, "findings");
+    for (size_t i = 0; i < summary->findings.count; i++) {
+        cJSON *const item = json_add_item(findings);
+        add_text(item, "kind", summary->findings.items[i].kind);
+        add_text(item, "text", summary->findings.items[i].text);
+    }
+    cJSON *const notes = cJSON_AddArrayToObject(root, "notes");
+    for (size_t i = 0; i < summary->notes.count; i++)
+        cJSON_AddItemToArray(notes, cJSON_CreateString(summary->notes.items[i]));
+}
+
+cJSON *summary_json(const summary_t *summary, size_t most)
+{
+    const model_totals_t *const totals = summary->totals;
+    cJSON *const root = xchecked(cJSON_CreateObject());
+    json_add_integer(root, "runs", input_run_count(summary->tally->input));
+    json_add_integer(root, "events", totals->events);
+    json_add_integer(root, "lost", totals->lost);
+    json_add_integer(root, "unpaired", totals->unpaired_units + totals->unpaired_spans + totals->broken_spans);
+    json_add_integer(root, "start_ns", totals->start);
+    json_add_integer(root, "wall_ns", summary->wall_ns);
+    add_phases(root, summary, summary->ns);
+    json_add_integer(root, "units", summary->units);
+    add_if(root, "steals", model_saw(totals, TT_STEAL) || summary->measured[PHASE_ASSIGNER], totals->steals);
+    add_if(root, "idle_while_ready_ns", summary->knows_ready, totals->idle_ready_ns);
+    json_add_integer(root, "overhead_per_request_ns", summary->overhead_ns);
+    json_add_integer(root, "tracing_estimate_ns", summary->tracing_ns);
+    add_if(root, "host_steal_ns", model_saw(totals, TT_HOST_STEAL), totals->host_steal_ns);
+    add_threads(root, summary, most);
+    add_histograms(root, summary);
+    add_sites(root, summary, most);
+    add_spans(root, summary, most);
+    add_path(root, summary, most);
+    add_mpi(root, summary, most);
+    add_conclusions(root, summary);
+    return root;
+}

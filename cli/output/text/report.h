@@ -1,0 +1,31 @@
+/* A summary as a screen of text, whole or by section. A section that has nothing to say prints nothing. */
+#ifndef TT_CLI_OUTPUT_TEXT_REPORT_H
+#define TT_CLI_OUTPUT_TEXT_REPORT_H
+
+#include "analysis/summary/summary.h"
+
+typedef struct {
+    FILE *out;
+    size_t rows;         /* of each table */
+    size_t width;        /* at which sentences wrap */
+    bool own_notes_only; /* the reader's are on the screen already */
+} page_t;
+
+/* The terminal's width, or a usual one. */
+size_t text_width(void);
+
+void print_summary(const page_t *page, const summary_t *summary);
+
+void print_headline(const page_t *page, const summary_t *summary);
+void print_time_split(const page_t *page, const summary_t *summary, const char *heading, const thread_row_t *rows,
+                      size_t count);
+void print_scheduling(const page_t *page, const summary_t *summary);
+void print_histograms(const page_t *page, const summary_t *summary);
+void print_ranks(const page_t *page, const summary_t *summary);
+void print_sites(const page_t *page, const summary_t *summary);
+void print_spans(const page_t *page, const summary_t *summary);
+void print_path(const page_t *page, const summary_t *summary);
+void print_caveats(const page_t *page, const summary_t *summary);
+void print_findings(const page_t *page, const summary_t *summary);
+
+#endif
