@@ -1,7 +1,8 @@
 add_subdirectory(control)
 add_subdirectory(launch)
 
-add_executable(ticktrail-cli arguments.c counters.c main.c messages.c run.c set.c status.c tail.c
+add_executable(ticktrail-cli arguments.c counters.c launching.c ls.c main.c messages.c profile.c run.c set.c status.c
+               tail.c
                # The counters' back ends without counters.c, which belongs to a run.
                "$<FILTER:$<TARGET_OBJECTS:tt-counters>,EXCLUDE,/counters\\.c\\.o$>")
 tt_source(ticktrail-cli)

@@ -23,12 +23,13 @@ enum { OPTION_FROM = 0x1000, OPTION_TO };
 
 #define INPUT_HELP                                                                                                     \
     "INPUT is a run's folder, one of its event files, a folder of runs, or - for standard input.\n"                    \
-    "Several runs are read as one job, on one time axis.\n"
+    "Several runs are read as one job, on one time axis. With no INPUT, it is the latest job.\n"
 
 /* Takes OPTION_FROM or OPTION_TO. Returns CLI_OK, or CLI_WRONG_CALL after a message. */
 int window_option(const char *command, int option, const char *value, window_t *window);
 
-/* Opens the arguments from `optind` on; with none, standard input if it is a pipe or a file. Returns an exit status. */
+/* Opens the arguments from `optind` on; with none, standard input if it is a file or a pipe with data, or else the
+ * latest job. Returns an exit status. */
 int input_open_arguments(const char *command, int argc, char **argv, input_t **input);
 
 #endif

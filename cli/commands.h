@@ -8,7 +8,9 @@ enum { CLI_OK = 0, CLI_FAILED = 1, CLI_WRONG_CALL = 2 };
 
 /* X(name, summary); cmd_NAME is its function. */
 #define CLI_COMMANDS(X)                                                                                                \
+    X(profile, "record any program, and report on its critical path")                                                  \
     X(run, "trace a command with a collector of its own")                                                              \
+    X(ls, "past jobs: date, length, size, losses and command")                                                         \
     X(tail, "the live stream, as JSON Lines")                                                                          \
     X(status, "the collector's runs, rates and losses")                                                                \
     X(set, "change how much a running program records")                                                                \

@@ -37,7 +37,7 @@ _ticktrail_paths() {
     _ticktrail_offer "$1"
 }
 
-# Prints the index of the word at which the command of `ticktrail run` starts, if the cursor has reached it.
+# Prints the index of the word at which the command of `run` or `profile` starts, if the cursor has reached it.
 _ticktrail_traced_command() {
     local at
     for ((at = 2; at <= COMP_CWORD; at++)); do
@@ -69,7 +69,7 @@ _ticktrail() {
     elif [[ $option == = ]]; then
         option=${COMP_WORDS[COMP_CWORD - 2]}
     fi
-    [[ ${command[1]-} == run ]] && start=$(_ticktrail_traced_command)
+    [[ ${command[1]-} == run || ${command[1]-} == profile ]] && start=$(_ticktrail_traced_command)
     [[ $option == -* ]] && values=$(_ticktrail_values "$option" <<<"$help")
 
     if [[ -n ${start-} ]] && declare -F _command_offset >/dev/null; then

@@ -2,12 +2,19 @@
 #ifndef TT_CLI_LAUNCH_ADAPT_H
 #define TT_CLI_LAUNCH_ADAPT_H
 
+#include "cli/launch/environment.h"
+
+#include <stdbool.h>
+
 enum { ADAPT_PTHREAD = 1, ADAPT_OPENMP = 2, ADAPT_MPI = 4 };
 
-/* Sets this process's environment for `command`. Returns CLI_OK, or CLI_FAILED having said why. */
-int adapt_prepare(unsigned adapters, char *const *command);
+/* Adds what `command` needs to run under the adapters. False having said why. */
+bool adapt_prepare(unsigned adapters, char *const *command, environment_t *environment);
+
+/* The same for those that are installed, tell more about `command` than the kernel, and change nothing for it. */
+bool adapt_choose(bool kernel_has_wakers, char *const *command, unsigned *adapters, environment_t *environment);
 
 /* Says why `command` recorded nothing. `adapters` may be 0. */
-void adapt_explain_silence(unsigned adapters, char *const *command);
+void adapt_explain_silence(unsigned adapters, char *const *command, bool suggest_profile);
 
 #endif

@@ -231,3 +231,13 @@ const char *binary_library_named(char *const *libraries, const char *prefix)
             return *at;
     return NULL;
 }
+
+bool binary_has_libomp(char *const *libraries)
+{
+    return binary_library_named(libraries, "libomp.") || binary_library_named(libraries, "libiomp");
+}
+
+bool binary_has_ticktrail(const char *path, char *const *libraries)
+{
+    return binary_library_named(libraries, "libticktrail") || binary_mentions(path, "tt_gate_");
+}

@@ -23,4 +23,10 @@ void binary_free_libraries(char **libraries);
 /* The first of `libraries` whose file name starts with `prefix`, or NULL. */
 const char *binary_library_named(char *const *libraries, const char *prefix);
 
+/* LLVM's OpenMP runtime, or Intel's build of it. */
+bool binary_has_libomp(char *const *libraries);
+
+/* Whether the program is linked to libticktrail, in either way. */
+bool binary_has_ticktrail(const char *path, char *const *libraries);
+
 #endif

@@ -6,17 +6,27 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool is_launcher(const char *path)
+static bool is_among(const char *path, const char *const *names)
 {
-    static const char *const launchers[] = {"env",     "nice",    "nohup",   "time",   "timeout", "taskset",
-                                            "chrt",    "ionice",  "numactl", "setsid", "stdbuf",  "mpirun",
-                                            "mpiexec", "orterun", "srun",    NULL};
     const char *name = strrchr(path, '/') + 1;
     const size_t length = strcspn(name, "."); /* mpirun.openmpi */
-    for (const char *const *at = launchers; *at; at++)
+    for (const char *const *at = names; *at; at++)
         if (strlen(*at) == length && strncmp(*at, name, length) == 0)
             return true;
     return false;
+}
+
+static bool is_mpi_launcher(const char *path)
+{
+    static const char *const launchers[] = {"mpirun", "mpiexec", "orterun", "srun", NULL};
+    return is_among(path, launchers);
+}
+
+static bool is_launcher(const char *path)
+{
+    static const char *const launchers[] = {"env",  "nice",   "nohup",   "time",   "timeout", "taskset",
+                                            "chrt", "ionice", "numactl", "setsid", "stdbuf",  NULL};
+    return is_among(path, launchers) || is_mpi_launcher(path);
 }
 
 static bool is_executable(const char *path)
@@ -41,13 +51,28 @@ __attribute__((nonnull)) static bool search_path(const char *word, char path[PAT
     }
 }
 
-bool program_find(char *const *command, char path[PATH_MAX])
+static bool find(char *const *command, char path[PATH_MAX], bool *starts_ranks)
 {
     if (!command[0] || !search_path(command[0], path))
         return false;
     char next[PATH_MAX];
-    for (char *const *word = command + 1; *word && is_launcher(path); word++)
+    for (char *const *word = command + 1; *word && is_launcher(path); word++) {
+        *starts_ranks |= is_mpi_launcher(path);
         if (search_path(*word, next))
             memcpy(path, next, PATH_MAX);
+    }
     return true;
+}
+
+bool program_find(char *const *command, char path[PATH_MAX])
+{
+    bool starts_ranks = false;
+    return find(command, path, &starts_ranks);
+}
+
+bool program_starts_ranks(char *const *command)
+{
+    char path[PATH_MAX];
+    bool starts_ranks = false;
+    return find(command, path, &starts_ranks) && starts_ranks;
 }

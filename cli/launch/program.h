@@ -8,4 +8,7 @@
 /* The executable that `command` runs, looking past launchers such as env and mpirun. False if there is none. */
 bool program_find(char *const *command, char path[PATH_MAX]);
 
+/* Whether one of those launchers is MPI's. */
+bool program_starts_ranks(char *const *command);
+
 #endif

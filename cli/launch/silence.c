@@ -1,10 +1,11 @@
-#include "cli/commands.h"
+#include "base/message.h"
 #include "cli/launch/adapt.h"
 #include "cli/launch/binary.h"
 #include "cli/launch/program.h"
 
+#include <stdio.h>
 #include <stdlib.h>
-#include <strings.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -30,14 +31,15 @@ static bool variable_is(const char *name, const char *value)
 
 static bool has_openmp(char *const *libraries)
 {
-    return binary_library_named(libraries, "libgomp") || binary_library_named(libraries, "libomp.") ||
-           binary_library_named(libraries, "libiomp");
+    return binary_library_named(libraries, "libgomp") || binary_has_libomp(libraries);
 }
 
 static void explain_without_adapters(const char *program, char *const *libraries)
 {
-    if (binary_library_named(libraries, "libticktrail") || binary_mentions(program, "tt_gate_")) {
-        message("nothing was recorded: %s has libticktrail, but reached no call that records.", program);
+    if (binary_has_ticktrail(program, libraries)) {
+        message("nothing was recorded: %s has libticktrail, but reached no call that records, or ran without our "
+                "TICKTRAIL_SOCKET.",
+                program);
         return;
     }
     const char *flag = binary_library_named(libraries, "libmpi") ? "--mpi"
@@ -48,23 +50,50 @@ static void explain_without_adapters(const char *program, char *const *libraries
             program, flag);
 }
 
-static void explain_adapters(unsigned adapters, const char *program, char *const *libraries)
+static bool script_mentions(const char *path, const char *word)
 {
+    char text[1 << 16];
+    FILE *const script = binary_kind(path) == BINARY_NOT_ELF ? fopen(path, "re") : NULL;
+    if (!script)
+        return false;
+    const size_t length = fread(text, 1, sizeof text, script);
+    fclose(script);
+    return memmem(text, length, word, strlen(word));
+}
+
+static bool command_mentions(char *const *command, const char *program, const char *word)
+{
+    for (; *command; command++)
+        if (strstr(*command, word))
+            return true;
+    return script_mentions(program, word);
+}
+
+/* An adapter that has nothing to record is silent too, so we cannot tell which it was. */
+static void explain_adapters(unsigned adapters, char *const *command, const char *program, char *const *libraries)
+{
+    message("nothing was recorded, for one of these reasons:");
+    if (command_mentions(command, program, "LD_PRELOAD"))
+        fputs("  - the command sets LD_PRELOAD. To keep the adapter, add to it: LD_PRELOAD=\"yours.so $LD_PRELOAD\"\n",
+              stderr);
     if (adapters & ADAPT_PTHREAD)
-        message("nothing was recorded: %s started no threads through pthread_create.", program);
+        fprintf(stderr, "  - %s started no threads through pthread_create\n", program);
     if (adapters & ADAPT_OPENMP)
-        message("nothing was recorded: %s %s.", program,
+        fprintf(stderr, "  - %s %s\n", program,
                 variable_is("OMP_TOOL", "disabled") ? "ran with OMP_TOOL=disabled"
                 : has_openmp(libraries)             ? "entered no OpenMP parallel region"
-                                        : "is not linked to an OpenMP runtime, and started nothing that is");
+                                        : "is not linked to an OpenMP runtime, and started nothing that used one");
     if (adapters & ADAPT_MPI)
-        message("nothing was recorded: %s %s.", program,
+        fprintf(stderr, "  - %s %s\n", program,
                 binary_library_named(libraries, "libmpi")
                     ? "did not call Open MPI's MPI_Init on this machine"
                     : "is not linked to Open MPI, and started no rank on this machine");
+    fputs("  - the work was done by a program that no adapter reached: one that is static or set-uid, or that was\n"
+          "    started with another LD_PRELOAD or TICKTRAIL_SOCKET, as by env -i, sudo, ssh or a container\n",
+          stderr);
 }
 
-void adapt_explain_silence(unsigned adapters, char *const *command)
+void adapt_explain_silence(unsigned adapters, char *const *command, bool suggest_profile)
 {
     char program[PATH_MAX];
     if (!program_find(command, program))
@@ -85,9 +114,11 @@ void adapt_explain_silence(unsigned adapters, char *const *command)
     } else {
         char **libraries = binary_libraries(program);
         if (adapters)
-            explain_adapters(adapters, program, libraries);
+            explain_adapters(adapters, command, program, libraries);
         else
             explain_without_adapters(program, libraries);
         binary_free_libraries(libraries);
     }
+    if (suggest_profile)
+        message("`ticktrail profile` records any program, through the kernel.");
 }
