@@ -92,7 +92,8 @@ typedef struct {
     _Atomic uint64_t annotations[TT_MAX_ANNOTATIONS]; /* key << 32 | value, as names */
     _Atomic uint64_t exit_ticks;
     _Atomic uint32_t crashes, crashed_s; /* the collector's own, while it served this run; when the last was */
-    uint64_t reserved[45];
+    _Atomic uint64_t watermark; /* 0, or from a producer that writes late: every record up to this tick is in sight */
+    uint64_t reserved[44];
 } tt_header_t;
 
 _Static_assert(sizeof(tt_identity_t) == 128, "shared layout");

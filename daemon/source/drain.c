@@ -122,6 +122,10 @@ void drain_begin(drain_t *drain, uint64_t until, bool is_last_pass)
     drain->now = tt_clock_sync((tt_clock_t)identity->clock);
     drain->now.ns -= identity->start.ns;
     drain->horizon = min_u64(until, drain->now.ticks);
+    /* Acquire: we must see the heads that were stored before it. A producer that was killed may have left it behind. */
+    const uint64_t watermark = atomic_load_explicit(&drain->source->header->watermark, memory_order_acquire);
+    if (watermark && !is_last_pass)
+        drain->horizon = min_u64(drain->horizon, watermark);
     drain->timeline = timeline_draw(identity->start.ticks, drain->at->anchor, drain->now);
     drain->is_last_pass = is_last_pass;
     drain->heap_size = drain->closing_ring = 0;
