@@ -8,8 +8,9 @@
 
 enum { ADAPT_PTHREAD = 1, ADAPT_OPENMP = 2, ADAPT_MPI = 4 };
 
-/* Adds what `command` needs to run under the adapters. False having said why. */
-bool adapt_prepare(unsigned adapters, char *const *command, environment_t *environment);
+/* Adds what `command` needs to run under the adapters, and replaces one that would change its results. False having
+ * said why. */
+bool adapt_prepare(char *const *command, unsigned *adapters, environment_t *environment);
 
 /* The same for those that are installed, tell more about `command` than the kernel, and change nothing for it. */
 bool adapt_choose(bool kernel_has_wakers, char *const *command, unsigned *adapters, environment_t *environment);

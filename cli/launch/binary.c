@@ -1,6 +1,7 @@
 #include "cli/launch/binary.h"
 
 #include "analysis/symbols/elf_file.h"
+#include "shm/gcc_openmp.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -127,27 +128,28 @@ bool binary_mentions(const char *path, const char *prefix)
     return found;
 }
 
-static bool find_unmet_import(Elf *elf, const char *from, Elf *substitute, char *text, size_t size)
+static bool find_unmet_import(Elf *elf, Elf *libomp, char *text, size_t size)
 {
     const struct section symbols = find_section(elf, SHT_DYNSYM);
     const struct section versions = find_section(elf, SHT_GNU_versym);
     const struct section needs = find_section(elf, SHT_GNU_verneed);
     GElf_Sym symbol;
     for (int i = 0; gelf_getsym(symbols.data, i, &symbol); i++) {
-        const char *version = needed_version(&needs, version_index(&versions, i), from);
-        if (version && !defines(substitute, text_at(&symbols, symbol.st_name), version)) {
-            snprintf(text, size, "%s@%s", text_at(&symbols, symbol.st_name), version);
+        const char *version = needed_version(&needs, version_index(&versions, i), "libgomp");
+        const char *name = text_at(&symbols, symbol.st_name);
+        if (version && (!tt_libomp_does_the_same(name) || !defines(libomp, name, version))) {
+            snprintf(text, size, "%s@%s", name, version);
             return true;
         }
     }
     return false;
 }
 
-bool binary_find_unmet_import(const char *path, const char *from, const char *substitute, char *symbol, size_t size)
+bool binary_needs_libgomp(const char *path, const char *libomp, char *symbol, size_t size)
 {
     Elf *importer = open_elf(path);
-    Elf *exporter = open_elf(substitute);
-    const bool found = importer && exporter && find_unmet_import(importer, from, exporter, symbol, size);
+    Elf *exporter = open_elf(libomp);
+    const bool found = importer && exporter && find_unmet_import(importer, exporter, symbol, size);
     elf_end(importer);
     elf_end(exporter);
     return found;

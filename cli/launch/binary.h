@@ -12,9 +12,9 @@ enum binary_kind binary_kind(const char *path);
 /* Whether the file has a section that defines or imports a symbol whose name starts with `prefix`. */
 bool binary_mentions(const char *path, const char *prefix);
 
-/* Finds a symbol that `path` takes from a library whose name starts with `from`, and that the library `substitute`
- * does not define in that version. Writes it as NAME@VERSION. */
-bool binary_find_unmet_import(const char *path, const char *from, const char *substitute, char *symbol, size_t size);
+/* Finds a call that `path` takes from libgomp, and that the file `libomp` lacks or does differently. Writes it as
+ * NAME@VERSION. */
+bool binary_needs_libgomp(const char *path, const char *libomp, char *symbol, size_t size);
 
 /* The paths of the libraries that the loader would give `path`, ending in NULL. None of their code runs. */
 char **binary_libraries(const char *path);

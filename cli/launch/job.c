@@ -60,7 +60,7 @@ static bool prepare(launch_t *launch)
     plan->kernel = level != RECORDER_NONE;
     if (plan->is_profile && !plan->adapters)
         return adapt_choose(level == RECORDER_FULL, plan->command, &plan->adapters, &launch->environment);
-    return adapt_prepare(plan->adapters, plan->command, &launch->environment);
+    return adapt_prepare(plan->command, &plan->adapters, &launch->environment);
 }
 
 static const char *socket_of(const attempt_t *attempt)

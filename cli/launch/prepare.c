@@ -3,6 +3,7 @@
 #include "cli/launch/adapt.h"
 #include "cli/launch/binary.h"
 #include "cli/launch/program.h"
+#include "shm/gcc_openmp.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -102,53 +103,62 @@ static bool find_libomp(char path[PATH_MAX])
     return false;
 }
 
-static bool suits_libomp(const char *file, const char *libomp)
+#define ON_LIBGOMP ". Running it on libgomp, and tracing only its threads: a wait in OpenMP will look like work or I/O."
+
+static bool file_needs_libgomp(const char *file, const char *libomp)
 {
     char symbol[256];
-    if (!binary_find_unmet_import(file, "libgomp", libomp, symbol, sizeof symbol))
-        return true;
-    message("cannot trace OpenMP in %s: it needs %s from libgomp, which %s lacks, and the two runtimes crash "
-            "when mixed.\nBuild it with clang -fopenmp, or trace its threads with --pthread.",
-            file, symbol, libomp);
-    return false;
+    const bool needs = binary_needs_libgomp(file, libomp, symbol, sizeof symbol);
+    if (needs)
+        message("cannot trace OpenMP in %s: it needs %s as libgomp has it" ON_LIBGOMP, file, symbol);
+    return needs;
 }
+
+static bool needs_libgomp(const char *program, char *const *libraries, const char *libomp)
+{
+    const char *const variable = tt_variable_for_libgomp();
+    if (variable)
+        message("cannot trace OpenMP in %s: %s is set" ON_LIBGOMP, program, variable);
+    bool needs = variable || file_needs_libgomp(program, libomp);
+    for (char *const *library = libraries; *library && !needs; library++)
+        needs = file_needs_libgomp(*library, libomp);
+    return needs;
+}
+
+typedef enum { OWN_RUNTIME, ON_LIBOMP, THREADS_ONLY, LIBOMP_IS_MISSING } openmp_way_t;
 
 /* libgomp has no tool interface, so libomp takes its place. A script may start such a program too. */
-static bool substitute_libomp(const char *program, char *const *libraries, environment_t *environment)
+static openmp_way_t way_for(const char *program, char *const *libraries, char libomp[PATH_MAX])
 {
-    const bool uses_libgomp = binary_library_named(libraries, "libgomp");
-    if (!uses_libgomp && binary_has_libomp(libraries))
-        return true;
-    char libomp[PATH_MAX];
+    if (binary_has_libomp(libraries))
+        return OWN_RUNTIME;
+    if (!binary_library_named(libraries, "libgomp"))
+        return find_libomp(libomp) ? ON_LIBOMP : OWN_RUNTIME;
     if (!find_libomp(libomp)) {
-        if (uses_libgomp)
-            message("cannot trace OpenMP in %s: it was built by gcc, so it has to run on libomp, "
-                    "which is not installed.\nInstall it with: sudo apt install libomp5",
-                    program);
-        return !uses_libgomp;
+        message("cannot trace OpenMP in %s: it was built by gcc, so it has to run on libomp, which is not installed.\n"
+                "Install it with: sudo apt install libomp5",
+                program);
+        return LIBOMP_IS_MISSING;
     }
-    if (uses_libgomp) {
-        if (!suits_libomp(program, libomp))
-            return false;
-        for (char *const *library = libraries; *library; library++)
-            if (!suits_libomp(*library, libomp))
-                return false;
-        message("%s was built for gcc's libgomp, which cannot be traced; running it on LLVM's libomp.", program);
-    }
-    return preload(libomp, environment);
+    if (needs_libgomp(program, libraries, libomp))
+        return THREADS_ONLY;
+    message("%s was built for gcc's libgomp, which cannot be traced; running it on LLVM's libomp.", program);
+    return ON_LIBOMP;
 }
 
-bool adapt_prepare(unsigned adapters, char *const *command, environment_t *environment)
+bool adapt_prepare(char *const *command, unsigned *adapters, environment_t *environment)
 {
-    if (!preload_adapters(adapters, environment))
-        return false;
-    char program[PATH_MAX];
-    if (!(adapters & ADAPT_OPENMP) || !program_find(command, program))
-        return true;
-    char **const libraries = binary_libraries(program);
-    const bool is_ready = substitute_libomp(program, libraries, environment);
-    binary_free_libraries(libraries);
-    return is_ready;
+    char program[PATH_MAX], libomp[PATH_MAX];
+    openmp_way_t way = OWN_RUNTIME;
+    if (*adapters & ADAPT_OPENMP & installed_adapters() && program_find(command, program)) {
+        char **const libraries = binary_libraries(program);
+        way = way_for(program, libraries, libomp);
+        binary_free_libraries(libraries);
+    }
+    if (way == THREADS_ONLY)
+        *adapters = (*adapters & ~(unsigned)ADAPT_OPENMP) | ADAPT_PTHREAD;
+    return way != LIBOMP_IS_MISSING && preload_adapters(*adapters, environment) &&
+           (way != ON_LIBOMP || preload(libomp, environment));
 }
 
 static bool is_set(const char *variable)

@@ -1,7 +1,7 @@
 # Each adapter is preloaded into a stranger's process, and needs only libc and libticktrail.
 function(tt_adapter name)
   set(target ticktrail-${name})
-  add_library(${target} SHARED common/host.c ${ARGN})
+  add_library(${target} SHARED common/host.c common/sanitizers.c ${ARGN})
   tt_source(${target})
   set_target_properties(${target} PROPERTIES C_VISIBILITY_PRESET hidden BUILD_RPATH_USE_ORIGIN ON INSTALL_RPATH $ORIGIN)
   target_link_libraries(${target} PRIVATE ticktrail pthread ${CMAKE_DL_LIBS})
@@ -24,7 +24,8 @@ file(GLOB llvm_libraries /usr/lib/llvm-*/lib)
 find_path(TICKTRAIL_OMPT_INCLUDE omp-tools.h PATHS ${llvm_includes} DOC "The folder of LLVM's omp-tools.h")
 find_library(TICKTRAIL_LIBOMP NAMES libomp.so.5 omp PATHS ${llvm_libraries} DOC "LLVM's OpenMP runtime")
 if(TICKTRAIL_OMPT_INCLUDE)
-  tt_adapter(openmp ${vp_sources} openmp/dependences.c openmp/libgomp.c openmp/locks.c openmp/regions.c openmp/task.c
+  tt_adapter(openmp ${vp_sources} openmp/dependences.c openmp/libgomp.c openmp/libgomp_loops.c
+             openmp/libgomp_settings.c openmp/libgomp_tasks.c openmp/locks.c openmp/regions.c openmp/task.c
              openmp/tasking.c openmp/tool.c)
   # That folder also holds clang's own stddef.h and the like, which gcc must not see.
   configure_file(${TICKTRAIL_OMPT_INCLUDE}/omp-tools.h ompt/omp-tools.h COPYONLY)

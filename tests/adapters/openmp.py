@@ -38,7 +38,9 @@ class Scenarios:
         exits = {event["vp"]: event["ts"] for event in harness.json_events(self.result.run)
                  if event["type"] == "vp_exit"}
         self.assertLess(exits[worker.id], main.waits[0].woken)
-        note = harness.run_info(self.result.run)["annotations"]["adapter.openmp"]
+        annotations = harness.run_info(self.result.run)["annotations"]
+        self.assertNotIn("adapter.stopped", annotations)
+        note = annotations["adapter.openmp"]
         self.assertEqual(("libgomp" in note, "libgomp" in self.result.stderr), (self.compiler == "gcc",) * 2)
 
     def test_a_taskwait_depends_on_every_child(self):
@@ -119,12 +121,12 @@ class Scenarios:
 class Gcc(Scenarios, adapted.Case):
     compiler, line_slack = "gcc", 2
 
-    def test_a_symbol_that_libomp_lacks_is_refused_by_name(self):
+    def test_a_symbol_that_libomp_lacks_keeps_it_on_libgomp(self):
         program = adapted.compiled("gcc", "needs_libgomp.c", "-fopenmp")
         for launcher in ([], ["env", "A=1", "nice", "-n", "1"]):
-            result = self.trace(*launcher, program, flags=["--openmp"], status=1)
-            self.assertRegex(result.stderr, "needs omp_(alloc|free)@OMP_5")
-            self.assertEqual(result.stdout, "")
+            result = self.trace(*launcher, program, flags=["--openmp"])
+            self.assertRegex(result.stderr, "needs omp_(alloc|free)@OMP_5.*Running it on libgomp")
+            self.assertEqual((result.stdout, len(adapted.replay(result.run))), ("2\n", 2))
 
     def test_behind_a_script_it_runs_on_libgomp_instead(self):
         program = adapted.compiled("gcc", "needs_libgomp.c", "-fopenmp")
@@ -139,6 +141,10 @@ class Clang(Scenarios, adapted.Case):
     def test_a_forked_child_is_a_run_of_its_own(self):
         self.run_both("forks")
         self.assertEqual([len(self.closed_vps(run)) for run in self.result.runs], [3 + 464] * 2)
+
+    def test_a_hard_pause_is_the_end_of_the_events_and_says_so(self):
+        self.run_both("hard_pause")
+        self.assertIn("omp_pause_hard", harness.run_info(self.result.run)["annotations"]["adapter.stopped"])
 
     def test_teams(self):
         self.assertGreater(len(self.scenario("teams")), 2)

@@ -248,12 +248,24 @@ static void forks(void)
     wait(NULL);
 }
 
+/* With this or the next in it, gcc's build would stay on libgomp. */
 static void teams(void)
 {
+#ifdef __clang__
 #pragma omp teams num_teams(2) thread_limit(1)
+#endif
 #pragma omp parallel
     add(1);
     result = result > 0;
+}
+
+static void hard_pause(void)
+{
+    tasks();
+#ifdef __clang__
+    omp_pause_resource_all(omp_pause_hard);
+#endif
+    tasks();
 }
 
 static void with_mutex(void)
@@ -314,6 +326,7 @@ int main(int count, char **arguments)
     SCENARIO(exclusive);
     SCENARIO(forks);
     SCENARIO(teams);
+    SCENARIO(hard_pause);
     SCENARIO(with_mutex);
     SCENARIO(imbalance);
     SCENARIO(count_cpus);

@@ -1,6 +1,7 @@
 #include "runtime/adapters/openmp/libgomp.h"
 
 #include "runtime/adapters/common/host.h"
+#include "shm/gcc_openmp.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -43,9 +44,47 @@ static const char *libgomp_path(void)
     return path;
 }
 
-bool libgomp_is_loaded(void)
+static bool is_libomp(const char *path)
 {
-    return libgomp_path() != NULL;
+    return strncmp(basename(path), "libomp", strlen("libomp")) == 0;
+}
+
+/* Writes LD_PRELOAD without libomp, in no more bytes. False if it was not there. */
+static bool omit_libomp(const char *preload, char *kept)
+{
+    char list[strlen(preload) + 1];
+    memcpy(list, preload, sizeof list);
+    char *end = kept, *rest = NULL;
+    bool was_there = false;
+    *end = '\0';
+    for (const char *item = strtok_r(list, ": ", &rest); item; item = strtok_r(NULL, ": ", &rest)) {
+        if (is_libomp(item))
+            was_there = true;
+        else
+            end = stpcpy(stpcpy(end, end == kept ? "" : ":"), item);
+    }
+    return was_there;
+}
+
+static const char *preload_list(void)
+{
+    const char *const list = getenv("LD_PRELOAD");
+    return list ? list : "";
+}
+
+bool libomp_is_preloaded(void)
+{
+    static _Atomic int answer = -1; /* of the start, as the constructor below sees to */
+    if (answer < 0) {
+        char kept[strlen(preload_list()) + 1];
+        answer = omit_libomp(preload_list(), kept) && dlsym(RTLD_DEFAULT, "__kmpc_fork_call");
+    }
+    return answer;
+}
+
+bool libgomp_is_replaced(void)
+{
+    return libomp_is_preloaded() && libgomp_path();
 }
 
 /* The loader relocates some entries of the dynamic section in place, and leaves the others. */
@@ -107,14 +146,14 @@ static struct import find_import_of(const struct module *module)
             const size_t symbol = ELF64_R_SYM(module->relocations[table][i].r_info);
             const struct import import = {module->strings + module->symbols[symbol].st_name,
                                           version_name(module, need, symbol)};
-            if (import.version && binds_to_libgomp(import))
+            if (import.version && (!tt_libomp_does_the_same(import.name) || binds_to_libgomp(import)))
                 return import;
         }
     }
     return (struct import){0};
 }
 
-/* Something that the process takes from libgomp, because libomp does not have it. */
+/* Something that the process takes from libgomp, and that libomp lacks or does differently. */
 static struct import find_unmet_import(void)
 {
     struct import import = {0};
@@ -123,45 +162,6 @@ static struct import find_unmet_import(void)
         import = find_import_of(&module);
     }
     return import;
-}
-
-/* Takes libomp out of LD_PRELOAD. False if it was not there. */
-static bool drop_libomp_preload(void)
-{
-    const char *preload = getenv("LD_PRELOAD");
-    if (!preload)
-        return false;
-    char list[strlen(preload) + 1], kept[strlen(preload) + 2];
-    memcpy(list, preload, sizeof list);
-    char *end = kept, *rest = NULL;
-    bool dropped = false;
-    *end = '\0';
-    for (const char *item = strtok_r(list, ": ", &rest); item; item = strtok_r(NULL, ": ", &rest)) {
-        if (strncmp(basename(item), "libomp", strlen("libomp")) == 0)
-            dropped = true;
-        else
-            end = stpcpy(stpcpy(end, end == kept ? "" : ":"), item);
-    }
-    return dropped && setenv("LD_PRELOAD", kept, 1) == 0;
-}
-
-/* `ticktrail run` checks the program that it can see. This is for one that a script starts: before main(), it can
- * still begin again on libgomp alone. */
-__attribute__((constructor)) static void avoid_mixing(int count, char **arguments)
-{
-    (void)count;
-    const int saved = errno;
-    const struct import import = libgomp_is_loaded() ? find_unmet_import() : (struct import){0};
-    char path[4096];
-    if (import.name && dlsym(RTLD_DEFAULT, "__kmpc_fork_call") && realpath("/proc/self/exe", path) &&
-        drop_libomp_preload()) {
-        host_say("cannot trace OpenMP in %s: it needs %s@%s from libgomp, which libomp lacks. Running it on libgomp.",
-                 program_invocation_short_name, import.name, import.version);
-        const char *started_as = (const char *)getauxval(AT_EXECFN);
-        execv(strcmp(basename(started_as), basename(path)) == 0 ? started_as : path, arguments);
-        host_say("cannot start %s again: %s", path, strerror(errno));
-    }
-    errno = saved;
 }
 
 /* With OMP_PROC_BIND or OMP_PLACES, libgomp's constructor has bound this thread to the first place, and libomp would
@@ -187,21 +187,55 @@ static void undo_binding(void *libgomp)
         sched_setaffinity(0, sizeof allowed, &allowed);
 }
 
+/* To be closed. NULL unless libomp stands in for it. */
+static void *open_libgomp(void)
+{
+    return libgomp_is_replaced() ? dlopen(libgomp_path(), RTLD_LAZY | RTLD_NOLOAD) : NULL;
+}
+
+static void start_again_on_libgomp(char **arguments)
+{
+    char path[4096], kept[strlen(preload_list()) + 1];
+    omit_libomp(preload_list(), kept);
+    if (realpath("/proc/self/exe", path) && setenv("LD_PRELOAD", kept, 1) == 0) {
+        undo_binding(open_libgomp());
+        const char *started_as = (const char *)getauxval(AT_EXECFN);
+        execv(strcmp(basename(started_as), basename(path)) == 0 ? started_as : path, arguments);
+    }
+    host_say("cannot start %s again: %s", program_invocation_short_name, strerror(errno));
+}
+
+/* `ticktrail run` checks the program that it can see. This is for one that a script starts: before main(), it can
+ * still begin again on libgomp alone. */
+__attribute__((constructor)) static void keep_results(int count, char **arguments)
+{
+    (void)count;
+    const int saved = errno;
+    if (libgomp_is_replaced()) {
+        const struct import import = find_unmet_import();
+        const char *const variable = tt_variable_for_libgomp(), *const name = program_invocation_short_name;
+        if (import.name)
+            host_say("cannot trace OpenMP in %s: it needs %s@%s as libgomp has it. Running it on libgomp.", name,
+                     import.name, import.version);
+        else if (variable)
+            host_say("cannot trace OpenMP in %s: %s is set. Running it on libgomp.", name, variable);
+        if (import.name || variable)
+            start_again_on_libgomp(arguments);
+    }
+    errno = saved;
+}
+
 void libgomp_prepare_runtime(void)
 {
-    const char *path = libgomp_path();
-    void *libgomp = path ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    void *const libgomp = open_libgomp();
     if (!libgomp)
         return;
     undo_binding(libgomp);
-    dlclose(libgomp);
-    /* libomp remarks on things that libgomp accepts in silence, such as omp_set_nested. */
-    void (*const silence)(void) = dlsym(RTLD_DEFAULT, "kmp_set_warnings_off");
-    if (silence)
-        silence();
     const struct import import = find_unmet_import();
     if (import.name)
-        host_say("%s has loaded code that needs %s@%s from libgomp, which libomp lacks. It may crash; if so, trace it "
-                 "without --openmp.",
+        host_say("%s has loaded code that needs %s@%s as libgomp has it, and it is too late to leave libomp. It may "
+                 "crash or give other results; trace it without --openmp.",
                  program_invocation_short_name, import.name, import.version);
+    libgomp_lend_settings(libgomp);
+    dlclose(libgomp);
 }

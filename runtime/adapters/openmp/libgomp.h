@@ -4,9 +4,20 @@
 
 #include <stdbool.h>
 
-bool libgomp_is_loaded(void);
+bool libomp_is_preloaded(void);
+
+/* Whether libgomp is loaded too, as of now. */
+bool libgomp_is_replaced(void);
 
 /* Call as libomp starts, before it reads its settings. */
 void libgomp_prepare_runtime(void);
+
+/* libgomp_settings.c. Gives libomp the settings of this handle's libgomp, through an environment that is lent to the
+ * process until the second call. */
+void libgomp_lend_settings(void *libgomp);
+void libgomp_take_back_settings(void);
+
+/* libgomp_tasks.c. Where the program last asked for a task on this thread: libomp sees only our call. */
+const void *libgomp_task_site(void);
 
 #endif

@@ -7,33 +7,43 @@
 #include <stdio.h>
 
 static const char *runtime_version;
-static uintptr_t runtime_start, runtime_end;
+static _Atomic bool is_exiting;
+
+static struct code {
+    uintptr_t start, size;
+} runtime_code, our_code;
 
 void adapter_run_begins(void)
 {
     char text[256];
     snprintf(text, sizeof text, "%s%s", runtime_version,
-             libgomp_is_loaded() ? " (built by gcc; running on libomp in place of libgomp)" : "");
+             libgomp_is_replaced() ? " (built by gcc; running on libomp in place of libgomp)" : "");
     tt_annotate("adapter.openmp", text);
 }
 
 void adapter_thread_ends(void) {}
 
-const void *site_or_enclosing(const void *address, const struct task *task)
+static bool holds(struct code code, uintptr_t address)
 {
-    const bool is_in_runtime = (uintptr_t)address >= runtime_start && (uintptr_t)address < runtime_end;
-    return address && !is_in_runtime ? address : task->site;
+    return address - code.start < code.size;
 }
 
-static int find_runtime_code(struct dl_phdr_info *module, size_t size, void *inside)
+const void *site_or_enclosing(const void *address, const struct task *task)
+{
+    if (holds(our_code, (uintptr_t)address))
+        address = libgomp_task_site();
+    return address && !holds(runtime_code, (uintptr_t)address) ? address : task->site;
+}
+
+/* Widens the code's `start` to the segment around it. */
+static int find_code(struct dl_phdr_info *module, size_t size, void *wanted)
 {
     (void)size;
+    struct code *const code = wanted;
     for (int i = 0; i < module->dlpi_phnum; i++) {
-        const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
-        const uintptr_t start = module->dlpi_addr + segment->p_vaddr;
-        if (segment->p_type == PT_LOAD && (uintptr_t)inside - start < segment->p_memsz) {
-            runtime_start = start;
-            runtime_end = start + segment->p_memsz;
+        const struct code segment = {module->dlpi_addr + module->dlpi_phdr[i].p_vaddr, module->dlpi_phdr[i].p_memsz};
+        if (module->dlpi_phdr[i].p_type == PT_LOAD && holds(segment, code->start)) {
+            *code = segment;
             return 1;
         }
     }
@@ -43,7 +53,11 @@ static int find_runtime_code(struct dl_phdr_info *module, size_t size, void *ins
 static int initialize(ompt_function_lookup_t look_up, int device, ompt_data_t *tool)
 {
     (void)device, (void)tool;
-    dl_iterate_phdr(find_runtime_code, (void *)look_up);
+    libgomp_take_back_settings();
+    runtime_code.start = (uintptr_t)look_up;
+    our_code.start = (uintptr_t)initialize;
+    dl_iterate_phdr(find_code, &runtime_code);
+    dl_iterate_phdr(find_code, &our_code);
     const ompt_set_callback_t set = (ompt_set_callback_t)look_up("ompt_set_callback");
 #define REGISTER(event, type) set(ompt_callback_##event, (ompt_callback_t)(ompt_callback_##type##_t){on_##event})
     REGISTER(thread_begin, thread_begin);
@@ -64,9 +78,19 @@ static int initialize(ompt_function_lookup_t look_up, int device, ompt_data_t *t
     return 1;
 }
 
+/* A preloaded library's destructors run before the runtime's. */
+__attribute__((destructor)) static void note_exit(void)
+{
+    is_exiting = true;
+}
+
+/* The runtime does not start its tool again. */
 static void finalize(ompt_data_t *tool)
 {
     (void)tool;
+    if (!is_exiting)
+        tt_annotate("adapter.stopped", "OpenMP events stopped when the program shut its OpenMP runtime down, as "
+                                       "omp_pause_resource_all(omp_pause_hard) does; any later regions are missing");
 }
 
 EXPORT ompt_start_tool_result_t *ompt_start_tool(unsigned version, const char *runtime)
