@@ -79,14 +79,20 @@ static void point_at_collector(launch_t *launch, const attempt_t *attempt)
         environment_set(&launch->environment, "TICKTRAIL_ON_FULL", "block");
 }
 
+/* The two differ in a time namespace. 0 stays none. */
+static uint64_t on_own_clock(uint64_t host_ns)
+{
+    return host_ns ? host_ns - tt_host_ns() + tt_posix_ns(CLOCK_MONOTONIC) : 0;
+}
+
 static bool start_recording(const job_plan_t *plan, attempt_t *attempt, pid_t pid)
 {
     const recorder_options_t options = {.pid = pid,
                                         .attach = plan->pid != 0,
                                         .rate_hz = plan->rate_hz,
                                         .socket = socket_of(attempt),
-                                        .from_ns = attempt->capture.from_ns,
-                                        .until_ns = attempt->capture.until_ns};
+                                        .from_ns = on_own_clock(attempt->capture.from_ns),
+                                        .until_ns = on_own_clock(attempt->capture.until_ns)};
     return recording_start(&attempt->family.recording, &options, &plan->user);
 }
 
