@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <gelf.h>
+#include <limits.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -48,21 +49,24 @@ static unsigned version_index(const struct section *versions, int symbol)
     return gelf_getversym(versions->data, symbol, &index) ? index & VERSION_INDEX_MASK : VER_NDX_GLOBAL;
 }
 
+/* Follows a link between version records. They lead only forward, so a damaged file cannot make a cycle; -1, which
+ * libelf refuses, ends the chain. */
+static int follow(int at, GElf_Word distance)
+{
+    return distance && distance <= (GElf_Word)(INT_MAX - at) ? at + (int)distance : -1;
+}
+
 /* The name of version `index`, if it is asked of a library whose name starts with `from`. */
 static const char *needed_version(const struct section *needs, unsigned index, const char *from)
 {
     GElf_Verneed need;
-    for (int at = 0; gelf_getverneed(needs->data, at, &need); at += (int)need.vn_next) {
+    for (int at = 0; gelf_getverneed(needs->data, at, &need); at = follow(at, need.vn_next)) {
         GElf_Vernaux version;
-        for (int aux = at + (int)need.vn_aux; gelf_getvernaux(needs->data, aux, &version);
-             aux += (int)version.vna_next) {
+        for (int aux = follow(at, need.vn_aux); gelf_getvernaux(needs->data, aux, &version);
+             aux = follow(aux, version.vna_next)) {
             if (version.vna_other == index)
                 return starts_with(text_at(needs, need.vn_file), from) ? text_at(needs, version.vna_name) : NULL;
-            if (!version.vna_next)
-                break;
         }
-        if (!need.vn_next)
-            break;
     }
     return NULL;
 }
@@ -70,12 +74,10 @@ static const char *needed_version(const struct section *needs, unsigned index, c
 static const char *defined_version(const struct section *definitions, unsigned index)
 {
     GElf_Verdef version;
-    for (int at = 0; gelf_getverdef(definitions->data, at, &version); at += (int)version.vd_next) {
+    for (int at = 0; gelf_getverdef(definitions->data, at, &version); at = follow(at, version.vd_next)) {
         GElf_Verdaux name;
-        if (version.vd_ndx == index && gelf_getverdaux(definitions->data, at + (int)version.vd_aux, &name))
+        if (version.vd_ndx == index && gelf_getverdaux(definitions->data, follow(at, version.vd_aux), &name))
             return text_at(definitions, name.vda_name);
-        if (!version.vd_next)
-            break;
     }
     return "";
 }
