@@ -224,6 +224,12 @@ bool input_run_has(const input_t *input, const run_t *run, const char *annotatio
     return cJSON_HasObjectItem(cJSON_GetObjectItemCaseSensitive(run->info, "annotations"), annotation);
 }
 
+char *input_run_text(const input_t *input, const run_t *run, const char *path)
+{
+    HOLD(input);
+    return xstrdup(run_text(run, path, ""));
+}
+
 run_t input_run_now(const input_t *input, const run_t *run)
 {
     HOLD(input);
