@@ -16,6 +16,8 @@
 #define AMPLE_BYTES (UINT64_C(512) << 10)
 #define LEAST_BYTES (UINT64_C(64) << 10)
 #define ALL_SAMPLES_BYTES (UINT64_C(32) << 20)
+#define PREFETCH_BYTES 1024u
+#define CACHE_LINE_BYTES 64u
 #define RELEASE_BYTES (UINT64_C(64) << 10)
 
 /* Offline ones too, since they may come back. */
@@ -39,6 +41,7 @@ static int map_one(buffers_t *buffers, uint32_t index)
 {
     buffer_t *const buffer = &buffers->all[index];
     const uint64_t bytes = buffers->bytes[index % LANE_COUNT];
+    const bool is_steady = index % LANE_COUNT == LANE_SAMPLES && bytes > AMPLE_BYTES;
     const struct perf_event_attr attributes = {.size = sizeof attributes,
                                                .type = PERF_TYPE_SOFTWARE,
                                                .config = PERF_COUNT_SW_DUMMY,
@@ -47,7 +50,7 @@ static int map_one(buffers_t *buffers, uint32_t index)
                                                .use_clockid = true,
                                                .clockid = CLOCK_MONOTONIC,
                                                .watermark = true,
-                                               .wakeup_watermark = (uint32_t)(bytes / 4)};
+                                               .wakeup_watermark = (uint32_t)(bytes / (is_steady ? 2 : 4))};
     buffer->fd = perf_open(&attributes, 0, (int)(index / LANE_COUNT));
     if (buffer->fd < 0)
         return errno == ENODEV ? 0 : errno;
@@ -122,6 +125,18 @@ static inline uint64_t time_of(const struct perf_event_header *header)
     return !header ? UINT64_MAX : header->size < RECORD_LEAST_BYTES ? 0 : record_time(header);
 }
 
+/* Stacks are large and all of one size, so the hardware does not see the next coming. Its frames are mostly near its
+ * start, and its length is at its end. */
+static void prefetch_next_stack(const buffer_t *buffer, uint64_t bytes, uint64_t size)
+{
+    const uint64_t next = buffer->tail + size;
+    if (next >= buffer->head)
+        return;
+    __builtin_prefetch(buffer->data + ((next + size - 1) & (bytes - 1)));
+    for (uint64_t at = next; at < next + PREFETCH_BYTES; at += CACHE_LINE_BYTES)
+        __builtin_prefetch(buffer->data + (at & (bytes - 1)));
+}
+
 static void release(buffer_t *buffer)
 {
     /* Release: we must be done with the records before the kernel writes over them. */
@@ -154,6 +169,8 @@ void buffers_drain(buffers_t *buffers, uint64_t horizon_ns, const tracepoints_t 
         const lane_t lane = (lane_t)(top.index % LANE_COUNT);
         buffer_t *const buffer = &buffers->all[top.index];
         const struct perf_event_header *const header = front(buffers, buffer, buffers->bytes[lane]);
+        if (lane != LANE_SCHEDULE)
+            prefetch_next_stack(buffer, buffers->bytes[lane], header->size);
         record.cpu = top.index / LANE_COUNT;
         if (header->size >= RECORD_LEAST_BYTES && record_decode(header, lane, tracepoints, &record)) {
             buffer->lost += record.kind == RECORD_LOST ? record.lost : 0;

@@ -25,6 +25,8 @@
 #define NAMES_BYTES (4 * MIB)
 #define MODULES_RESERVE_BYTES MIB /* threads' names cannot use it up */
 #define MOST_MODULE_BYTES 4096u
+#define BATCH_INTERVAL_NS (250 * TT_NS_PER_MS)
+#define BATCHES_IN_A_RING 8
 #define PATIENCE_NS TT_NS_PER_S
 #define WAIT_SLICE_NS 10000000
 
@@ -46,6 +48,8 @@ struct producer {
     cursor_t *cursors;
     uint64_t last_ns;
     uint32_t last_cpu;
+    uint64_t unpublished; /* bytes */
+    uint64_t batch_due_ns;
     uint64_t gave_up_at; /* 1 + the collector's progress then */
 
     intern_t texts;
@@ -222,6 +226,7 @@ bool producer_begin(producer_t *producer, uint64_t start_ns, const char *command
 static void show_heads(producer_t *producer)
 {
     bool should_wake = false;
+    producer->unpublished = 0;
     for (uint32_t cpu = 0; cpu + 1 < producer->shape.ring_count; cpu++) {
         cursor_t *const cursor = &producer->cursors[cpu];
         tt_ring_t *const ring = &producer->rings[cpu];
@@ -260,7 +265,8 @@ static bool wait_for_room(producer_t *producer, uint32_t cpu, uint64_t bytes)
         if (producer->gave_up_at == 1 + (uint64_t)progress)
             return false;
         since_ns = since_ns ? since_ns : tt_host_ns();
-        if (!producer_publish(producer) || tt_host_ns() - since_ns > PATIENCE_NS)
+        show_heads(producer);
+        if (link_tend(&producer->link, false) == LINK_REFUSED || tt_host_ns() - since_ns > PATIENCE_NS)
             producer->gave_up_at = 1 + (uint64_t)progress;
         atomic_store(&header->waiting, 1);
         syscall(SYS_futex, &header->progress, FUTEX_WAIT, progress, &(struct timespec){.tv_nsec = WAIT_SLICE_NS});
@@ -276,6 +282,7 @@ static tt_record_t *next_slot(producer_t *producer, uint32_t cpu, uint64_t ns)
     const uint64_t ring_bytes = producer->shape.ring_bytes;
     char *const slot = producer->memory + producer->layout.slots + cpu * ring_bytes + (cursor->head & (ring_bytes - 1));
     cursor->head += TT_RECORD_NARROW;
+    producer->unpublished += TT_RECORD_NARROW;
     tt_record_t *const record = memset(slot, 0, TT_RECORD_NARROW);
     record->ticks = producer->last_ns;
     return record;
@@ -316,7 +323,12 @@ void producer_lose(producer_t *producer, uint32_t cpu, uint64_t ns, uint64_t cou
 
 bool producer_publish(producer_t *producer)
 {
-    show_heads(producer);
+    /* Each batch costs the collector several wake-ups and writes, however small it is. */
+    const uint64_t now_ns = tt_host_ns();
+    if (now_ns >= producer->batch_due_ns || producer->unpublished >= producer->shape.ring_bytes / BATCHES_IN_A_RING) {
+        producer->batch_due_ns = now_ns + BATCH_INTERVAL_NS;
+        show_heads(producer);
+    }
     return link_tend(&producer->link, false) != LINK_REFUSED;
 }
 

@@ -32,7 +32,7 @@ tt_record_t *producer_append(producer_t *producer, uint32_t cpu, uint64_t ns);
 
 void producer_lose(producer_t *producer, uint32_t cpu, uint64_t ns, uint64_t count);
 
-/* Lets the collector see what was appended, and looks for another if it has gone. False once it has refused us. */
+/* Shows the collector a batch when one is due, and looks for another if it has gone. False once it has refused us. */
 bool producer_publish(producer_t *producer);
 
 /* Ends the run. False, once it has said so, if no collector has the last events. */

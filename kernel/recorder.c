@@ -19,7 +19,7 @@
 #define NICENESS (-10)
 
 /* Between passes, unless a buffer fills first. A wait that we must peek at has to outlast one. */
-#define CALM_INTERVAL_NS (50 * TT_NS_PER_MS)
+#define CALM_INTERVAL_NS (100 * TT_NS_PER_MS)
 #define WATCHFUL_INTERVAL_NS (10 * TT_NS_PER_MS)
 #define PEEKING_INTERVAL_NS (4 * TT_NS_PER_MS)
 

@@ -6,6 +6,10 @@
 #include <string.h>
 #include <sys/syscall.h>
 
+/* From the outermost: the entry and do_syscall_64, then perhaps a dispatcher, then the call. */
+#define ENTRY_FRAMES 2u
+#define CANDIDATE_FRAMES 2u
+
 #define CALL(name) [SYS_##name] = #name
 
 // clang-format off
@@ -43,38 +47,54 @@ const char *syscall_name(int64_t number)
     return (uint64_t)number < COUNT_OF(names) ? names[number] : NULL;
 }
 
-static const char *call_of(const char *symbol)
+static bool is_known_call(const char *name, size_t length)
 {
-    static const char *const prefixes[] = {"__x64_sys_", "__do_sys_", "__se_sys_"};
-    for (size_t i = 0; symbol[0] == '_' && i < COUNT_OF(prefixes); i++)
-        if (strncmp(symbol, prefixes[i], strlen(prefixes[i])) == 0)
-            return symbol + strlen(prefixes[i]);
-    return NULL;
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (names[i] && strncmp(names[i], name, length) == 0 && !names[i][length])
+            return true;
+    return false;
+}
+
+/* An entry point that ends in a tail call is not on the stack, but its helper mostly bears the same name. */
+static uint32_t call_of(syscalls_t *syscalls, const char *symbol)
+{
+    static const struct {
+        const char *text;
+        bool is_helper;
+    } prefixes[] = {{"__x64_sys_", false}, {"__do_sys_", false}, {"__se_sys_", false}, {"ksys_", true},
+                    {"__sys_", true},      {"do_sys_", true},    {"do_", true}};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+        if (*symbol != *prefixes[i].text || strncmp(symbol, prefixes[i].text, strlen(prefixes[i].text)) != 0)
+            continue;
+        const char *const name = symbol + strlen(prefixes[i].text);
+        const size_t length = strcspn(name, ".\t\n");
+        return !prefixes[i].is_helper || is_known_call(name, length) ? intern(&syscalls->names, name, length) : 0;
+    }
+    return 0;
 }
 
 /* The kernel's own symbols come first, in order of address. Without the right to see them, all addresses are 0. */
-static void read_symbols(syscalls_t *syscalls)
+static void read_symbols_to(syscalls_t *syscalls, uint64_t wanted)
 {
-    char line[640];
-    syscall_range_t open = {0};
-    while (fgets(line, sizeof line, syscalls->symbols)) {
-        char *rest = NULL;
+    syscall_range_t *const last = &syscalls->last;
+    while (syscalls->symbols && last->start < wanted) {
+        char line[640] = "", *rest = NULL;
+        const bool has_line = fgets(line, sizeof line, syscalls->symbols) != NULL;
         const uint64_t address = strtoull(line, &rest, 16);
-        if (strnlen(rest, 3) < 3 || (rest[1] != 't' && rest[1] != 'T'))
+        if (has_line && (strnlen(rest, 3) < 3 || (rest[1] != 't' && rest[1] != 'T')))
             continue;
-        if (open.name && address > open.start) {
-            open.end = address;
-            VECTOR_PUSH(&syscalls->ranges, open);
-            open.name = 0;
+        if (address > last->start) {
+            if (last->name)
+                VECTOR_PUSH(&syscalls->ranges, (syscall_range_t){last->start, address, last->name});
+            *last = (syscall_range_t){.start = address};
         }
-        if (!address || strcmp(rest + 3, "_etext\n") == 0)
-            break;
-        const char *const call = call_of(rest + 3);
-        if (call)
-            open = (syscall_range_t){address, 0, intern(&syscalls->names, call, strcspn(call, ".\t\n"))};
+        if (!address || strcmp(rest + 3, "_etext\n") == 0) {
+            fclose(syscalls->symbols);
+            syscalls->symbols = NULL;
+        } else if (!last->name) {
+            last->name = call_of(syscalls, rest + 3);
+        }
     }
-    fclose(syscalls->symbols);
-    syscalls->symbols = NULL;
 }
 
 static int compare_with_range(const void *address, const void *range)
@@ -85,13 +105,14 @@ static int compare_with_range(const void *address, const void *range)
 
 const char *syscalls_find(syscalls_t *syscalls, const uint8_t *chain, uint64_t depth)
 {
-    if (syscalls->symbols && depth)
-        read_symbols(syscalls);
-    while (syscalls->ranges.count && depth--) {
+    for (uint64_t level = ENTRY_FRAMES + 1; level <= depth && level <= ENTRY_FRAMES + CANDIDATE_FRAMES; level++) {
         uint64_t address;
-        memcpy(&address, chain + depth * sizeof address, sizeof address);
+        memcpy(&address, chain + (depth - level) * sizeof address, sizeof address);
+        read_symbols_to(syscalls, address);
         const syscall_range_t *const range =
-            bsearch(&address, syscalls->ranges.items, syscalls->ranges.count, sizeof *range, compare_with_range);
+            syscalls->ranges.count
+                ? bsearch(&address, syscalls->ranges.items, syscalls->ranges.count, sizeof *range, compare_with_range)
+                : NULL;
         if (range)
             return intern_text(&syscalls->names, range->name);
     }

@@ -14,15 +14,16 @@ typedef struct {
     uint32_t name;
 } syscall_range_t;
 
-/* Where the kernel's system calls lie, for when only its own stack tells. Reading that takes tens of milliseconds, so
- * it is put off until then. */
+/* Where the kernel's system calls lie, for when only its own stack tells. Reading all its symbols takes a tenth of a
+ * second, so we read only as far as a stack needs. */
 typedef struct {
     FILE *symbols; /* in the form of /proc/kallsyms, which shows addresses by the rights of whoever opened it */
     VECTOR(syscall_range_t) ranges;
+    syscall_range_t last; /* the symbol last read, whose end is not known yet */
     intern_t names;
 } syscalls_t;
 
-/* `chain` is `depth` return addresses. NULL if none is in a system call. */
+/* `chain` is `depth` return addresses, innermost first. NULL if none is in a system call. */
 const char *syscalls_find(syscalls_t *syscalls, const uint8_t *chain, uint64_t depth);
 
 void syscalls_free(syscalls_t *syscalls);
