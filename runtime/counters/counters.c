@@ -3,7 +3,6 @@
 #include "base/parse.h"
 #include "runtime/counters/plan.h"
 #include "runtime/counters/threads.h"
-#include "runtime/trace/say.h"
 #include "shm/clock.h"
 
 #include <stdlib.h>
@@ -34,7 +33,7 @@ static void on_trouble(uint32_t columns, tt_trouble_t trouble)
         const uint32_t column = (uint32_t)__builtin_ctz(left);
         host.counter_failed(column, note);
         if (!is_unasked)
-            tt_say(set.info[column].name, " is ", note, NULL);
+            host.say(set.info[column].name, " is ", note, NULL);
     }
 }
 
@@ -50,7 +49,7 @@ static void add_column(tt_counter_set_t *to, tt_counter_info_t info)
 static void refuse(const char *name, tt_trouble_t trouble)
 {
     if (!is_unasked)
-        tt_say("cannot count ", name, ": ", tt_trouble_text(trouble), NULL);
+        host.say("cannot count ", name, ": ", tt_trouble_text(trouble), NULL);
     if (set.entries == TT_MAX_COUNTER_REQUESTS)
         return;
     char *const copy = refused.names[refused.count++];
@@ -95,7 +94,7 @@ static tt_method_t chosen_method(void)
     const int method = tt_parse_choice(text, tt_method_names, TT_METHOD_AUTO + 1);
     if (method >= 0)
         return (tt_method_t)method;
-    tt_say("TICKTRAIL_COUNTER_METHOD takes auto, user, read or papi; using auto", NULL);
+    host.say("TICKTRAIL_COUNTER_METHOD takes auto, user, read or papi; using auto", NULL);
     return TT_METHOD_AUTO;
 }
 
@@ -105,7 +104,7 @@ static bool request_named(tt_method_t method)
     const char *const text = secure_getenv("TICKTRAIL_COUNTERS");
     char list[512], *rest = NULL;
     if (!tt_parse_squeeze(text ? text : "", list, sizeof list)) {
-        tt_say("TICKTRAIL_COUNTERS is too long: it takes auto, none, or up to four counters; using auto", NULL);
+        host.say("TICKTRAIL_COUNTERS is too long: it takes auto, none, or up to four counters; using auto", NULL);
         return false;
     }
     if (strcmp(list, "auto") == 0)

@@ -21,10 +21,11 @@ typedef struct {
     tt_counter_info_t info[TT_MAX_COUNTER_REQUESTS];
 } tt_counter_set_t;
 
-/* What the counters need from the library around them. Both must be safe in a signal handler. */
+/* What the counters need from the library around them. All must be safe in a signal handler. */
 typedef struct {
     void (*counter_failed)(uint32_t column, const char *note); /* on some thread; once for each column */
     bool (*in_signal_handler)(void);
+    void (*say)(const char *first, ...) __attribute__((sentinel)); /* one line, of the strings up to a NULL */
 } tt_counter_host_t;
 
 /* Reads TICKTRAIL_COUNTERS and TICKTRAIL_COUNTER_METHOD and tries the counters. Once, as the library loads. */

@@ -4,6 +4,7 @@
 #include "runtime/trace/grain.h"
 #include "runtime/trace/names.h"
 #include "runtime/trace/run.h"
+#include "runtime/trace/say.h"
 #include "runtime/trace/settings.h"
 #include "runtime/trace/thread.h"
 #include "runtime/trace/unwind.h"
@@ -24,7 +25,7 @@ static void publish_note(uint32_t column, const char *note)
 
 uint32_t tt_measure_setup(void)
 {
-    counter_set = tt_counters_setup(&(tt_counter_host_t){publish_note, tt_unwind_in_signal_handler});
+    counter_set = tt_counters_setup(&(tt_counter_host_t){publish_note, tt_unwind_in_signal_handler, tt_say});
     return counter_set->columns > NARROW_COUNTERS ? TT_RECORD_WIDE : TT_RECORD_NARROW;
 }
 
