@@ -70,8 +70,11 @@ typedef struct {
     tt_name_t name, method, note; /* no method: it could not be had */
 } tt_counter_entry_t;
 
-/* In `counter_columns`: the collector has written the heading, so the count can no longer change. */
-#define TT_COLUMNS_FIXED 0x80000000u
+/* The collector sets TT_COLUMNS_FIXED in `counter_columns` as it writes the heading, after which the count cannot
+ * change. That of release 0.1 sets the top bit alone, and would end the run at an event of TT_LOCK_TYPES. */
+#define TT_READS_LOCK_TYPES 0x40000000u
+#define TT_COLUMNS_FIXED (0x80000000u | TT_READS_LOCK_TYPES)
+#define TT_LOCK_TYPES (UINT64_C(1) << TT_LOCK_ACQUIRE | UINT64_C(1) << TT_LOCK_RELEASE)
 
 typedef struct {
     tt_identity_t identity;

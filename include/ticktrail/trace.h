@@ -10,7 +10,7 @@
 
 /* The release that these headers belong to. */
 #define TICKTRAIL_VERSION_MAJOR 0
-#define TICKTRAIL_VERSION_MINOR 1
+#define TICKTRAIL_VERSION_MINOR 2
 #define TICKTRAIL_VERSION_PATCH 0
 
 #ifdef __cplusplus
@@ -51,6 +51,8 @@ typedef uint32_t tt_name_t;
     X(TT_END, 22, "end", USER, SPANS, 1)                                                                               \
     X(TT_MARK, 23, "mark", USER, SPANS, 1)                                                                             \
     X(TT_VALUE, 24, "value", USER, SPANS, 1)                                                                           \
+    X(TT_LOCK_ACQUIRE, 25, "lock_acquire", VP, WORK, 0)                                                                \
+    X(TT_LOCK_RELEASE, 26, "lock_release", VP, WORK, 0)                                                                \
     X(TT_STALL, 32, "stall", STALL, NONE, 1)                                                                           \
     X(TT_LOST, 33, "lost", LOSS, NONE, 1)                                                                              \
     X(TT_HOST_STEAL, 34, "host_steal", HOST, NONE, 1)                                                                  \
@@ -132,9 +134,9 @@ void tt_event(tt_event_type_t type, uint64_t vp, uint64_t unit, tt_name_t name, 
 /* Sets `key` in run.json's "annotations". Returns 0, EINVAL for an empty key or value, or ENOSPC after 64 keys. */
 int tt_annotate(const char *key, const char *value);
 
-/* For schedulers whose VPs the kernel can preempt. When TICKTRAIL_COUNTERS is `auto` and found no instruction count,
- * adds a `task-clock` column, read at most once in 100 us on a thread. Call it before the first event. Returns
- * whether the run has CPU time. */
+/* For schedulers whose VPs the kernel can preempt. When TICKTRAIL_COUNTERS is `auto` and the records have room, adds a
+ * `task-clock` column, read at most once in 100 us on a thread. Call it before the first event. Returns whether the
+ * run has CPU time. */
 int tt_record_cpu_time(void);
 
 /* Reads the calling thread's counters, and their change since the last call with `counters`. Returns 0, or EINVAL. */

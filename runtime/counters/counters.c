@@ -144,7 +144,7 @@ bool tt_counters_offer_cpu_time(tt_counter_set_t *longer)
 {
     *longer = set;
     add_column(longer, cpu_time);
-    return is_default && !has_cpu_time && !has_column("instructions");
+    return is_default && !has_cpu_time;
 }
 
 void tt_counters_add_cpu_time(void)
@@ -158,10 +158,17 @@ bool tt_counters_have_cpu_time(void)
     return has_column(cpu_time.name);
 }
 
+uint32_t tt_counters_put_cpu_time(uint64_t ns, uint64_t values[TT_MAX_COUNTERS])
+{
+    if (!has_cpu_time || !ns)
+        return 0;
+    values[plan.count] = ns;
+    return 1u << plan.count;
+}
+
 static uint32_t read_cpu_time(uint64_t *values)
 {
-    values[plan.count] = tt_posix_ns(CLOCK_THREAD_CPUTIME_ID);
-    return (uint32_t)(values[plan.count] != 0) << plan.count;
+    return tt_counters_put_cpu_time(tt_posix_ns(CLOCK_THREAD_CPUTIME_ID), values);
 }
 
 /* The critical path also cuts a unit where it creates, wakes or depends on a VP. */

@@ -37,6 +37,9 @@ bool tt_counters_offer_cpu_time(tt_counter_set_t *longer);
 /* Takes up that offer. */
 void tt_counters_add_cpu_time(void);
 
+/* Stores a reading of some thread's CPU clock, unless it is 0 or has no column. Returns a mask, as below. */
+uint32_t tt_counters_put_cpu_time(uint64_t ns, uint64_t values[TT_MAX_COUNTERS]);
+
 /* Whether the set has `task-clock`, sampled or not. */
 bool tt_counters_have_cpu_time(void);
 

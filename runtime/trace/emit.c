@@ -1,5 +1,6 @@
 #include "runtime/trace/emit.h"
 
+#include "base/raw_syscall.h"
 #include "runtime/trace/link.h"
 #include "runtime/trace/measure.h"
 #include "runtime/trace/run.h"
@@ -10,7 +11,6 @@
 #include <sched.h>
 #include <string.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
 /* A debugger that single-steps restarts a sequence for ever. */
 #define MOST_RESTARTS 64
@@ -88,7 +88,8 @@ static uint64_t append_at(const tt_run_t *run, place_t place, uint64_t head, con
         return 0;
     }
     tt_record_t record = *event;
-    tt_measure_event(&record); /* on every try, or a thread's totals could fall behind a handler's */
+    if (record.tid == tt_self.tid)
+        tt_measure_event(&record); /* on every try, or a thread's totals could fall behind a handler's */
     return commit(run, place, head, &record);
 }
 
@@ -137,7 +138,8 @@ static outcome_t append(const tt_run_t *run, const tt_record_t *event, tt_ring_t
 static void wait_for_room(tt_header_t *header, uint32_t progress)
 {
     atomic_store(&header->waiting, 1);
-    syscall(SYS_futex, &header->progress, FUTEX_WAIT, progress, &(struct timespec){.tv_nsec = WAIT_SLICE_NS}, NULL, 0);
+    tt_raw_syscall(SYS_futex, (long)&header->progress, FUTEX_WAIT, progress,
+                   (long)&(struct timespec){.tv_nsec = WAIT_SLICE_NS});
 }
 
 /* Waits for room, and records for how long just before the event. False when it gives up. */

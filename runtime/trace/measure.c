@@ -1,6 +1,7 @@
 #include "runtime/trace/measure.h"
 
 #include "runtime/counters/counters.h"
+#include "runtime/trace/adapter.h"
 #include "runtime/trace/grain.h"
 #include "runtime/trace/names.h"
 #include "runtime/trace/run.h"
@@ -26,7 +27,9 @@ static void publish_note(uint32_t column, const char *note)
 uint32_t tt_measure_setup(void)
 {
     counter_set = tt_counters_setup(&(tt_counter_host_t){publish_note, tt_unwind_in_signal_handler, tt_say});
-    return counter_set->columns > NARROW_COUNTERS ? TT_RECORD_WIDE : TT_RECORD_NARROW;
+    tt_counter_set_t longer;
+    const bool will_grow = &tt_adapter_is_loaded_ && tt_counters_offer_cpu_time(&longer);
+    return counter_set->columns + will_grow > NARROW_COUNTERS ? TT_RECORD_WIDE : TT_RECORD_NARROW;
 }
 
 static void publish_entries(const tt_counter_set_t *set, uint32_t first)
@@ -56,11 +59,11 @@ bool tt_measure_is_plain(void)
 
 uint64_t tt_measure_site(tt_name_t name, const void *address)
 {
-    uint64_t site = 0;
-    if (address && tt_settings.grain == TT_GRAIN_CALL_PATH)
+    uint64_t site = address && tt_settings.grain == TT_GRAIN_FUNCTION ? tt_grain_function(name) : 0;
+    if (!site && tt_site_kind((uintptr_t)address) != TT_SITE_ADDRESS)
+        site = (uintptr_t)address;
+    else if (address && tt_settings.grain == TT_GRAIN_CALL_PATH)
         site = tt_grain_call_path(address);
-    else if (address && tt_settings.grain == TT_GRAIN_FUNCTION)
-        site = tt_grain_function(name);
     return site ? site : tt_site_of(address, &tt_self.sites);
 }
 
@@ -74,7 +77,8 @@ static void add_cpu_time(void)
 {
     tt_counter_set_t longer;
     uint32_t columns = counter_set->columns;
-    if (!tt_counters_offer_cpu_time(&longer))
+    if (!tt_counters_offer_cpu_time(&longer) ||
+        (longer.columns > NARROW_COUNTERS && tt_this_run->shape.record_bytes == TT_RECORD_NARROW))
         return;
     publish_entries(&longer, columns);
     if (atomic_compare_exchange_strong(&tt_this_run->header->counter_columns, &columns, longer.columns)) {

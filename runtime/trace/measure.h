@@ -17,7 +17,8 @@ void tt_measure_after_fork(void);
 /* Whether events need neither counters nor more than a call site, and so may take the fast path. */
 bool tt_measure_is_plain(void);
 
-/* The site of an event recorded on this stack with the return address `address`, which may be NULL. */
+/* The site of an event recorded on this stack with the return address `address`, which may be NULL, or a site
+ * already, from adapter.h. */
 uint64_t tt_measure_site(tt_name_t name, const void *address);
 
 /* Fills in the record's counters. */

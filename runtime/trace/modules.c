@@ -1,5 +1,6 @@
 #include "runtime/trace/modules.h"
 
+#include "runtime/trace/maps.h"
 #include "runtime/trace/names.h"
 #include "runtime/trace/run.h"
 
@@ -14,13 +15,15 @@
 
 typedef struct {
     tt_range_t range;
-    uint64_t fingerprint;   /* tells it from a later module at the same address; 0 if it is never unloaded */
+    uint64_t fingerprint; /* tells it from a later module at the same address; 0 if it is never unloaded */
+    const char *strings;  /* of its dynamic section, which name what it imports */
+    size_t string_bytes;
+    _Atomic tt_code_t code;
     _Atomic tt_name_t blob; /* set last */
 } module_t;
 
 static module_t modules[TT_MAX_MODULES];
 static _Atomic uint32_t claimed;
-static char first_folder[MAX_PATH];
 
 static uint32_t module_count(void)
 {
@@ -69,27 +72,6 @@ static uint64_t fingerprint_of(const struct dl_phdr_info *module)
     return (tt_hash_bytes(id, length) ^ name ^ module->dlpi_addr) | 1;
 }
 
-static size_t append(char *blob, size_t used, const char *text)
-{
-    const size_t length = strnlen(text, MAX_PATH - 1);
-    memcpy(blob + used, text, length);
-    return used + length;
-}
-
-static tt_name_t intern_module(const struct dl_phdr_info *module, const char *path)
-{
-    char blob[sizeof(tt_module_head_t) + MAX_BUILD_ID + 2 * MAX_PATH];
-    uint32_t id_length = 0;
-    const void *const id = find_build_id(module, &id_length);
-    const tt_module_head_t head = {module->dlpi_addr, id_length};
-    memcpy(blob, &head, sizeof head);
-    memcpy(blob + sizeof head, id, id_length);
-    size_t used = sizeof head + id_length;
-    if (*path != '/' && strchr(path, '/'))
-        used = append(blob, append(blob, used, first_folder), "/");
-    return tt_intern(blob, append(blob, used, path));
-}
-
 static tt_range_t loaded_range(const struct dl_phdr_info *module)
 {
     uint64_t low = UINT64_MAX, high = 0;
@@ -102,44 +84,22 @@ static tt_range_t loaded_range(const struct dl_phdr_info *module)
     return (tt_range_t){module->dlpi_addr + low, high > low ? high - low : 0, 0};
 }
 
-static const module_t *add(const struct dl_phdr_info *module, const char *path, uint64_t fingerprint)
+static tt_name_t intern_module(const struct dl_phdr_info *module, const char *path)
 {
-    const tt_name_t blob = module_count() < TT_MAX_MODULES ? intern_module(module, path) : 0;
-    const uint32_t index = blob ? atomic_fetch_add(&claimed, 1) : TT_MAX_MODULES;
-    if (index >= TT_MAX_MODULES)
-        return NULL;
-    module_t *const added = &modules[index];
-    added->range = loaded_range(module);
-    added->range.to_site = tt_site(TT_SITE_MODULE, (uint64_t)index << TT_SITE_OFFSET_BITS) - module->dlpi_addr;
-    added->fingerprint = fingerprint;
-    atomic_store(&tt_this_run->modules[index], blob);
-    atomic_store(&added->blob, blob);
-    tt_run_revise();
-    return added;
-}
-
-/* The program comes first. Whatever precedes the dynamic linker was loaded at the start too, and stays. */
-static int add_loaded(struct dl_phdr_info *module, size_t size, void *state)
-{
-    (void)size;
-    bool *const past_linker = state;
-    if (module_count() == 0) {
-        static char path[MAX_PATH];
-        const char *const fallback = (const char *)getauxval(AT_EXECFN);
-        add(module, readlink("/proc/self/exe", path, sizeof path - 1) > 0 || !fallback ? path : fallback, 0);
-        return 0;
-    }
-    *past_linker |= module->dlpi_addr == getauxval(AT_BASE) || getauxval(AT_BASE) == 0;
-    add(module, module->dlpi_name, *past_linker ? fingerprint_of(module) : 0);
-    return 0;
-}
-
-void tt_modules_scan(void)
-{
-    if (!getcwd(first_folder, sizeof first_folder))
-        memcpy(first_folder, ".", sizeof ".");
-    bool past_linker = false;
-    dl_iterate_phdr(add_loaded, &past_linker);
+    char blob[sizeof(tt_module_head_t) + MAX_BUILD_ID + MAX_PATH];
+    uint32_t id_length = 0;
+    const void *const id = find_build_id(module, &id_length);
+    const tt_module_head_t head = {module->dlpi_addr, id_length};
+    memcpy(blob, &head, sizeof head);
+    memcpy(blob + sizeof head, id, id_length);
+    char *const stored = blob + sizeof head + id_length;
+    /* Only the kernel knows which folder a relative path started from. */
+    const tt_range_t range = loaded_range(module);
+    const bool is_relative = *path != '/' && !tt_range_holds(&range, (const void *)getauxval(AT_SYSINFO_EHDR));
+    size_t length = is_relative ? tt_mapped_path(range.start, stored, MAX_PATH) : 0;
+    if (!length)
+        memcpy(stored, path, length = strnlen(path, MAX_PATH - 1));
+    return tt_intern(blob, sizeof head + id_length + length);
 }
 
 /* 0 if it has none. */
@@ -160,6 +120,51 @@ static const void *dynamic_address(const struct dl_phdr_info *module, int64_t ta
     const tt_range_t range = loaded_range(module);
     const char *const address = (const char *)dynamic_value(module, tag);
     return tt_range_holds(&range, address) ? address : (const char *)((uintptr_t)address + module->dlpi_addr);
+}
+
+static module_t *add(const struct dl_phdr_info *module, const char *path, uint64_t fingerprint)
+{
+    const tt_name_t blob = module_count() < TT_MAX_MODULES ? intern_module(module, path) : 0;
+    const uint32_t index = blob ? atomic_fetch_add(&claimed, 1) : TT_MAX_MODULES;
+    if (index >= TT_MAX_MODULES)
+        return NULL;
+    module_t *const added = &modules[index];
+    added->range = loaded_range(module);
+    added->range.to_site = tt_site(TT_SITE_MODULE, (uint64_t)index << TT_SITE_OFFSET_BITS) - module->dlpi_addr;
+    added->fingerprint = fingerprint;
+    added->strings = dynamic_address(module, DT_STRTAB);
+    added->string_bytes = dynamic_value(module, DT_STRSZ);
+    if (index > 0 && (strncmp(path, "/lib", 4) == 0 || strncmp(path, "/usr/lib", 8) == 0))
+        added->code = TT_CODE_SYSTEM;
+    atomic_store(&tt_this_run->modules[index], blob);
+    atomic_store(&added->blob, blob);
+    tt_run_revise();
+    return added;
+}
+
+/* The program comes first. Whatever precedes the dynamic linker was loaded at the start too, and stays. */
+static int add_loaded(struct dl_phdr_info *module, size_t size, void *state)
+{
+    (void)size;
+    bool *const past_linker = state;
+    if (module_count() == 0) {
+        static char path[MAX_PATH];
+        const char *const fallback = (const char *)getauxval(AT_EXECFN);
+        /* With no AT_BASE, /proc/self/exe may be the dynamic linker, run as a command. */
+        const bool found = getauxval(AT_BASE) ? readlink("/proc/self/exe", path, sizeof path - 1) > 0
+                                              : tt_mapped_path(loaded_range(module).start, path, sizeof path) > 0;
+        add(module, found || !fallback ? path : fallback, 0);
+        return 0;
+    }
+    *past_linker |= module->dlpi_addr == getauxval(AT_BASE) || getauxval(AT_BASE) == 0;
+    add(module, module->dlpi_name, *past_linker ? fingerprint_of(module) : 0);
+    return 0;
+}
+
+void tt_modules_scan(void)
+{
+    bool past_linker = false;
+    dl_iterate_phdr(add_loaded, &past_linker);
 }
 
 static bool relocates(const struct dl_phdr_info *module, int64_t table, uint64_t from, uint64_t bytes, const char *name)
@@ -196,16 +201,16 @@ void tt_modules_republish(void)
         atomic_store(&tt_this_run->modules[i], atomic_load(&modules[i].blob));
 }
 
-static const module_t *find(const void *address, uint64_t fingerprint)
+static module_t *find(const void *address, uint64_t fingerprint)
 {
-    for (const module_t *module = modules, *end = modules + module_count(); module < end; module++)
+    for (module_t *module = modules, *end = modules + module_count(); module < end; module++)
         if (atomic_load(&module->blob) && module->fingerprint == fingerprint && tt_range_holds(&module->range, address))
             return module;
     return NULL;
 }
 
 /* Asks the dynamic linker each time, since another library may have taken the place of the one we knew. */
-static const module_t *find_unloadable(const void *address)
+static module_t *find_unloadable(const void *address)
 {
     struct dl_find_object found;
     if (_dl_find_object((void *)address, &found) != 0)
@@ -218,7 +223,7 @@ static const module_t *find_unloadable(const void *address)
                                         .dlpi_phdr = (const ElfW(Phdr) *)((const char *)elf + elf->e_phoff),
                                         .dlpi_phnum = elf->e_phnum};
     const uint64_t fingerprint = fingerprint_of(&module);
-    const module_t *const known = find(address, fingerprint);
+    module_t *const known = find(address, fingerprint);
     return known ? known : add(&module, module.dlpi_name, fingerprint);
 }
 
@@ -235,4 +240,24 @@ uint64_t tt_site_of(const void *address, const tt_range_t **cache)
     else
         module = find_unloadable(address);
     return module ? (uintptr_t)address + module->range.to_site : tt_site(TT_SITE_ADDRESS, (uintptr_t)address);
+}
+
+/* C++ and Rust import the unwinder, or what a static copy of it needs. */
+static tt_code_t judge(const module_t *module)
+{
+    static const char *const signs[] = {"libstdc++", "libc++", "_Unwind_Resume", "dl_iterate_phdr", "_dl_find_object"};
+    for (size_t i = 0; i < sizeof signs / sizeof *signs; i++)
+        if (memmem(module->strings, module->string_bytes, signs[i], strlen(signs[i])))
+            return TT_CODE_MIXED;
+    return TT_CODE_OWN;
+}
+
+tt_code_t tt_code_at(const void *address)
+{
+    module_t *module = find(address, 0);
+    if (!module && !(module = find_unloadable(address)))
+        return TT_CODE_MIXED;
+    if (module->code == TT_CODE_UNKNOWN)
+        module->code = judge(module);
+    return module->code;
 }

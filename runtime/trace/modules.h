@@ -25,6 +25,16 @@ void tt_modules_republish(void);
 /* The site of an address; 0 for NULL. If its module can never be unloaded, *cache is pointed at that. */
 uint64_t tt_site_of(const void *address, const tt_range_t **cache);
 
+typedef enum {
+    TT_CODE_UNKNOWN,
+    TT_CODE_OWN,    /* the program's, in C */
+    TT_CODE_MIXED,  /* C++ or Rust, whose libraries are partly compiled into the program; or in no module */
+    TT_CODE_SYSTEM, /* in one of the system's libraries */
+} tt_code_t;
+
+/* Whose code an address is, by its module. Never TT_CODE_UNKNOWN. */
+tt_code_t tt_code_at(const void *address);
+
 /* The payload of a module's first ELF note with that owner and type, or NULL. */
 const void *tt_find_note(const struct dl_phdr_info *module, const char *owner, uint32_t type, uint32_t *length);
 

@@ -168,6 +168,13 @@ const uint64_t *tt_run_gate(void)
     return atomic_load(&tt_this_run->live) ? (const uint64_t *)&tt_this_run->header->gate : NULL;
 }
 
+void tt_run_ask_about_locks(void)
+{
+    if (!tt_run_takes_locks() && !atomic_load(&tt_this_run->has_asked) &&
+        !atomic_exchange(&tt_this_run->has_asked, true))
+        tt_link_wake();
+}
+
 void tt_run_revise(void)
 {
     atomic_fetch_add(&tt_this_run->header->revision, 1);
@@ -195,7 +202,7 @@ int tt_run_annotate(const char *key, const char *value)
 
 void tt_run_exit(void)
 {
-    if (!atomic_load(&tt_this_run->live))
+    if (!atomic_load(&tt_this_run->live) || kept.pid != getpid())
         return;
     atomic_store(&tt_this_run->header->exit_ticks, tt_clock_read(tt_settings.clock));
     atomic_store(&tt_this_run->header->exited, 1);

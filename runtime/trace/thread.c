@@ -1,6 +1,6 @@
 #include "runtime/trace/thread.h"
 
-#include "shm/segment.h"
+#include "runtime/trace/run.h"
 
 #include <pthread.h>
 #include <unistd.h>
@@ -42,7 +42,7 @@ void tt_thread_sync(uint64_t gate)
         tt_self.depth = 0;
         give_back();
     }
-    tt_self.recorded = tt_recorded_types(tt_gate_detail(gate));
+    tt_self.recorded = tt_recorded_types(tt_gate_detail(gate)) & ~(tt_run_takes_locks() ? 0 : TT_LOCK_TYPES);
     atomic_signal_fence(memory_order_seq_cst); /* a handler must not take the fast path before this */
     tt_self.gate = gate;
 }

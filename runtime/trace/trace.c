@@ -1,6 +1,7 @@
 /* The calls of trace.h, and the fast path. */
 #include <ticktrail/trace.h>
 
+#include "runtime/trace/adapter.h"
 #include "runtime/trace/copies.h"
 #include "runtime/trace/emit.h"
 #include "runtime/trace/link.h"
@@ -48,7 +49,8 @@ static void record(tt_event_type_t type, uint64_t vp, uint64_t unit, tt_name_t n
     if (!tt_run_ready())
         return;
     const uint64_t gate = atomic_load_explicit(&tt_this_run->header->gate, memory_order_relaxed);
-    if (gate != tt_self.gate)
+    const bool is_lock = TT_LOCK_TYPES >> type & 1;
+    if (gate != tt_self.gate || (is_lock && !(tt_self.recorded & TT_LOCK_TYPES) && tt_run_takes_locks()))
         tt_thread_sync(gate);
     const tt_pair_t ids = is_users(type) && !vp ? tt_self.current : (tt_pair_t){vp, unit};
     if (type == TT_WORK_END)
@@ -59,7 +61,9 @@ static void record(tt_event_type_t type, uint64_t vp, uint64_t unit, tt_name_t n
                                .vp = ids[0],
                                .unit = ids[1],
                                .arg = arg,
-                               .site = tt_measure_site(name, site)});
+                               .site = tt_measure_site(is_lock ? 0 : name, site)});
+    if (is_lock || type == TT_VP_CREATE)
+        tt_run_ask_about_locks();
     if (type == TT_WORK_START)
         tt_thread_enter_is_deep() ? tt_thread_enter_deep(ids) : tt_thread_enter_shallow(ids);
 }
@@ -214,6 +218,7 @@ uint64_t tt_vp_new(void)
 /* Before the program's own constructors and after its destructors, where the linker lets us choose. */
 static __attribute__((constructor(101))) void load(void)
 {
+    tt_adapter_note_load();
     tt_name(NULL);
     follow_the_gate(tt_owner());
     pthread_atfork(NULL, NULL, open_the_gate);

@@ -46,12 +46,20 @@ def marked_line(source, mark):
     return next(number for number, text in enumerate(lines, 1) if f"site: {mark} " in text + " ")
 
 
-def line_of(run, site):
-    """Of the call that returns to `site`, according to binutils."""
-    name, offset = site.split("+")
+def file_and_offset(run, frame):
+    name, offset = frame.rsplit("+", 1)
     path = next(module["path"] for module in harness.run_info(run)["modules"] if module["name"] == name)
-    place = subprocess.check_output(["addr2line", "-e", path, hex(int(offset, 16) - 1)], text=True)
-    return int(place.split(":")[1].split()[0])
+    return path, int(offset, 16)
+
+
+def line_of(run, site):
+    """Of the first call in `site` that is in these tests' own source, according to binutils."""
+    for path, offset in (file_and_offset(run, frame) for frame in site.split(";")):
+        places = subprocess.check_output(["addr2line", "-i", "-e", path, hex(offset - 1)], text=True)
+        for place in places.splitlines():
+            if "tests/adapters/" in place:
+                return int(place.split(":")[1].split()[0])
+    return None
 
 
 @dataclass
@@ -61,6 +69,8 @@ class Wait:
     began: int
     woken: int = None
     waker: int = None
+    object: int = None
+    place: str = None
 
 
 @dataclass
@@ -71,8 +81,12 @@ class Vp:
     state: str = "ready"
     units: list = field(default_factory=list)  # (work_start, work_end)
     waits: list = field(default_factory=list)
+    pauses: list = field(default_factory=list)  # sleeps and polls, which no thread ends
     depends: list = field(default_factory=list)
+    holds: list = field(default_factory=list)  # (lock_acquire or None, lock_release)
+    held: list = field(default_factory=list)
     start: dict = None
+    wait: Wait = None
 
     def waits_for(self, request):
         return [wait for wait in self.waits if wait.request == request]
@@ -106,13 +120,25 @@ def replay(run):
         elif kind == "block":
             move("ready", "blocked")
             last = vp.units[-1][1] if vp.units else {}
-            vp.waits.append(Wait(last.get("name"), last.get("site"), event["ts"]))
+            vp.wait = Wait(last.get("name"), last.get("site"), event["ts"], object=event.get("arg"),
+                           place=event.get("site"))
+            (vp.pauses if vp.wait.request in ("pthread.sleep", "pthread.poll") else vp.waits).append(vp.wait)
         elif kind == "unblock":
             move("blocked", "ready")
             assert event["unit"] == len(vp.units), event
-            vp.waits[-1].woken, vp.waits[-1].waker = event["ts"], event.get("arg")
+            vp.wait.woken, vp.wait.waker = event["ts"], event.get("arg")
         elif kind == "depend":
             vp.depends.append(event["arg"])
+        elif kind == "lock_acquire":
+            move("running", "running")
+            vp.held.append(event)
+        elif kind == "lock_release":
+            move("running", "running")
+            acquire = next((each for each in reversed(vp.held) if each["arg"] == event["arg"]), None)
+            if acquire:
+                assert (acquire.get("site"), acquire.get("name")) == (event.get("site"), event.get("name")), event
+                vp.held.remove(acquire)
+            vp.holds.append((acquire, event))
         elif kind == "vp_exit":
             move("ready running blocked", "exited")
     return list(vps.values())

@@ -17,8 +17,8 @@ int main()
         const std::lock_guard<std::mutex> guard(mutex);
         answered = true;
         changed.notify_one();
-    });
-    changed.wait(lock, [&] { return answered; });
+    });                                           // site: start
+    changed.wait(lock, [&] { return answered; }); // site: wait
     lock.unlock();
     helper.join();
     std::printf("%d\n", std::async(std::launch::async, [] { return 42; }).get());

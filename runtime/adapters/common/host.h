@@ -45,11 +45,17 @@ void host_look_up_all(void);
 /* One line on standard error, past the program's stdio buffers. */
 void host_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* 0 if there is no such clock. */
+static inline uint64_t host_clock_ns(clockid_t clock)
+{
+    struct timespec now = {0};
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
 static inline uint64_t host_now_ns(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    return host_clock_ns(CLOCK_MONOTONIC);
 }
 
 /* An index into a table of 2^bits entries. */

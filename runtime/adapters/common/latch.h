@@ -2,6 +2,8 @@
 #ifndef TT_ADAPTERS_COMMON_LATCH_H
 #define TT_ADAPTERS_COMMON_LATCH_H
 
+#include "base/raw_syscall.h"
+
 #include <errno.h>
 #include <linux/futex.h>
 #include <stdatomic.h>
@@ -15,9 +17,7 @@ enum { LATCH_FREE, LATCH_HELD, LATCH_AWAITED };
 
 static inline void latch_futex(latch_t *latch, int operation, uint32_t value)
 {
-    const int saved = errno;
-    syscall(SYS_futex, latch, operation, value, NULL);
-    errno = saved;
+    tt_raw_syscall(SYS_futex, (long)latch, operation, value, 0);
 }
 
 static inline void latch_take(latch_t *latch)

@@ -1,9 +1,11 @@
 #include "runtime/adapters/common/thread.h"
 
+#include "runtime/adapters/common/holds.h"
 #include "runtime/adapters/common/latch.h"
 
 #include <limits.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -15,6 +17,8 @@ enum { BUCKET_BITS = 10, RECORDS_A_CHUNK = 1024 };
 struct record {
     struct vp vp;
     pthread_t thread;
+    pid_t tid;
+    clockid_t cpu_clock;
     bool ended;
     struct record *next;
 };
@@ -24,11 +28,13 @@ static struct {
     struct record *buckets[1 << BUCKET_BITS];
     struct record *spare, *spare_end;
     _Atomic bool begun, exiting;
+    pid_t pid; /* of the process that began: not a vfork's child */
 } threads;
 
 static pthread_key_t exit_key;
 static bool has_exit_key;
-static uint64_t loaded_ns;
+static void (*next_exit)(int); /* looked up early, since signal handlers call it */
+static tt_instant_t loaded;
 static PER_THREAD const void *last_site;
 static PER_THREAD int destructor_rounds;
 static PER_THREAD bool forking;
@@ -70,7 +76,8 @@ void thread_shield(void)
 {
     static const uint64_t all_but_faults =
         ~(SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS));
-    syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all_but_faults, &unshielded.signals, sizeof unshielded.signals);
+    tt_raw_syscall(SYS_rt_sigprocmask, SIG_BLOCK, (long)&all_but_faults, (long)&unshielded.signals,
+                   sizeof unshielded.signals);
     unshielded.busy = tt_adapter_thread_.busy;
     tt_adapter_thread_.busy = true;
 }
@@ -78,7 +85,7 @@ void thread_shield(void)
 void thread_unshield(void)
 {
     tt_adapter_thread_.busy = unshielded.busy;
-    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &unshielded.signals, NULL, sizeof unshielded.signals);
+    tt_raw_syscall(SYS_rt_sigprocmask, SIG_SETMASK, (long)&unshielded.signals, 0, sizeof unshielded.signals);
 }
 
 static void enter_registry(void)
@@ -103,6 +110,8 @@ void thread_start(uint64_t id, const void *entry)
     if (record) {
         record->vp.id = id;
         record->vp.unit = 0;
+        record->tid = gettid();
+        pthread_getcpuclockid(pthread_self(), &record->cpu_clock);
         record->vp.closed = record->ended = false;
         tt_adapter_thread_.own = &record->vp;
         vp_resume(&record->vp);
@@ -115,14 +124,25 @@ void thread_start(uint64_t id, const void *entry)
         pthread_setspecific(exit_key, record);
 }
 
+static void mark_startup(void)
+{
+    const uint64_t cpu_ns = host_clock_ns(CLOCK_THREAD_CPUTIME_ID), wall_ns = host_now_ns();
+    tt_event(TT_MARK, 0, TT_NO_UNIT, tt_name("adapter.startup"), NULL, wall_ns - loaded.wall_ns);
+    if (cpu_ns >= loaded.cpu_ns)
+        tt_event(TT_MARK, 0, TT_NO_UNIT, tt_name("adapter.startup_cpu"), NULL, cpu_ns - loaded.cpu_ns);
+}
+
 struct vp *thread_adopt(void)
 {
-    if (!threads.begun && !atomic_exchange(&threads.begun, true))
+    if (!threads.begun && !atomic_exchange(&threads.begun, true)) {
+        thread_set_up(); /* another library's constructor can get here before ours has run */
+        threads.pid = getpid();
         adapter_run_begins();
+    }
     if (tt_adapter_thread_.own || threads.exiting)
         return tt_adapter_thread_.own;
-    if (gettid() == getpid() && loaded_ns)
-        tt_event(TT_MARK, 0, TT_NO_UNIT, tt_name("adapter.startup"), NULL, host_now_ns() - loaded_ns);
+    if (gettid() == getpid() && loaded.wall_ns)
+        mark_startup();
     struct vp vp;
     vp_create(&vp, 0, NULL);
     thread_start(vp.id, NULL);
@@ -177,34 +197,73 @@ void thread_forget_parent(void)
         memset(&threads, 0, sizeof threads);
     if (tt_adapter_thread_.forking) /* the other adapter may have been here, and have started a VP since */
         tt_adapter_thread_.own = tt_adapter_thread_.running = NULL;
-    loaded_ns = host_now_ns();
+    hold_forget_parent();
+    loaded = (tt_instant_t){.wall_ns = host_now_ns()};
     if (has_exit_key)
         pthread_setspecific(exit_key, NULL);
     after_fork();
 }
 
-__attribute__((constructor)) static void set_up(void)
-{
-    tt_record_cpu_time();
-    loaded_ns = host_now_ns();
-    has_exit_key = pthread_key_create(&exit_key, end_thread) == 0;
-    pthread_atfork(before_fork, after_fork, thread_forget_parent);
-}
-
 /* The exiting thread goes last, since it is what ended the run. */
-__attribute__((destructor)) static void close_every_thread(void)
+static void close_every_thread(void)
 {
     /* A signal handler that calls exit() may have interrupted us, even inside the latch if it is a fault's. */
-    if (!threads.begun || tt_adapter_thread_.busy)
+    if (!threads.begun || tt_adapter_thread_.busy || threads.pid != getpid())
         return;
     enter_registry();
     threads.exiting = true;
     for (size_t i = 0; i < 1 << BUCKET_BITS; i++)
         for (struct record *record = threads.buckets[i]; record; record = record->next)
             if (&record->vp != tt_adapter_thread_.own)
-                vp_close(&record->vp);
+                vp_cut_short(&record->vp, (uint32_t)record->tid, record->cpu_clock);
     vp_suspend(REQUEST("process.exit"), NULL);
     if (tt_adapter_thread_.own)
         vp_close(tt_adapter_thread_.own);
     leave_registry();
+}
+
+static void close_last(int status, void *unused)
+{
+    (void)status, (void)unused;
+    close_every_thread();
+}
+
+/* Other libraries' destructors run after ours, and may wait for threads. A handler that is added now follows them. */
+__attribute__((destructor)) static void tear_down(void)
+{
+    if (on_exit(close_last, NULL) != 0)
+        close_every_thread();
+}
+
+static void leave_quickly(void)
+{
+    close_every_thread();
+    tt_adapter_exit_();
+}
+
+EXPORT void _exit(int status)
+{
+    leave_quickly();
+    if (next_exit)
+        next_exit(status); /* the other adapter's, if that is loaded too */
+    for (;;)
+        tt_raw_syscall(SYS_exit_group, status, 0, 0, 0);
+}
+
+EXPORT void _Exit(int status)
+{
+    _exit(status);
+}
+
+__attribute__((constructor)) void thread_set_up(void)
+{
+    static atomic_flag done = ATOMIC_FLAG_INIT;
+    if (atomic_flag_test_and_set(&done))
+        return;
+    tt_record_cpu_time();
+    loaded = tt_adapter_load_time_();
+    has_exit_key = pthread_key_create(&exit_key, end_thread) == 0;
+    next_exit = NEXT(_exit);
+    pthread_atfork(before_fork, after_fork, thread_forget_parent);
+    at_quick_exit(leave_quickly);
 }

@@ -10,6 +10,9 @@
 void adapter_run_begins(void);
 void adapter_thread_ends(void); /* on that thread, between its last unit and its vp_exit */
 
+/* Runs as a constructor, or earlier if a thread is adopted earlier. */
+void thread_set_up(void);
+
 /* The calling thread's own VP. If it has none, one is made and started. NULL when there is no memory. */
 struct vp *thread_adopt(void);
 

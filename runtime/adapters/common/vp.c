@@ -1,8 +1,9 @@
 #include "runtime/adapters/common/vp.h"
 
 PER_THREAD struct adapter_thread tt_adapter_thread_;
+const char tt_adapter_is_loaded_ = 1;
 
-static tt_name_t name_of(struct request *request)
+tt_name_t request_name(struct request *request)
 {
     tt_name_t name = atomic_load_explicit(&request->name, memory_order_acquire);
     if (!name)
@@ -28,6 +29,7 @@ void vp_resume(struct vp *vp)
     if (!is_open(vp))
         return;
     tt_event(TT_WORK_START, vp->id, vp->unit, 0, NULL, 0);
+    atomic_store_explicit(&vp->in_unit, true, memory_order_release);
     tt_adapter_thread_.running = vp;
 }
 
@@ -37,15 +39,17 @@ void vp_suspend(struct request *request, const void *site)
     if (!vp)
         return;
     tt_adapter_thread_.running = NULL;
-    if (is_open(vp))
-        tt_event(TT_WORK_END, vp->id, vp->unit, name_of(request), site, 0);
+    if (!atomic_exchange(&vp->in_unit, false) || !is_open(vp))
+        return;
+    tt_event(TT_WORK_END, vp->id, vp->unit, request_name(request), site, 0);
     vp->unit++;
 }
 
 void vp_block(const struct vp *vp, const void *object)
 {
     if (is_open(vp))
-        tt_event(TT_BLOCK, vp->id, vp->unit ? vp->unit - 1 : TT_NO_UNIT, 0, NULL, (uintptr_t)object);
+        tt_event(TT_BLOCK, vp->id, vp->unit ? vp->unit - 1 : TT_NO_UNIT, 0, tt_adapter_data_site_(object),
+                 (uintptr_t)object);
 }
 
 void vp_unblock(const struct vp *vp, uint64_t waker)
@@ -69,4 +73,14 @@ void vp_close(struct vp *vp)
 {
     if (!atomic_exchange(&vp->closed, true))
         vp_exit(vp);
+}
+
+void vp_cut_short(struct vp *vp, uint32_t tid, clockid_t cpu_clock)
+{
+    const bool was_in_unit = atomic_exchange(&vp->in_unit, false);
+    if (atomic_exchange(&vp->closed, true))
+        return;
+    if (was_in_unit)
+        tt_adapter_end_unit_(tid, vp->id, vp->unit, request_name(REQUEST("process.exit")), host_clock_ns(cpu_clock));
+    vp_exit(vp);
 }

@@ -3,14 +3,16 @@
 #define TT_ADAPTERS_COMMON_VP_H
 
 #include "runtime/adapters/common/host.h"
+#include "runtime/trace/adapter.h"
 
 #include <stdbool.h>
 #include <ticktrail/trace.h>
 
 struct vp {
     uint64_t id;
-    uint64_t unit;       /* the one that is running, or else the next */
-    _Atomic bool closed; /* its thread has ended, or the process is exiting: record no more of it */
+    uint64_t unit;        /* the one that is running, or else the next */
+    _Atomic bool in_unit; /* whoever clears it records work_end */
+    _Atomic bool closed;  /* its thread has ended, or the process is exiting: record no more of it */
 };
 
 /* Both adapters define this and the loader picks one, so that each suspends what the other resumed. */
@@ -38,6 +40,8 @@ static inline uint64_t vp_running_id(void)
     return tt_adapter_thread_.running ? tt_adapter_thread_.running->id : 0;
 }
 
+tt_name_t request_name(struct request *request);
+
 void vp_create(struct vp *vp, uint64_t creator, const void *site);
 
 /* Starts the next unit on this thread, which must not be running one. */
@@ -55,5 +59,8 @@ void vp_exit(const struct vp *vp);
 
 /* Records vp_exit, once, from any thread. */
 void vp_close(struct vp *vp);
+
+/* The same for the own VP of a thread that the process's exit cuts short, after ending its unit for it. */
+void vp_cut_short(struct vp *vp, uint32_t tid, clockid_t cpu_clock);
 
 #endif

@@ -1,5 +1,6 @@
 /* Locks, critical sections and ordered regions. OMPT does not say whether a thread will wait, so holders are tracked
  * here. Two locks that share a slot can make a wait go unseen, or a short one appear. */
+#include "runtime/adapters/common/holds.h"
 #include "runtime/adapters/openmp/callbacks.h"
 
 enum { SLOT_BITS = 10 };
@@ -52,12 +53,13 @@ void on_mutex_acquire(ompt_mutex_t kind, unsigned hint, unsigned implementation,
     if (!vp || !will_wait(kind, lock, vp) || !(waiter = task_current()))
         return;
     slot_of(lock)->waiters++;
+    if (kind != ompt_mutex_ordered)
+        hold_awaited((const void *)lock);
     task_wait(waiter, request_of(kind), site_or_enclosing(address, waiter), (const void *)lock);
 }
 
-void on_mutex_acquired(ompt_mutex_t kind, ompt_wait_id_t lock, const void *address)
+static void note_holder(ompt_wait_id_t lock)
 {
-    (void)kind, (void)address;
     struct slot *slot = slot_of(lock);
     const uint64_t previous = slot->lock == lock ? slot->last_holder : 0;
     const uint64_t vp = waiter ? waiter->vp->id : vp_running_id();
@@ -71,16 +73,32 @@ void on_mutex_acquired(ompt_mutex_t kind, ompt_wait_id_t lock, const void *addre
     }
 }
 
+static const void *site_of(const void *address)
+{
+    const struct task *const task = vp_running_id() ? task_current() : NULL;
+    return task ? site_or_enclosing(address, task) : NULL;
+}
+
+void on_mutex_acquired(ompt_mutex_t kind, ompt_wait_id_t lock, const void *address)
+{
+    note_holder(lock);
+    if (kind != ompt_mutex_ordered)
+        hold_begin((const void *)lock, site_of(address), false);
+}
+
 void on_nest_lock(ompt_scope_endpoint_t endpoint, ompt_wait_id_t lock, const void *address)
 {
+    (void)address;
     if (endpoint == ompt_scope_begin)
-        on_mutex_acquired(ompt_mutex_nest_lock, lock, address);
+        note_holder(lock);
 }
 
 /* This comes after the release, when the next holder may already have written its name. */
 void on_mutex_released(ompt_mutex_t kind, ompt_wait_id_t lock, const void *address)
 {
-    (void)kind, (void)address;
+    (void)kind;
+    if (hold_may_be_recorded((const void *)lock))
+        hold_record_release((const void *)lock, site_of(address));
     uint64_t vp = vp_running_id();
     atomic_compare_exchange_strong(&slot_of(lock)->holder, &vp, 0);
 }

@@ -10,6 +10,7 @@
 #define AWAIT(call)                                                                                                    \
     do {                                                                                                               \
         const bool is_listed = wait_list(condition, (const pthread_mutex_t *)mutex);                                   \
+        wait_end_hold((const pthread_mutex_t *)mutex, CALLER);                                                         \
         if (is_listed)                                                                                                 \
             wait_block(REQUEST("pthread.cond_wait"), CALLER);                                                          \
         wait_before_unlock((const pthread_mutex_t *)mutex);                                                            \
@@ -17,6 +18,8 @@
             return (call);                                                                                             \
         const int error = WAIT_CANCELLABLY(call);                                                                      \
         wait_end(!error);                                                                                              \
+        if (wait_owns((const pthread_mutex_t *)mutex))                                                                 \
+            wait_after_lock((const pthread_mutex_t *)mutex, CALLER);                                                   \
         return error;                                                                                                  \
     } while (0)
 

@@ -1,4 +1,4 @@
-/* Mutexes, read-write locks and semaphores: try first, and record only a wait. */
+/* Mutexes, spin locks, read-write locks and semaphores: try first, and record nothing until there is a wait. */
 #include "runtime/adapters/pthread/wait.h"
 
 #include <semaphore.h>
@@ -12,21 +12,44 @@ static bool is_valid(clockid_t clock, const struct timespec *deadline)
            deadline->tv_nsec < 1000000000;
 }
 
+/* Each gives back `error`, and notes the hold if there is one. */
+static inline int took_mutex(const void *mutex, const void *caller, int error)
+{
+    if (!error || error == EOWNERDEAD)
+        wait_after_lock(mutex, caller);
+    return error;
+}
+
+static inline int took_wrlock(const void *lock, const void *caller, int error)
+{
+    if (!error)
+        hold_begin(lock, caller, false);
+    return error;
+}
+
+static inline int took_rdlock(const void *lock, const void *caller, int error)
+{
+    if (!error)
+        hold_begin(lock, caller, true);
+    return error;
+}
+
 /* A try returns 0 when it has the lock, EBUSY when there will be a wait, and anything else to leave it to libc.
  * The second try closes the gap in which the holder could have left without seeing this thread listed. */
-#define ACQUIRE(request, object, try, acquire)                                                                         \
+#define ACQUIRE(request, took, object, try, acquire)                                                                   \
     do {                                                                                                               \
         int error = (try);                                                                                             \
-        if (!error)                                                                                                    \
-            return 0;                                                                                                  \
-        if (error != EBUSY || !wait_list(object, NULL))                                                                \
-            return (acquire);                                                                                          \
-        if ((error = (try)) != 0) {                                                                                    \
-            wait_block(REQUEST(request), CALLER);                                                                      \
+        if (error == EBUSY && wait_list(object, NULL)) {                                                               \
+            if ((error = (try)) != 0) {                                                                                \
+                hold_awaited(object);                                                                                  \
+                wait_block(REQUEST(request), CALLER);                                                                  \
+                error = (acquire);                                                                                     \
+            }                                                                                                          \
+            wait_end(!error);                                                                                          \
+        } else if (error) {                                                                                            \
             error = (acquire);                                                                                         \
         }                                                                                                              \
-        wait_end(!error);                                                                                              \
-        return error;                                                                                                  \
+        return took(object, CALLER, error);                                                                            \
     } while (0)
 
 static inline int try_mutex(pthread_mutex_t *mutex)
@@ -45,24 +68,30 @@ EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex)
 {
     /* libc skips its atomic instructions while there is one thread; a try does not. */
     if (__libc_single_threaded)
-        return NEXT(pthread_mutex_lock)(mutex);
-    ACQUIRE("pthread.mutex_lock", mutex, try_mutex(mutex), NEXT(pthread_mutex_lock)(mutex));
+        return took_mutex(mutex, CALLER, NEXT(pthread_mutex_lock)(mutex));
+    ACQUIRE("pthread.mutex_lock", took_mutex, mutex, try_mutex(mutex), NEXT(pthread_mutex_lock)(mutex));
 }
 
 EXPORT int pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec *deadline)
 {
-    ACQUIRE("pthread.mutex_lock", mutex, is_valid(CLOCK_REALTIME, deadline) ? try_mutex(mutex) : EINVAL,
+    ACQUIRE("pthread.mutex_lock", took_mutex, mutex, is_valid(CLOCK_REALTIME, deadline) ? try_mutex(mutex) : EINVAL,
             NEXT(pthread_mutex_timedlock)(mutex, deadline));
 }
 
 EXPORT int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock, const struct timespec *deadline)
 {
-    ACQUIRE("pthread.mutex_lock", mutex, is_valid(clock, deadline) ? try_mutex(mutex) : EINVAL,
+    ACQUIRE("pthread.mutex_lock", took_mutex, mutex, is_valid(clock, deadline) ? try_mutex(mutex) : EINVAL,
             NEXT(pthread_mutex_clocklock)(mutex, clock, deadline));
+}
+
+EXPORT int pthread_mutex_trylock(pthread_mutex_t *mutex)
+{
+    return took_mutex(mutex, CALLER, NEXT(pthread_mutex_trylock)(mutex));
 }
 
 EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex)
 {
+    wait_end_hold(mutex, CALLER);
     wait_before_unlock(mutex);
     return NEXT(pthread_mutex_unlock)(mutex);
 }
@@ -70,16 +99,23 @@ EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex)
 /* C11's calls are pthreads inside libc, where they cannot be interposed. thrd_success is 0. */
 EXPORT int mtx_lock(mtx_t *mutex)
 {
-    ACQUIRE("pthread.mutex_lock", mutex, mtx_trylock(mutex) ? EBUSY : 0, NEXT(mtx_lock)(mutex));
+    ACQUIRE("pthread.mutex_lock", took_mutex, mutex, NEXT(mtx_trylock)(mutex) ? EBUSY : 0, NEXT(mtx_lock)(mutex));
 }
 
 EXPORT int mtx_timedlock(mtx_t *mutex, const struct timespec *deadline)
 {
-    ACQUIRE("pthread.mutex_lock", mutex, mtx_trylock(mutex) ? EBUSY : 0, NEXT(mtx_timedlock)(mutex, deadline));
+    ACQUIRE("pthread.mutex_lock", took_mutex, mutex, NEXT(mtx_trylock)(mutex) ? EBUSY : 0,
+            NEXT(mtx_timedlock)(mutex, deadline));
+}
+
+EXPORT int mtx_trylock(mtx_t *mutex)
+{
+    return took_mutex(mutex, CALLER, NEXT(mtx_trylock)(mutex));
 }
 
 EXPORT int mtx_unlock(mtx_t *mutex)
 {
+    wait_end_hold((const pthread_mutex_t *)mutex, CALLER);
     wait_before_unlock((const pthread_mutex_t *)mutex);
     return NEXT(mtx_unlock)(mutex);
 }
@@ -87,18 +123,22 @@ EXPORT int mtx_unlock(mtx_t *mutex)
 #define RWLOCK(kind)                                                                                                   \
     EXPORT int pthread_rwlock_##kind(pthread_rwlock_t *lock)                                                           \
     {                                                                                                                  \
-        ACQUIRE("pthread.rwlock_" #kind, lock, NEXT(pthread_rwlock_try##kind)(lock),                                   \
+        ACQUIRE("pthread.rwlock_" #kind, took_##kind, lock, NEXT(pthread_rwlock_try##kind)(lock),                      \
                 NEXT(pthread_rwlock_##kind)(lock));                                                                    \
+    }                                                                                                                  \
+    EXPORT int pthread_rwlock_try##kind(pthread_rwlock_t *lock)                                                        \
+    {                                                                                                                  \
+        return took_##kind(lock, CALLER, NEXT(pthread_rwlock_try##kind)(lock));                                        \
     }                                                                                                                  \
     EXPORT int pthread_rwlock_timed##kind(pthread_rwlock_t *lock, const struct timespec *deadline)                     \
     {                                                                                                                  \
-        ACQUIRE("pthread.rwlock_" #kind, lock,                                                                         \
+        ACQUIRE("pthread.rwlock_" #kind, took_##kind, lock,                                                            \
                 is_valid(CLOCK_REALTIME, deadline) ? NEXT(pthread_rwlock_try##kind)(lock) : EINVAL,                    \
                 NEXT(pthread_rwlock_timed##kind)(lock, deadline));                                                     \
     }                                                                                                                  \
     EXPORT int pthread_rwlock_clock##kind(pthread_rwlock_t *lock, clockid_t clock, const struct timespec *deadline)    \
     {                                                                                                                  \
-        ACQUIRE("pthread.rwlock_" #kind, lock,                                                                         \
+        ACQUIRE("pthread.rwlock_" #kind, took_##kind, lock,                                                            \
                 is_valid(clock, deadline) ? NEXT(pthread_rwlock_try##kind)(lock) : EINVAL,                             \
                 NEXT(pthread_rwlock_clock##kind)(lock, clock, deadline));                                              \
     }
@@ -106,11 +146,34 @@ EXPORT int mtx_unlock(mtx_t *mutex)
 RWLOCK(rdlock)
 RWLOCK(wrlock)
 
-EXPORT int pthread_rwlock_unlock(pthread_rwlock_t *lock)
+static inline void before_release(const void *lock, const void *caller)
 {
+    hold_end(lock, caller);
     if (wait_may_have_waiters(lock))
         wait_offer(lock);
+}
+
+EXPORT int pthread_rwlock_unlock(pthread_rwlock_t *lock)
+{
+    before_release(lock, CALLER);
     return NEXT(pthread_rwlock_unlock)(lock);
+}
+
+EXPORT int pthread_spin_lock(pthread_spinlock_t *lock)
+{
+    ACQUIRE("pthread.spin_lock", took_wrlock, (const void *)lock, NEXT(pthread_spin_trylock)(lock),
+            NEXT(pthread_spin_lock)(lock));
+}
+
+EXPORT int pthread_spin_trylock(pthread_spinlock_t *lock)
+{
+    return took_wrlock((const void *)lock, CALLER, NEXT(pthread_spin_trylock)(lock));
+}
+
+EXPORT int pthread_spin_unlock(pthread_spinlock_t *lock)
+{
+    before_release((const void *)lock, CALLER);
+    return NEXT(pthread_spin_unlock)(lock);
 }
 
 static bool has_token(sem_t *semaphore)

@@ -12,6 +12,7 @@ struct launch {
     void *entry;
     void *argument;
     uint64_t vp;
+    const void *last_site;
 };
 
 void adapter_run_begins(void)
@@ -55,8 +56,8 @@ static struct launch *prepare_launch(void *entry, void *argument, const void *si
     struct launch *launch = tt_adapter_thread_.own ? malloc(sizeof *launch) : NULL;
     if (launch) {
         struct vp vp;
-        vp_create(&vp, vp_running_id(), site);
-        *launch = (struct launch){entry, argument, vp.id};
+        vp_create(&vp, vp_running_id(), tt_adapter_call_site_(site));
+        *launch = (struct launch){entry, argument, vp.id, tt_adapter_entry_site_(entry, site)};
     }
     return launch;
 }
@@ -74,7 +75,7 @@ static int check_launch(struct launch *launch, int error)
 static struct launch take_launch(struct launch *given)
 {
     const struct launch launch = *given;
-    thread_start(launch.vp, launch.entry);
+    thread_start(launch.vp, launch.last_site);
     free(given);
     return launch;
 }
@@ -107,11 +108,23 @@ EXPORT int thrd_create(thrd_t *thread, thrd_start_t entry, void *argument)
     return check_launch(launch, NEXT(thrd_create)(thread, run_c11_thread, launch));
 }
 
+/* Such a call can be a function's last instruction, so the site lies inside it: its return address is the next one's.
+ */
+#define LEAVE(function, result)                                                                                        \
+    do {                                                                                                               \
+        thread_leaves_at((const char *)CALLER - 1);                                                                    \
+        NEXT(function)(result);                                                                                        \
+        __builtin_unreachable();                                                                                       \
+    } while (0)
+
 EXPORT void pthread_exit(void *result)
 {
-    thread_leaves_at(CALLER);
-    NEXT(pthread_exit)(result);
-    __builtin_unreachable();
+    LEAVE(pthread_exit, result);
+}
+
+EXPORT void thrd_exit(int result)
+{
+    LEAVE(thrd_exit, result);
 }
 
 /* A thread that has not started yet still has its predecessor's record, so ask libc too. */

@@ -81,6 +81,11 @@ static pid_t owner_of(const pthread_mutex_t *mutex)
     return __atomic_load_n(&mutex->__data.__owner, __ATOMIC_RELAXED);
 }
 
+bool wait_owns(const pthread_mutex_t *mutex)
+{
+    return owner_of(mutex) == own_tid();
+}
+
 struct vp *wait_current_vp(void)
 {
     if (tt_adapter_thread_.busy || wait_ignores_process)
@@ -114,10 +119,10 @@ void wait_expect(uint64_t waker)
     leave(bucket);
 }
 
-void wait_block(struct request *request, const void *site)
+void wait_block(struct request *request, const void *caller)
 {
     tt_adapter_thread_.busy = true;
-    vp_suspend(request, site);
+    vp_suspend(request, tt_adapter_call_site_(caller));
     vp_block(self.vp, self.object);
     self.blocked = true;
     tt_adapter_thread_.busy = false;
@@ -195,13 +200,42 @@ static void unblock(struct waiter *waiter)
     if (!waiter->blocked || waiter->unblocked)
         return;
     waiter->unblocked = true;
-    const bool needs_our_mutex = waiter->mutex && owner_of(waiter->mutex) == own_tid();
+    const bool needs_our_mutex = waiter->mutex && wait_owns(waiter->mutex);
     if (needs_our_mutex && owed_count < MOST_OWED && (!wait_owed_mutex || wait_owed_mutex == waiter->mutex)) {
         wait_owed_mutex = waiter->mutex;
         owed[owed_count++] = waiter->vp;
     } else {
         vp_unblock(waiter->vp, waiter->waker);
     }
+}
+
+unsigned wait_offer_counted(const void *object)
+{
+    if (tt_adapter_thread_.busy)
+        return 0;
+    unsigned count = 0;
+    struct wait_bucket *bucket = enter(object);
+    FOR_EACH_WAITER(waiter, bucket, object)
+    {
+        if (!waiter->unblocked) {
+            waiter->waker = own_vp();
+            count++;
+        }
+    }
+    leave(bucket);
+    return count;
+}
+
+/* One that has been listed since the offer has no waker. */
+void wait_offer_taken(const void *object)
+{
+    struct wait_bucket *bucket = enter(object);
+    FOR_EACH_WAITER(waiter, bucket, object)
+    {
+        if (waiter->waker && waiter->waker == own_vp())
+            unblock(waiter);
+    }
+    leave(bucket);
 }
 
 void wait_pay_owed(void)

@@ -7,6 +7,7 @@
 #ifndef TT_ADAPTERS_PTHREAD_WAIT_H
 #define TT_ADAPTERS_PTHREAD_WAIT_H
 
+#include "runtime/adapters/common/holds.h"
 #include "runtime/adapters/common/latch.h"
 #include "runtime/adapters/common/vp.h"
 
@@ -54,8 +55,8 @@ bool wait_list(const void *object, const pthread_mutex_t *mutex);
 /* Names the waker, unless one names itself. */
 void wait_expect(uint64_t waker);
 
-/* Ends the unit. */
-void wait_block(struct request *request, const void *site);
+/* Ends the unit, in the call that returns to `caller`. */
+void wait_block(struct request *request, const void *caller);
 
 /* Unlists, and starts the next unit if wait_block() was called. */
 void wait_end(bool was_woken);
@@ -68,11 +69,12 @@ void wait_cancelled(void *unused);
 void _pthread_cleanup_push(struct _pthread_cleanup_buffer *buffer, void (*handler)(void *), void *argument);
 void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *buffer, int execute);
 
-#define WAIT_CANCELLABLY(call)                                                                                         \
+#define WAIT_CANCELLABLY(call) WAIT_WITH_HANDLER(call, wait_cancelled, NULL)
+#define WAIT_WITH_HANDLER(call, handler, argument)                                                                     \
     __extension__({                                                                                                    \
         struct _pthread_cleanup_buffer buffer_;                                                                        \
-        _pthread_cleanup_push(&buffer_, wait_cancelled, NULL);                                                         \
-        const int result_ = (call);                                                                                    \
+        _pthread_cleanup_push(&buffer_, handler, argument);                                                            \
+        const __auto_type result_ = (call);                                                                            \
         _pthread_cleanup_pop(&buffer_, 0);                                                                             \
         result_;                                                                                                       \
     })
@@ -80,11 +82,35 @@ void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *buffer, int execute);
 /* This thread is about to release a lock or post a semaphore. */
 void wait_offer(const void *object);
 
+/* Around a futex's wake-up. The first gives the number of waiters; call the second if the kernel woke that many. */
+unsigned wait_offer_counted(const void *object);
+void wait_offer_taken(const void *object);
+
 /* This thread is about to signal a condition variable. */
 void wait_signal(const void *condition, bool to_all);
 
 /* This thread is about to release wait_owed_mutex. */
 void wait_pay_owed(void);
+
+bool wait_owns(const pthread_mutex_t *mutex);
+
+/* Whether this thread, which holds the mutex, has locked it more than once. */
+static inline bool wait_is_relocked(const pthread_mutex_t *mutex)
+{
+    return __atomic_load_n(&mutex->__data.__count, __ATOMIC_RELAXED) > 1;
+}
+
+static inline void wait_after_lock(const pthread_mutex_t *mutex, const void *caller)
+{
+    if (!wait_is_relocked(mutex))
+        hold_begin(mutex, caller, false);
+}
+
+static inline void wait_end_hold(const pthread_mutex_t *mutex, const void *caller)
+{
+    if (hold_may_be_recorded(mutex) && !wait_is_relocked(mutex))
+        hold_record_release(mutex, caller);
+}
 
 static inline void wait_before_unlock(const pthread_mutex_t *mutex)
 {

@@ -1,0 +1,43 @@
+/* What libticktrail does for its own adapters, which come from the same release. Signal-safe; all keep errno. Where
+ * another copy of the library owns the run, sites stay direct and the rest is not recorded. */
+#ifndef TT_TRACE_ADAPTER_H
+#define TT_TRACE_ADAPTER_H
+
+#include <stdint.h>
+#include <ticktrail/trace.h>
+
+#pragma GCC visibility push(default)
+
+/* The first three give a `site` for tt_event(), which stays good after the calling frame has gone. */
+
+/* `caller`, a return address on this stack, with its call path if it may lie in a library's code. */
+const void *tt_adapter_call_site_(const void *caller);
+
+/* A thread's function, followed by the call path that starts the thread if the function may be a library's. */
+const void *tt_adapter_entry_site_(const void *entry, const void *caller);
+
+/* The place of an object in a module's data; NULL for any other. */
+const void *tt_adapter_data_site_(const void *object);
+
+/* Records work_end for another thread, with its CPU time unless that is 0. */
+void tt_adapter_end_unit_(uint32_t tid, uint64_t vp, uint64_t unit, tt_name_t name, uint64_t cpu_ns);
+
+/* The process is ending in good order, but without its exit handlers. */
+void tt_adapter_exit_(void);
+
+typedef struct {
+    uint64_t wall_ns, cpu_ns; /* CLOCK_MONOTONIC, and the thread's CPU time */
+} tt_instant_t;
+
+/* When the library was loaded; zeros in a process with no adapter. */
+tt_instant_t tt_adapter_load_time_(void);
+
+/* An adapter defines this, so that the library knows from its own start that CPU time will be asked for. */
+extern const char tt_adapter_is_loaded_ __attribute__((weak));
+
+#pragma GCC visibility pop
+
+/* As the library loads. */
+void tt_adapter_note_load(void);
+
+#endif
