@@ -9,6 +9,8 @@
 #include <string.h>
 #include <time.h>
 
+#pragma GCC diagnostic ignored "-Wsign-compare" /* in the code that clang makes of loops that count down */
+
 #define SCENE(name) int name(void)
 #define PRAGMA(...) _Pragma(#__VA_ARGS__)
 
@@ -248,7 +250,11 @@ SCENE(task_data)
 {
     _Atomic long sum = 0;
     _Alignas(128) long aligned[16] = {5};
-    long sized[three];
+#ifdef __clang__
+    long sized[3];
+#else
+    long sized[three]; /* which gcc gives a function to copy it, as for a C++ object */
+#endif
     sized[0] = 7;
 #pragma omp parallel num_threads(2)
 #pragma omp single

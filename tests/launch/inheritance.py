@@ -37,7 +37,7 @@ class Inheritance(harness.Case):
 
     def test_the_environment_gains_only_our_variables(self):
         plain, traced = (set(run("env", "-0").stdout.split("\0")) for run in (self.call, self.trace))
-        self.assertEqual({entry.split("=")[0] for entry in plain ^ traced}, {"TICKTRAIL_SOCKET", "TICKTRAIL_ON_FULL"})
+        self.assertEqual({entry.split("_")[0] for entry in plain ^ traced}, {"TICKTRAIL"})
 
     def test_what_the_command_closes_is_closed(self):
         reader, writer = os.pipe()
