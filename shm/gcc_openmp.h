@@ -24,7 +24,8 @@ static inline bool tt_libomp_does_the_same(const char *call)
         "omp_*_lock*", "omp_[gs]et_num_threads*", "omp_[gs]et_dynamic*", "omp_[gs]et_nested*", "omp_in_parallel*",
         "omp_in_final*", "omp_get_thread_num*", "omp_get_max_threads*", "omp_get_num_procs*", "omp_get_thread_limit*",
         "omp_get_level*", "omp_get_active_level*", "omp_get_ancestor_thread_num*", "omp_get_team_size*",
-        "omp_get_max_task_priority*", "omp_get_wti*", "omp_set_max_active_levels*", "omp_set_schedule*", NULL};
+        "omp_get_max_task_priority*", "omp_get_wti*", "omp_set_max_active_levels*", "omp_set_schedule*",
+        "omp_pause_resource_all*", NULL};
     /* libomp aborts on the first three in a scan or a conditional lastprivate, and ignores a doacross's chunk size. */
     static const char *const except[] = {
         "GOMP_loop_start", "GOMP_loop_ull_start", "GOMP_loop_*ordered_start", "GOMP_loop_*doacross_*", NULL};

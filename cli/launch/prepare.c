@@ -155,9 +155,10 @@ bool adapt_prepare(char *const *command, unsigned *adapters, environment_t *envi
         way = way_for(program, libraries, libomp);
         binary_free_libraries(libraries);
     }
-    if (way == THREADS_ONLY)
-        *adapters = (*adapters & ~(unsigned)ADAPT_OPENMP) | ADAPT_PTHREAD;
-    return way != LIBOMP_IS_MISSING && preload_adapters(*adapters, environment) &&
+    const unsigned asked = *adapters;
+    if (way == THREADS_ONLY) /* the OpenMP adapter then only notes in the run what is missing */
+        *adapters = (asked & ~(unsigned)ADAPT_OPENMP) | ADAPT_PTHREAD;
+    return way != LIBOMP_IS_MISSING && preload_adapters(asked | *adapters, environment) &&
            (way != ON_LIBOMP || preload(libomp, environment));
 }
 

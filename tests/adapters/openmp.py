@@ -128,6 +128,9 @@ class Gcc(Scenarios, adapted.Case):
             self.assertRegex(result.stderr, "needs omp_(alloc|free)@OMP_5.*Running it on libgomp")
             self.assertEqual((result.stdout, len(adapted.replay(result.run))), ("2\n", 2))
 
+    def test_events_go_on_after_a_hard_pause(self):
+        self.assertEqual(len(self.scenario("hard_pause")), 1 + 2 * (2 + 464))
+
     def test_behind_a_script_it_runs_on_libgomp_instead(self):
         program = adapted.compiled("gcc", "needs_libgomp.c", "-fopenmp")
         result = self.trace("sh", "-c", f"{program} && {self.program} tasks", flags=["--openmp"])

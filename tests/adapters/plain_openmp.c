@@ -248,7 +248,7 @@ static void forks(void)
     wait(NULL);
 }
 
-/* With this or the next in it, gcc's build would stay on libgomp. */
+/* With this in it, gcc's build would stay on libgomp. */
 static void teams(void)
 {
 #ifdef __clang__
@@ -262,9 +262,7 @@ static void teams(void)
 static void hard_pause(void)
 {
     tasks();
-#ifdef __clang__
     omp_pause_resource_all(omp_pause_hard);
-#endif
     tasks();
 }
 

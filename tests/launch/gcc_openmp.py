@@ -12,8 +12,7 @@ import harness
 SOURCE = Path(__file__).with_name("gcc_scenes.c")
 ON_LIBGOMP = {"scan": "GOMP_loop_start", "conditional_lastprivate": "GOMP_sections2_start", "league": "GOMP_teams_reg",
               "detached_task": "omp_fulfill_event", "places": r"omp_get_\w+", "schedule_query": "omp_get_schedule",
-              "level_limit": "omp_get_max_active_levels", "hard_pause": "omp_pause_resource_all",
-              "doacross": r"GOMP_\w*doacross_\w+"}
+              "level_limit": "omp_get_max_active_levels", "doacross": r"GOMP_\w*doacross_\w+"}
 
 
 class GccOpenmp(harness.Case):
@@ -59,12 +58,13 @@ class GccOpenmp(harness.Case):
             with self.subTest(name):
                 result = self.same(name)
                 self.assertRegex(result.stderr, f"needs {call}@.*Running it on libgomp")
-                self.assertTrue(result.runs or name == "league")
+                if name != "league":  # whose teams take turns on one thread
+                    self.assertIn("stay on libgomp", harness.run_info(result.run)["annotations"]["adapter.stopped"])
 
     def test_also_behind_a_script_and_with_threads_bound(self):
-        for name in ("scan", "hard_pause"):
+        for name in ("scan", "places"):
             result = self.same(name, "sh", "-c", 'exec "$0"', env={"OMP_PROC_BIND": "true"})
-            self.assertIn(f"needs {ON_LIBGOMP[name]}@", result.stderr)
+            self.assertRegex(result.stderr, f"needs {ON_LIBGOMP[name]}@")
 
     def test_variables(self):
         for env in ({"OMP_NUM_THREADS": "3,2"}, {"OMP_NUM_THREADS": "many"}, {"OMP_NUM_THREADS": "3x"},

@@ -463,7 +463,8 @@ SCENE(hard_pause)
 {
     omp_set_num_threads(3);
     print_teams();
-    omp_pause_resource_all(omp_pause_hard);
+    for (int i = 0; i < 2; i++)
+        print_sum(omp_pause_resource_all(omp_pause_hard));
     print_teams();
     return 0;
 }

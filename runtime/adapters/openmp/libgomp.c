@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <ticktrail/trace.h>
 #include <unistd.h>
 
 struct module {
@@ -221,6 +222,10 @@ __attribute__((constructor)) static void keep_results(int count, char **argument
             host_say("cannot trace OpenMP in %s: %s is set. Running it on libgomp.", name, variable);
         if (import.name || variable)
             start_again_on_libgomp(arguments);
+    } else if (libgomp_path() && !dlsym(RTLD_DEFAULT, "__kmpc_fork_call")) {
+        dlerror(); /* which is not for the program to find */
+        tt_annotate("adapter.stopped", "OpenMP was not traced, because the program had to stay on libgomp; a thread "
+                                       "that waits there counts as working, or as off CPU");
     }
     errno = saved;
 }

@@ -1,4 +1,4 @@
-/* gcc's calls for loops and the time, where libomp's versions of them give another result than libgomp's. */
+/* gcc's calls for loops, where libomp's versions of them give another result than libgomp's. */
 #include "runtime/adapters/common/host.h"
 #include "runtime/adapters/openmp/libgomp.h"
 
@@ -77,31 +77,3 @@ EXPORT bool GOMP_loop_ordered_static_start(long start, long end, long step, long
     (&nowhere, thread, ORDERED_STATIC_CHUNKS, start, end + (step > 0 ? -1 : 1), step, chunk);
     return NEXT(GOMP_loop_dynamic_next)(from, to);
 }
-
-/* Decided once, so that the time never jumps. */
-static bool keeps_libgomps_time(void)
-{
-    static _Atomic int answer = -1;
-    if (answer < 0)
-        answer = libgomp_is_replaced();
-    return answer;
-}
-
-static double seconds_of(int (*reading)(clockid_t, struct timespec *))
-{
-    struct timespec time = {0};
-    reading(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
-
-/* libomp counts microseconds since 1970, of which a float keeps nothing. */
-#define CLOCK_CALL(name, reading)                                                                                      \
-    EXPORT double name(void)                                                                                           \
-    {                                                                                                                  \
-        return keeps_libgomps_time() ? seconds_of(reading) : NEXT(name)();                                             \
-    }
-
-CLOCK_CALL(omp_get_wtime, clock_gettime)
-CLOCK_CALL(omp_get_wtime_, clock_gettime)
-CLOCK_CALL(omp_get_wtick, clock_getres)
-CLOCK_CALL(omp_get_wtick_, clock_getres)
