@@ -1,0 +1,7 @@
+static volatile int sink;
+
+void plugin_call(void (*function)(long))
+{
+    function(50);
+    sink++;
+}
