@@ -1,6 +1,7 @@
 #include "analysis/read/bytes.h"
 
 #include "base/alloc.h"
+#include "base/minmax.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -10,7 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { CHUNK = 128 << 10, LONGEST_LINE = 16 << 20, MAGIC_SIZE = 4, POLL_SLICE_MS = 200 };
+enum { LARGEST_CHUNK = 128 << 10, SMALLEST_CHUNK = 4 << 10, ALL_CHUNKS = 32 << 20, LONGEST_LINE = 16 << 20 };
+enum { MAGIC_SIZE = 4, POLL_SLICE_MS = 200, LONG_LINE_WAIT_MS = 50 };
 
 static volatile sig_atomic_t interrupted;
 
@@ -35,20 +37,22 @@ bool fd_is_stream(int fd)
     return fstat(fd, &status) != 0 || !S_ISREG(status.st_mode);
 }
 
-void bytes_open(bytes_t *bytes, int fd)
+void bytes_open(bytes_t *bytes, int fd, size_t peers)
 {
+    const size_t chunk = max_u64(min_u64(ALL_CHUNKS / max_u64(peers, 1), LARGEST_CHUNK), SMALLEST_CHUNK);
     struct stat status;
-    *bytes = (bytes_t){.fd = fd, .stream = fd_is_stream(fd), .limit = UINT64_MAX, .capacity = CHUNK};
+    *bytes = (bytes_t){.fd = fd, .stream = fd_is_stream(fd), .limit = UINT64_MAX, .capacity = chunk, .chunk = chunk};
     if (bytes->stream)
         end_streams_on_sigint();
     else if (fstat(fd, &status) == 0)
         bytes->limit = (uint64_t)status.st_size;
-    bytes->at = bytes->end = bytes->buffer = xcalloc(CHUNK + BYTES_PADDING, 1);
+    bytes->at = bytes->end = bytes->buffer = xcalloc(chunk + BYTES_PADDING, 1);
 }
 
 void bytes_close(bytes_t *bytes)
 {
-    close(bytes->fd);
+    if (bytes->fd >= 0)
+        close(bytes->fd);
     ZSTD_freeDCtx(bytes->zstd);
     free((void *)bytes->packed.src);
     free(bytes->buffer);
@@ -77,6 +81,8 @@ static bytes_status_t await(int fd, int wait_ms)
 static bytes_status_t take(bytes_t *bytes, void *into, size_t room, size_t *size, int wait_ms)
 {
     const uint64_t left = bytes->limit - bytes->taken;
+    if (bytes->fd < 0)
+        return BYTES_END;
     ssize_t got;
     do {
         const bytes_status_t status = bytes->stream ? await(bytes->fd, wait_ms) : BYTES_MORE;
@@ -87,16 +93,23 @@ static bytes_status_t take(bytes_t *bytes, void *into, size_t room, size_t *size
     if (got < 0)
         return failed(bytes, strerror(errno));
     bytes->taken += *size = (size_t)got;
+    if (bytes->taken == bytes->limit) { /* there may be more runs than descriptors */
+        close(bytes->fd);
+        bytes->fd = -1;
+    }
     return got ? BYTES_MORE : BYTES_END;
 }
 
 static bytes_status_t unpack(bytes_t *bytes, void *into, size_t room, size_t *size, int wait_ms)
 {
+    if (!bytes->zstd)
+        return BYTES_END;
     ZSTD_outBuffer out = {into, room, 0};
     while (out.pos == 0) {
         if (bytes->packed.pos == bytes->packed.size && !bytes->zstd_has_output) {
             bytes->packed.pos = bytes->packed.size = 0;
-            const bytes_status_t status = take(bytes, (void *)bytes->packed.src, CHUNK, &bytes->packed.size, wait_ms);
+            const bytes_status_t status =
+                take(bytes, (void *)bytes->packed.src, bytes->chunk, &bytes->packed.size, wait_ms);
             if (status != BYTES_MORE)
                 return status;
         }
@@ -105,6 +118,10 @@ static bytes_status_t unpack(bytes_t *bytes, void *into, size_t room, size_t *si
             return failed(bytes, "its compressed data is damaged");
         bytes->cut = result != 0;
         bytes->zstd_has_output = result != 0 && out.pos == out.size;
+    }
+    if (bytes->fd < 0 && bytes->packed.pos == bytes->packed.size && !bytes->zstd_has_output) {
+        ZSTD_freeDCtx(bytes->zstd);
+        bytes->zstd = NULL;
     }
     *size = out.pos;
     return BYTES_MORE;
@@ -115,7 +132,8 @@ static bool make_room(bytes_t *bytes)
     const size_t kept = (size_t)(bytes->end - bytes->at);
     if (kept >= LONGEST_LINE)
         return false;
-    memmove(bytes->buffer, bytes->at, kept);
+    if (bytes->at != bytes->buffer)
+        memmove(bytes->buffer, bytes->at, kept);
     if (kept > bytes->capacity / 2) {
         bytes->capacity *= 2;
         bytes->buffer = xrealloc(bytes->buffer, bytes->capacity + BYTES_PADDING, 1);
@@ -132,7 +150,7 @@ static bytes_status_t extend(bytes_t *bytes, int wait_ms)
     size_t size = 0;
     const size_t kept = (size_t)(bytes->end - bytes->at);
     const bytes_status_t status =
-        (bytes->zstd ? unpack : take)(bytes, bytes->buffer + kept, bytes->capacity - kept, &size, wait_ms);
+        (bytes->is_packed ? unpack : take)(bytes, bytes->buffer + kept, bytes->capacity - kept, &size, wait_ms);
     bytes->end += size;
     memset(bytes->buffer + kept + size, 0, BYTES_PADDING);
     return status;
@@ -141,14 +159,23 @@ static bytes_status_t extend(bytes_t *bytes, int wait_ms)
 static void start_unpacking(bytes_t *bytes)
 {
     const size_t size = (size_t)(bytes->end - bytes->at);
+    bytes->is_packed = true;
     bytes->zstd = xchecked(ZSTD_createDCtx());
-    bytes->packed = (ZSTD_inBuffer){memcpy(xcalloc(CHUNK, 1), bytes->at, size), size, 0};
+    bytes->packed = (ZSTD_inBuffer){memcpy(xcalloc(bytes->capacity, 1), bytes->at, size), size, 0};
     bytes->end = bytes->at;
 }
 
 bytes_status_t bytes_fill(bytes_t *bytes, int wait_ms)
 {
+    const ptrdiff_t unparsed = bytes->end - bytes->at;
     bytes_status_t status = extend(bytes, wait_ms);
+    /* An unfinished line is parsed again from its start, so not for each little that a pipe gives of a long one. */
+    while (unparsed > LARGEST_CHUNK && status == BYTES_MORE &&
+           (uint64_t)(bytes->end - bytes->at) < min_u64(2 * (uint64_t)unparsed, LONGEST_LINE)) {
+        status = extend(bytes, LONG_LINE_WAIT_MS);
+        if (status != BYTES_MORE)
+            return status == BYTES_FAILED ? status : BYTES_MORE;
+    }
     while (!bytes->sniffed && status == BYTES_MORE && bytes->end - bytes->at < MAGIC_SIZE)
         status = extend(bytes, wait_ms);
     if (bytes->sniffed || status != BYTES_MORE)

@@ -15,12 +15,12 @@ typedef struct {
     bool cut;             /* the compressed data ended early */
     const char *problem;  /* after BYTES_FAILED */
 
-    int fd;
+    int fd;         /* -1 once a file has been read to its end */
     uint64_t limit; /* a file's size when it was opened, since it may grow faster than we read */
-    bool stream, sniffed;
+    bool stream, sniffed, is_packed;
     char *buffer;
-    size_t capacity;
-    ZSTD_DCtx *zstd;
+    size_t capacity, chunk;
+    ZSTD_DCtx *zstd; /* NULL once all has been unpacked */
     ZSTD_inBuffer packed;
     bool zstd_has_output;
 } bytes_t;
@@ -29,8 +29,8 @@ typedef enum { BYTES_MORE, BYTES_WAITING, BYTES_END, BYTES_FAILED } bytes_status
 
 bool fd_is_stream(int fd);
 
-/* Takes over the descriptor. */
-void bytes_open(bytes_t *bytes, int fd);
+/* Takes over the descriptor. As many as `peers` may be open at once, and share the memory. */
+void bytes_open(bytes_t *bytes, int fd, size_t peers);
 void bytes_close(bytes_t *bytes);
 
 /* Extends the window, which may move. A silent stream gives BYTES_WAITING after `wait_ms`, unless that is negative. */

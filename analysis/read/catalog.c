@@ -1,11 +1,14 @@
 #include "analysis/read/catalog.h"
 
 #include "base/alloc.h"
+#include "base/format.h"
 #include "base/message.h"
 
 #include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
+
+enum { NOTES_OF_A_KIND = 3, NAMED_TYPES = 12 };
 
 void catalog_free(catalog_t *catalog)
 {
@@ -13,6 +16,32 @@ void catalog_free(catalog_t *catalog)
     intern_free(&catalog->names);
     intern_free(&catalog->counters);
     intern_free(&catalog->notes);
+    intern_free(&catalog->withheld);
+    intern_free(&catalog->unknown_types);
+    VECTOR_FREE(&catalog->unknown_counts);
+    VECTOR_FREE(&catalog->kinds);
+}
+
+/* Takes over `text`. */
+static uint32_t add_note(catalog_t *catalog, char *text)
+{
+    const size_t known = catalog->notes.texts.count;
+    const uint32_t note = intern(&catalog->notes, text, strlen(text));
+    if (note > known && !catalog->quiet) {
+        progress_clear(&catalog->progress);
+        message("%s", text);
+    }
+    free(text);
+    return note;
+}
+
+static note_kind_t *kind_of(catalog_t *catalog, const char *format)
+{
+    for (size_t i = 0; i < catalog->kinds.count; i++)
+        if (catalog->kinds.items[i].format == format)
+            return &catalog->kinds.items[i];
+    VECTOR_PUSH(&catalog->kinds, (note_kind_t){.format = format});
+    return VECTOR_LAST(&catalog->kinds);
 }
 
 void catalog_note(catalog_t *catalog, const char *format, ...)
@@ -22,12 +51,61 @@ void catalog_note(catalog_t *catalog, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    const size_t known = catalog->notes.texts.count;
-    const uint32_t note = intern_printable(&catalog->notes, text_of(text));
-    if (note > known && !catalog->quiet) {
-        progress_clear(&catalog->progress);
-        message("%s", intern_text(&catalog->notes, note));
+    char *const clean = text_printable(text_of(text));
+    const size_t length = strlen(clean);
+    note_kind_t *const kind = kind_of(catalog, format);
+    if (intern_find(&catalog->notes, clean, length) || intern_find(&catalog->withheld, clean, length)) {
+        free(clean);
+    } else if (++kind->count <= NOTES_OF_A_KIND) {
+        kind->last = add_note(catalog, clean);
+    } else {
+        intern(&catalog->withheld, clean, length);
+        free(clean);
+        /* Sites are resolved after the summing up, so there will be no count. */
+        if (catalog->has_summed_up && !kind->is_summed_up)
+            add_note(catalog, xprintf("%s. Further notes like this are left out",
+                                      intern_text(&catalog->withheld, (uint32_t)catalog->withheld.texts.count)));
+        kind->is_summed_up |= catalog->has_summed_up;
     }
+}
+
+void catalog_skip_type(catalog_t *catalog, text_t type)
+{
+    const uint32_t id = (catalog->unknown_types.texts.count < NAMED_TYPES
+                             ? intern(&catalog->unknown_types, type.start, type.length)
+                             : intern_find(&catalog->unknown_types, type.start, type.length));
+    ++*VECTOR_AT(&catalog->unknown_counts, id);
+}
+
+static void note_unknown_types(catalog_t *catalog)
+{
+    char *list = xstrdup("");
+    for (uint32_t i = 1; i <= catalog->unknown_counts.count; i++) {
+        const uint32_t id = i % (uint32_t)catalog->unknown_counts.count;
+        if (catalog->unknown_counts.items[id] == 0)
+            continue;
+        char *const shorter = list;
+        list = xprintf("%s%s%s (%s)", shorter, *shorter ? ", " : "",
+                       id ? intern_text(&catalog->unknown_types, id) : "others",
+                       format_count(catalog->unknown_counts.items[id]).text);
+        free(shorter);
+    }
+    if (*list)
+        add_note(catalog, xprintf("skipped events of types that ticktrail " TT_VERSION " does not know: %s", list));
+    free(list);
+}
+
+void catalog_sum_up(catalog_t *catalog)
+{
+    for (size_t i = 0; i < catalog->kinds.count; i++) {
+        note_kind_t *const kind = &catalog->kinds.items[i];
+        kind->is_summed_up = kind->count > NOTES_OF_A_KIND;
+        if (kind->is_summed_up)
+            add_note(catalog, xprintf("%s more like this: %s", format_count(kind->count - NOTES_OF_A_KIND).text,
+                                      intern_text(&catalog->notes, kind->last)));
+    }
+    note_unknown_types(catalog);
+    catalog->has_summed_up = true;
 }
 
 void catalog_fail(catalog_t *catalog, const char *format, ...)

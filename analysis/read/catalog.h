@@ -14,18 +14,35 @@ typedef struct {
     uint32_t length, type;
 } type_spelling_t;
 
+/* Notes of one kind, which is their format. */
+typedef struct {
+    const char *format;
+    uint32_t last; /* that was kept */
+    size_t count;
+    bool is_summed_up;
+} note_kind_t;
+
 typedef struct {
     intern_t names, counters, notes;
     type_spelling_t types[TYPE_SLOTS]; /* a cache, in which no two of today's types collide */
+    VECTOR(note_kind_t) kinds;
+    intern_t withheld; /* notes */
+    intern_t unknown_types;
+    VECTOR(uint64_t) unknown_counts; /* by `unknown_types`; at 0, of those for which there was no room */
     progress_t progress;
-    bool quiet;
+    bool quiet, has_summed_up;
 } catalog_t;
 
 void catalog_free(catalog_t *catalog);
 
-/* Kept and printed once each. */
+/* Kept and printed once each, and only the first few of a format. */
 void catalog_note(catalog_t *catalog, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void catalog_fail(catalog_t *catalog, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Notes how many notes were withheld, and how many events were of unknown types. */
+void catalog_sum_up(catalog_t *catalog);
+
+void catalog_skip_type(catalog_t *catalog, text_t type);
 
 /* Interns the text's printable form. */
 uint32_t intern_printable(intern_t *table, text_t text);

@@ -13,7 +13,7 @@ static text_t without_guard(text_t text)
 
 /* Reads a cell of plain digits or unquoted text, and returns its end. */
 static inline __attribute__((always_inline)) const char *plain_cell(const char *at, field_t field, char separator,
-                                                                    cursor_t *cursor, row_t *row, uint32_t *has)
+                                                                    cursor_t *cursor, event_row_t *row, uint32_t *has)
 {
     if (*at == separator)
         return at;
@@ -31,7 +31,7 @@ static inline __attribute__((always_inline)) const char *plain_cell(const char *
 }
 
 /* Nearly every line. False leaves it to decode_any(). */
-static bool decode_plain(const csv_t *csv, cursor_t *cursor, row_t *row)
+static bool decode_plain(const csv_t *csv, cursor_t *cursor, event_row_t *row)
 {
     const char *at = cursor->at;
     uint32_t has = 0;
@@ -135,7 +135,7 @@ static decode_t take_heading(csv_t *csv, cursor_t *cursor)
     return DECODE_SKIP;
 }
 
-static decode_t take_cells(const csv_t *csv, cursor_t *cursor, row_t *row)
+static decode_t take_cells(const csv_t *csv, cursor_t *cursor, event_row_t *row)
 {
     const size_t cells = csv->cell_ends.count, columns = csv->fields.count;
     if (cells < columns || csv->cell_ends.items[columns - 1] != csv->unquoted.count)
@@ -146,7 +146,7 @@ static decode_t take_cells(const csv_t *csv, cursor_t *cursor, row_t *row)
     return DECODE_ROW;
 }
 
-static decode_t take_line(csv_t *csv, cursor_t *cursor, row_t *row, text_t line)
+static decode_t take_line(csv_t *csv, cursor_t *cursor, event_row_t *row, text_t line)
 {
     if (text_trim((text_t){csv->unquoted.items, csv->unquoted.count}).length == 0)
         return DECODE_SKIP;
@@ -164,7 +164,7 @@ static bool is_whole_without_end(const csv_t *csv)
     return csv->fields.count == 0 || (csv->cell_ends.count >= csv->fields.count && has_cell(csv, "run_end"));
 }
 
-__attribute__((cold)) static decode_t decode_any(csv_t *csv, cursor_t *cursor, row_t *row)
+__attribute__((cold)) static decode_t decode_any(csv_t *csv, cursor_t *cursor, event_row_t *row)
 {
     if (csv->fields.count == 0)
         guess_separator(csv, cursor->at);
@@ -183,7 +183,7 @@ __attribute__((cold)) static decode_t decode_any(csv_t *csv, cursor_t *cursor, r
     return result;
 }
 
-decode_t csv_decode(csv_t *csv, cursor_t *cursor, row_t *row)
+decode_t csv_decode(csv_t *csv, cursor_t *cursor, event_row_t *row)
 {
     row_clear(row);
     row->line = cursor->line;

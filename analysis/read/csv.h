@@ -14,7 +14,7 @@ typedef struct {
     VECTOR(size_t) cell_ends; /* in `unquoted` */
 } csv_t;
 
-decode_t csv_decode(csv_t *csv, cursor_t *cursor, row_t *row);
+decode_t csv_decode(csv_t *csv, cursor_t *cursor, event_row_t *row);
 void csv_free(csv_t *csv);
 
 #endif

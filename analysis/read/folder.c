@@ -21,11 +21,11 @@ static bool take_prefix(const char **text, const char *prefix)
     return found;
 }
 
-bool part_from_name(const char *name, part_t *part)
+const char *part_from_prefix(const char *name, part_t *part)
 {
     *part = (part_t){.number = PART_CURRENT};
     if (!take_prefix(&name, "events."))
-        return false;
+        return NULL;
     const size_t digits = strspn(name, "0123456789");
     if (digits > 0 && digits < 19 && name[digits] == '.' && (name[0] != '0' || digits == 1)) {
         part->number = strtoull(name, NULL, 10);
@@ -33,9 +33,15 @@ bool part_from_name(const char *name, part_t *part)
     }
     part->json = take_prefix(&name, "jsonl");
     if (!part->json && !take_prefix(&name, "csv"))
-        return false;
+        return NULL;
     part->packed = take_prefix(&name, ".zst");
-    return *name == '\0';
+    return name;
+}
+
+bool part_from_name(const char *name, part_t *part)
+{
+    const char *const rest = part_from_prefix(name, part);
+    return rest && !*rest;
 }
 
 char *part_path(const char *folder, part_t part)
@@ -79,37 +85,98 @@ bool name_marks_a_run(const char *name)
     return strcmp(name, "run.json") == 0 || part_from_name(name, &part);
 }
 
-static bool find_runs(const char *folder, paths_t *runs, int depth)
+uint64_t parts_size(const parts_t *parts)
 {
-    struct dirent **entries;
-    const int count = scandir(folder, &entries, NULL, versionsort);
-    if (count < 0)
-        return depth > 0 && (errno == ENOTDIR || errno == ENOENT || errno == EACCES);
-    bool is_run = false, readable = true;
-    for (int i = 0; i < count; i++)
-        is_run |= name_marks_a_run(entries[i]->d_name);
-    if (is_run)
-        VECTOR_PUSH(runs, xstrdup(folder));
-    for (int i = 0; i < count; i++) {
-        if (readable && !is_run && depth < DEEPEST && entries[i]->d_name[0] != '.' && entries[i]->d_type != DT_REG) {
-            char *const inner = xprintf("%s/%s", folder, entries[i]->d_name);
-            readable = find_runs(inner, runs, depth + 1);
-            free(inner);
-        }
-        free(entries[i]);
-    }
-    free(entries);
+    uint64_t size = 0;
+    for (size_t i = 0; i < parts->count; i++)
+        size += parts->items[i].size;
+    return size;
+}
+
+typedef struct {
+    paths_t *runs, *passed_over;
+} search_t;
+
+static bool has_info(const char *folder)
+{
+    char *const path = xprintf("%s/run.json", folder);
+    const bool is_there = faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+    free(path);
+    return is_there;
+}
+
+static bool find_runs(const search_t *search, const char *folder, int depth);
+
+static bool search_entry(const search_t *search, const char *folder, const struct dirent *entry, int depth)
+{
+    part_t part;
+    if (entry->d_type == DT_REG || !strcmp(entry->d_name, ".") || !strcmp(entry->d_name, "..") ||
+        part_from_name(entry->d_name, &part))
+        return true;
+    char *const inner = xprintf("%s/%s", folder, entry->d_name);
+    const bool is_hidden = entry->d_name[0] == '.';
+    bool readable = true;
+    if (is_hidden && has_info(inner))
+        VECTOR_PUSH(search->passed_over, xprintf("%s is left out, since it is hidden", inner));
+    else if (!is_hidden && depth < DEEPEST)
+        readable = find_runs(search, inner, depth + 1);
+    else if (!is_hidden && entry->d_type == DT_DIR)
+        VECTOR_PUSH(search->passed_over,
+                    xprintf("%s is not searched, since it is over %d folders down", inner, DEEPEST));
+    free(inner);
     return readable;
 }
 
-bool folder_find_runs(const char *folder, paths_t *runs)
+static bool find_runs(const search_t *search, const char *folder, int depth)
+{
+    struct dirent **entries;
+    const int count = scandir(folder, &entries, NULL, versionsort), error = errno;
+    if (count < 0 && depth > 0 && (error == EACCES || error == ENOENT || error == ELOOP))
+        VECTOR_PUSH(search->passed_over,
+                    xprintf("%s is left out, since it cannot be read: %s", folder, strerror(error)));
+    if (count < 0)
+        return depth > 0 && (error == ENOTDIR || error == EACCES || error == ENOENT || error == ELOOP);
+    bool has_events = false, readable = true;
+    part_t part;
+    for (int i = 0; i < count; i++)
+        has_events |= part_from_prefix(entries[i]->d_name, &part) != NULL;
+    const bool is_described = has_info(folder);
+    if (is_described)
+        VECTOR_PUSH(search->runs, xstrdup(folder));
+    const size_t before = search->runs->count;
+    for (int i = 0; i < count; i++) {
+        readable = readable && search_entry(search, folder, entries[i], depth);
+        free(entries[i]);
+    }
+    free(entries);
+    /* Beside runs, an event file is most likely a copy from one of them. */
+    if (has_events && !is_described && search->runs->count == before)
+        VECTOR_PUSH(search->runs, xstrdup(folder));
+    else if (has_events && !is_described)
+        VECTOR_PUSH(
+            search->passed_over,
+            xprintf("the event files in %s itself are left out, since they have no run.json and there are runs in "
+                    "the folders below. Name a file to read it",
+                    folder));
+    return readable;
+}
+
+bool folder_search(const char *folder, paths_t *runs, paths_t *passed_over)
 {
     size_t length = strlen(folder);
     while (length > 1 && folder[length - 1] == '/')
         length--;
     char *const trimmed = xstrndup(folder, length);
-    const bool readable = find_runs(trimmed, runs, 0);
+    const bool readable = find_runs(&(search_t){runs, passed_over}, trimmed, 0);
     free(trimmed);
+    return readable;
+}
+
+bool folder_find_runs(const char *folder, paths_t *runs)
+{
+    paths_t passed_over = {0};
+    const bool readable = folder_search(folder, runs, &passed_over);
+    paths_free(&passed_over);
     return readable;
 }
 
@@ -120,18 +187,29 @@ void paths_free(paths_t *paths)
     VECTOR_FREE(paths);
 }
 
-cJSON *folder_read_info(const char *path, const char **problem)
+char *read_whole_file(const char *path, size_t *size, const char **problem)
 {
     const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     *problem = fd >= 0 || errno == ENOENT ? NULL : strerror(errno);
     if (fd < 0)
         return NULL;
     struct stat status;
-    const size_t size = fstat(fd, &status) == 0 && status.st_size < LARGEST_INFO ? (size_t)status.st_size : 0;
-    char *const text = xcalloc(size + 1, 1);
-    cJSON *info = read(fd, text, size) > 0 ? cJSON_Parse(text) : NULL;
-    free(text);
+    const size_t room = fstat(fd, &status) == 0 && status.st_size < LARGEST_INFO ? (size_t)status.st_size : 0;
+    char *const text = xcalloc(room + 1, 1);
+    const ssize_t got = read(fd, text, room);
+    *size = got > 0 ? (size_t)got : 0;
     close(fd);
+    return text;
+}
+
+cJSON *folder_read_info(const char *path, const char **problem)
+{
+    size_t size;
+    char *const text = read_whole_file(path, &size, problem);
+    if (!text)
+        return NULL;
+    cJSON *info = cJSON_Parse(text);
+    free(text);
     if (!cJSON_IsObject(info)) {
         cJSON_Delete(info);
         info = NULL;

@@ -1,6 +1,8 @@
 #include "analysis/read/input.h"
 
 #include "analysis/read/plan.h"
+#include "analysis/read/resolve.h"
+#include "analysis/read/review.h"
 #include "base/alloc.h"
 #include "base/heap.h"
 
@@ -15,10 +17,12 @@ struct input {
     VECTOR(heap_entry_t) turns; /* the sources that have not ended, by a time that their next event cannot precede */
     uint64_t events;
     int idle_ms;
-    bool stream, said_idle, reviewed;
+    bool stream, said_idle;
 
     /* A line of their own, since the thread that takes events reads them while the reader writes the rest. */
     _Alignas(64) VECTOR(const char *) names; /* by id; saves taking the lock */
+    VECTOR(site_t *) views[VIEW_COUNT];      /* by site; likewise */
+    resolver_t resolver;
     pthread_mutex_t lock;
 };
 
@@ -92,14 +96,19 @@ void input_close(input_t *input)
     VECTOR_FREE(&input->sources);
     VECTOR_FREE(&input->turns);
     VECTOR_FREE(&input->names);
-    sites_free(&input->job.sites);
-    runs_free(&input->job.runs);
-    catalog_free(&input->job.catalog);
+    for (view_t view = 0; view < VIEW_COUNT; view++) {
+        for (size_t site = 0; site < input->views[view].count; site++)
+            free(input->views[view].items[site]);
+        VECTOR_FREE(&input->views[view]);
+    }
+    job_free(&input->job);
     free(input);
 }
 
 static void show_progress(input_t *input)
 {
+    if (!progress_is_due(&input->job.catalog.progress))
+        return;
     uint64_t taken = 0, size = 0;
     for (size_t i = 0; i < input->sources.count; i++) {
         const source_t *const source = input->sources.items[i];
@@ -113,14 +122,14 @@ static input_status_t finish(input_t *input)
 {
     catalog_t *const catalog = &input->job.catalog;
     progress_clear(&catalog->progress);
-    if (input->events == 0 && !input->job.runs.live) {
+    const bool is_empty = input->events == 0 && !input->job.runs.live;
+    if (!is_empty && !catalog->has_summed_up)
+        review_runs(&input->job.runs, catalog);
+    if (!catalog->has_summed_up)
+        catalog_sum_up(catalog);
+    if (is_empty)
         catalog_fail(catalog, "%s has no events", input->sources.items[0]->path);
-        return INPUT_ERROR;
-    }
-    if (!input->reviewed)
-        runs_review(&input->job.runs, catalog);
-    input->reviewed = true;
-    return INPUT_END;
+    return is_empty ? INPUT_ERROR : INPUT_END;
 }
 
 static input_status_t pull(input_t *input, source_t *source)
@@ -204,6 +213,7 @@ size_t input_note_count(const input_t *input)
 
 const char *input_note(const input_t *input, size_t index)
 {
+    HOLD(input);
     return intern_text(&input->job.catalog.notes, (uint32_t)index + 1);
 }
 
@@ -266,23 +276,29 @@ const char *input_name(const input_t *input, uint32_t name)
     return *VECTOR_AT(&held->names, name) = intern_text(&input->job.catalog.names, name);
 }
 
+static const site_t *view_of(input_t *input, uint32_t site, view_t view)
+{
+    site_t **const known = VECTOR_AT(&input->views[view], site);
+    if (*known)
+        return *known;
+    HOLD(input);
+    return *known = resolve_site(&input->resolver, &input->job, site, view);
+}
+
 const site_t *input_site(input_t *input, uint32_t site)
 {
-    return sites_resolve(&input->job.sites, &input->job.catalog, site);
+    return view_of(input, site, VIEW_SITE);
 }
 
 const site_t *input_frames(input_t *input, uint32_t site, bool is_return_address)
 {
-    (void)is_return_address;
-    site_t *const frame = (site_t *)input_site(input, site);
-    static const site_t unknown = {.raw = "", .label = "[unknown]", .function = "[unknown]"};
-    return frame->function ? frame : &unknown;
+    return view_of(input, site, is_return_address ? VIEW_RETURN : VIEW_INSTRUCTION);
 }
 
 const char *input_data_name(input_t *input, uint32_t site)
 {
-    (void)input, (void)site;
-    return NULL;
+    HOLD(input);
+    return resolve_variable(&input->resolver, &input->job, site);
 }
 
 const site_t *site_own(const site_t *site)

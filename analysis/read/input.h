@@ -70,7 +70,7 @@ int input_counter(const input_t *input, const char *name);
 const char *input_name(const input_t *input, uint32_t name);
 
 typedef struct site {
-    const char *raw;      /* as recorded; of a call path, from this frame outwards */
+    const char *raw;      /* as recorded; for a caller, from its frame outwards */
     const char *label;    /* "function (file:line)" with the file's base name; else as much as is known; else raw */
     const char *function; /* NULL when unknown */
     const char *file;     /* the whole path; NULL when unknown */
@@ -81,7 +81,8 @@ typedef struct site {
     const struct site *caller; /* the next frame of a call path, or NULL */
 } site_t;
 
-/* Resolves a site on first use; lasts until the input is closed. For 0, `raw` is "" and `label` is "(no site)".
+/* The site's first frame in the program's own code, or else its first; with callers only if call paths were asked for.
+ * It is resolved on first use, and lasts until the input is closed. For 0, `raw` is "" and `label` is "(no site)".
  * Equal texts from different builds of a program have different ids. Different ids can share a label. */
 const site_t *input_site(input_t *input, uint32_t site);
 

@@ -65,7 +65,7 @@ static decode_t skip_nested(scan_t *scan)
     return DECODE_ROW;
 }
 
-static decode_t scan_value(scan_t *scan, field_t field, row_t *row)
+static decode_t scan_value(scan_t *scan, field_t field, event_row_t *row)
 {
     text_t text = {scan->at, 0};
     if (*scan->at == '"') {
@@ -104,7 +104,7 @@ static uint32_t key_after(json_t *json, catalog_t *catalog, uint32_t previous, t
     return json->keys.items[previous].next = key;
 }
 
-static decode_t scan_members(scan_t *scan, row_t *row)
+static decode_t scan_members(scan_t *scan, event_row_t *row)
 {
     uint32_t key = 0;
     for (skip_space(scan); *scan->at != '}'; skip_space(scan)) {
@@ -134,7 +134,7 @@ static bool is_between_objects(char c)
     return c == '\n' || (c != '{' && c && strchr(" \t\r,[]", c));
 }
 
-decode_t json_decode(json_t *json, cursor_t *cursor, row_t *row)
+decode_t json_decode(json_t *json, cursor_t *cursor, event_row_t *row)
 {
     if (json->keys.count == 0)
         VECTOR_PUSH(&json->keys, (json_key_t){.field = FIELD_IGNORED});

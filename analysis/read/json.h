@@ -16,7 +16,7 @@ typedef struct {
     cJSON *unescaped[FIELD_IGNORED + 1]; /* holds the texts that had escapes */
 } json_t;
 
-decode_t json_decode(json_t *json, cursor_t *cursor, row_t *row);
+decode_t json_decode(json_t *json, cursor_t *cursor, event_row_t *row);
 void json_free(json_t *json);
 
 #endif

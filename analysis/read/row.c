@@ -42,6 +42,8 @@ typedef enum { NUMBER_EXACT, NUMBER_ROUNDED, NUMBER_GROUPED, NUMBER_BAD } number
 /* As a double, 2^64 - 1 is printed as a little more than itself. */
 enum { FLOAT_EXCESS = 1000 };
 
+enum { LONGEST_TYPE = 64 };
+
 static const char *add_digits(const char *at, const char *end, unsigned __int128 *digits)
 {
     for (; at < end && isdigit((unsigned char)*at) && *digits >> 120 == 0; at++)
@@ -80,7 +82,7 @@ static number_t parse_number(text_t text, uint64_t *value)
     return lacks_digits || (was_float && *value >> 53) || digits > UINT64_MAX ? NUMBER_ROUNDED : NUMBER_EXACT;
 }
 
-static bool set_number(row_t *row, field_t field, text_t text, cursor_t *cursor)
+static bool set_number(event_row_t *row, field_t field, text_t text, cursor_t *cursor)
 {
     static const char *const causes[] = {
         [NUMBER_ROUNDED] = "which has lost its last digits. Save the column as whole numbers, without an exponent",
@@ -107,20 +109,39 @@ static bool set_number(row_t *row, field_t field, text_t text, cursor_t *cursor)
     return false;
 }
 
-static bool set_type(row_t *row, text_t text, cursor_t *cursor)
+/* As a later release would spell one, and not as a spreadsheet or pandas labels a row of totals. */
+static bool may_be_type(text_t text)
+{
+    static const char *const totals[] = {"total",  "totals",  "subtotal", "grand_total", "sum",     "summary",
+                                         "all",    "overall", "count",    "mean",        "average", "avg",
+                                         "median", "min",     "max",      "std",         "type"};
+    bool is_word = text.length <= LONGEST_TYPE && islower((unsigned char)text.start[0]);
+    for (size_t at = 0; is_word && at < text.length; at++)
+        is_word = islower((unsigned char)text.start[at]) || is_digit(text.start[at]) || text.start[at] == '_' ||
+                  text.start[at] == '.';
+    for (size_t i = 0; i < COUNT_OF(totals); i++)
+        is_word &= !text_is_word(text, totals[i]);
+    return is_word;
+}
+
+static bool set_type(event_row_t *row, text_t text, cursor_t *cursor)
 {
     char padded[8 * TYPE_WORDS] = "";
     memcpy(padded, text.start, text.length < sizeof padded ? text.length : sizeof padded);
     const uint32_t type =
         text.length <= sizeof padded ? catalog_type(cursor->catalog, (text_t){padded, text.length}) : 0;
-    if (type)
-        row_set_number(row, TT_COLUMN_TYPE, type);
-    else if (text.length)
+    if (text.length == 0)
+        return true;
+    if (!type && !may_be_type(text)) {
         cursor_fail(cursor, "%s is not an event type", excerpt(text).text);
-    return type || !text.length;
+        return false;
+    }
+    row_set_number(row, TT_COLUMN_TYPE, type);
+    row->unknown_type = text;
+    return true;
 }
 
-bool row_set(row_t *row, field_t field, text_t text, cursor_t *cursor)
+bool row_set(event_row_t *row, field_t field, text_t text, cursor_t *cursor)
 {
     if (field == TT_COLUMN_TYPE)
         return set_type(row, text_trim(text), cursor);

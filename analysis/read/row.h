@@ -10,12 +10,13 @@ typedef uint32_t field_t;
 
 /* The texts last until the next line is decoded. */
 typedef struct {
-    uint32_t has; /* bit N: numbers[N] is set; for TT_COLUMN_TYPE it is the type */
+    uint32_t has; /* bit N: numbers[N] is set; for TT_COLUMN_TYPE it is the type, or 0 */
     uint64_t numbers[FIELD_RUN];
     uint64_t line;
     text_t name, site, run;
-    text_t object; /* in JSON, all of it */
-} row_t;
+    text_t unknown_type; /* if the type is 0 */
+    text_t object;       /* in JSON, all of it */
+} event_row_t;
 
 typedef enum {
     DECODE_ROW,
@@ -45,24 +46,24 @@ static inline bool field_is_number(field_t field)
                             1u << FIELD_IGNORED));
 }
 
-static inline void row_clear(row_t *row)
+static inline void row_clear(event_row_t *row)
 {
     row->has = 0;
     row->name.length = row->site.length = row->run.length = row->object.length = 0;
 }
 
-static inline text_t *row_text(row_t *row, field_t field)
+static inline text_t *row_text(event_row_t *row, field_t field)
 {
     return field == TT_COLUMN_NAME ? &row->name : field == TT_COLUMN_SITE ? &row->site : &row->run;
 }
 
-static inline void row_set_number(row_t *row, field_t field, uint64_t value)
+static inline void row_set_number(event_row_t *row, field_t field, uint64_t value)
 {
     row->numbers[field] = value;
     row->has |= 1u << field;
 }
 
 /* Takes a field in any spelling that leaves no doubt of its value. False after cursor_fail(). */
-bool row_set(row_t *row, field_t field, text_t text, cursor_t *cursor);
+bool row_set(event_row_t *row, field_t field, text_t text, cursor_t *cursor);
 
 #endif

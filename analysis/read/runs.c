@@ -1,7 +1,7 @@
 #include "analysis/read/runs.h"
 
 #include "base/alloc.h"
-#include "base/format.h"
+#include "base/minmax.h"
 #include "base/parse.h"
 
 static const cJSON *find(const run_t *run, const char *path)
@@ -38,48 +38,59 @@ const char *run_job(const run_t *run)
     return run_text(run, "job.id", "");
 }
 
-run_state_t *runs_add(runs_t *runs, text_t name)
+bool info_is_kernel(const cJSON *info)
 {
-    run_state_t *const state = xcalloc(1, sizeof *state);
-    state->run = (run_t){.index = (uint32_t)runs->all.count, .name = text_printable(name), .rank = -1};
-    VECTOR_PUSH(&runs->all, state);
-    return state;
+    return find(&(run_t){.info = info}, "annotations.kernel") != NULL;
+}
+
+run_ledger_t *runs_add(runs_t *runs, text_t name)
+{
+    run_ledger_t *const ledger = xcalloc(1, sizeof *ledger);
+    ledger->run = (run_t){.index = (uint32_t)runs->all.count, .name = text_printable(name), .rank = -1};
+    VECTOR_PUSH(&runs->all, ledger);
+    return ledger;
 }
 
 void runs_free(runs_t *runs)
 {
     for (size_t i = 0; i < runs->all.count; i++) {
-        run_state_t *const state = runs->all.items[i];
-        cJSON_Delete((cJSON *)state->run.info);
-        free((char *)state->run.name);
-        VECTOR_FREE(&state->next_seq);
-        free(state);
+        run_ledger_t *const ledger = runs->all.items[i];
+        cJSON_Delete((cJSON *)ledger->run.info);
+        free((char *)ledger->run.name);
+        free((char *)ledger->folder);
+        VECTOR_FREE(&ledger->next_seq);
+        free(ledger);
     }
     VECTOR_FREE(&runs->all);
 }
 
 /* A run is placed once, so that its time never jumps. */
-static void place(runs_t *runs, run_state_t *state)
+static void place(runs_t *runs, run_ledger_t *ledger)
 {
     uint64_t start = 0;
-    if (state->start_ns || state->run.events || !tt_parse_count(run_text(&state->run, "start.unix_ns", ""), &start) ||
-        start == 0 || start >> 62)
+    if (ledger->start_ns || ledger->run.events ||
+        !tt_parse_count(run_text(&ledger->run, "start.unix_ns", ""), &start) || start == 0 || start >> 62)
         return;
-    state->start_ns = (int64_t)start;
-    if (!runs->origin_ns || (state->start_ns < runs->origin_ns && !runs->origin_is_fixed)) {
-        runs->origin_ns = state->start_ns;
-        for (size_t i = 0; i < runs->all.count; i++)
-            if (runs->all.items[i]->start_ns)
-                runs->all.items[i]->run.offset_ns = runs->all.items[i]->start_ns - runs->origin_ns;
-    }
-    state->run.offset_ns = state->start_ns - runs->origin_ns;
+    ledger->start_ns = (int64_t)start;
+    if (!runs->origin_ns || (ledger->start_ns < runs->origin_ns && !runs->origin_is_fixed))
+        runs->origin_ns = ledger->start_ns;
+    ledger->run.offset_ns = ledger->start_ns - runs->origin_ns;
 }
 
-bool runs_describe(runs_t *runs, run_state_t *state, cJSON *info, catalog_t *catalog, const char *label)
+void runs_align(runs_t *runs)
 {
-    run_t *const run = &state->run;
+    for (size_t i = 0; runs->aligned_ns != runs->origin_ns && i < runs->all.count; i++)
+        if (runs->all.items[i]->start_ns)
+            runs->all.items[i]->run.offset_ns = runs->all.items[i]->start_ns - runs->origin_ns;
+    runs->aligned_ns = runs->origin_ns;
+}
+
+bool runs_describe(runs_t *runs, run_ledger_t *ledger, cJSON *info, catalog_t *catalog, const char *label)
+{
+    run_t *const run = &ledger->run;
     cJSON_Delete((cJSON *)run->info);
     run->info = info;
+    ledger->layout = 0;
     const double version = run_number(run, "format_version", TT_FORMAT_VERSION);
     if (version > TT_FORMAT_VERSION) {
         catalog_fail(catalog,
@@ -90,8 +101,8 @@ bool runs_describe(runs_t *runs, run_state_t *state, cJSON *info, catalog_t *cat
     }
     const double rank = run_number(run, "rank", -1);
     run->rank = rank >= 0 && rank <= INT32_MAX ? (int32_t)rank : -1;
-    run->is_kernel = find(run, "annotations.kernel") != NULL;
-    place(runs, state);
+    run->is_kernel = info_is_kernel(info);
+    place(runs, ledger);
     const cJSON *const counters = find(run, "counters");
     for (const cJSON *counter = counters ? counters->child : NULL; counter; counter = counter->next) {
         const char *const name = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(counter, "name"));
@@ -101,49 +112,26 @@ bool runs_describe(runs_t *runs, run_state_t *state, cJSON *info, catalog_t *cat
     return true;
 }
 
-static void review(const run_state_t *state, catalog_t *catalog)
+char *run_identity(const cJSON *info)
 {
-    const run_t *const run = &state->run;
-    if (run->missing)
-        catalog_note(catalog, "%s: `seq` skips %s events that no `lost` line accounts for, so the input was filtered",
-                     run->name, format_count(run->missing).text);
-    if (state->late > 16 && state->late > run->events / 10)
-        catalog_note(
-            catalog,
-            "%s: %s events are out of time order, so figures that span cores may be wrong. Sort the lines by `ts`",
-            run->name, format_count(state->late).text);
+    const run_t run = {.info = info};
+    const char *const id = run_text(&run, "id", NULL);
+    return id ? xprintf("%s %s %s", id, run_text(&run, "host", ""), run_text(&run, "start.unix_ns", "")) : NULL;
 }
 
-static void review_extent(const run_state_t *state, catalog_t *catalog)
+bool run_is_same(const cJSON *info, const cJSON *other)
 {
-    const run_t *const run = &state->run;
-    if (state->skipped)
-        catalog_note(catalog, "%s: the input starts %s events into the run", run->name,
-                     format_count(state->skipped).text);
-    if (run->ended)
-        return;
-    if (strcmp(run_text(run, "state", ""), "running") == 0)
-        catalog_note(catalog, "%s is still running, or its collector was stopped: this is the run so far", run->name);
-    else
-        catalog_note(catalog, "%s: the input stops before the run's end, after %s events", run->name,
-                     format_count(run->events).text);
+    char *const a = run_identity(info), *const b = run_identity(other);
+    const bool is_same = a && b && strcmp(a, b) == 0;
+    free(a);
+    free(b);
+    return is_same;
 }
 
-void runs_review(const runs_t *runs, catalog_t *catalog)
+void run_count_late(run_ledger_t *ledger)
 {
-    for (size_t i = 0; i < runs->all.count; i++) {
-        const run_state_t *const state = runs->all.items[i];
-        review(state, catalog);
-        if (!runs->live)
-            review_extent(state, catalog);
-        if (runs->all.count > 1 && !state->start_ns)
-            catalog_note(catalog,
-                         "%s: without run.json or `run_info` its start is unknown, so its times may not line up with "
-                         "the other runs'",
-                         state->run.name);
-        if (state->start_ns &&
-            strcmp(run_text(&state->run, "host", ""), run_text(&runs->all.items[0]->run, "host", "")) != 0)
-            catalog_note(catalog,
-                         "the runs are from several hosts, and line up only as well as those hosts' clocks did");
-    }
+    ledger->late++;
+    ledger->late_in_a_row = ledger->late_behind == ledger->latest_ts ? ledger->late_in_a_row + 1 : 1;
+    ledger->late_behind = ledger->latest_ts;
+    ledger->most_late_in_a_row = max_u64(ledger->most_late_in_a_row, ledger->late_in_a_row);
 }

@@ -6,44 +6,58 @@
 
 typedef struct {
     run_t run;
+    const char *folder;        /* where its run.json lies, or NULL; the ledger owns it */
     int64_t start_ns;          /* on the wall clock; 0 if unknown */
+    uint32_t layout;           /* of its modules; 0 until it is needed */
     VECTOR(uint64_t) next_seq; /* by core; 0 before its first event */
     uint64_t skipped;          /* events before the first that we have of each core */
-    uint64_t latest_ts, late;
-} run_state_t;
+    uint64_t latest_ts;
+    uint64_t late, late_in_a_row, most_late_in_a_row;
+    uint64_t late_behind;        /* `latest_ts` when the last late event came */
+    bool has_parts, lacks_parts; /* closed ones */
+    bool was_found;              /* in a folder of runs, rather than named */
+} run_ledger_t;
 
 typedef struct {
-    VECTOR(run_state_t *) all;
-    int64_t origin_ns;
+    VECTOR(run_ledger_t *) all;
+    int64_t origin_ns, aligned_ns;
     bool origin_is_fixed; /* an event has been given out */
     bool live;
 } runs_t;
 
-run_state_t *runs_add(runs_t *runs, text_t name);
+run_ledger_t *runs_add(runs_t *runs, text_t name);
 void runs_free(runs_t *runs);
 
 /* Takes over `info`, which came from `label`. False, after a message, if its format is too new. */
-bool runs_describe(runs_t *runs, run_state_t *state, cJSON *info, catalog_t *catalog, const char *label);
+bool runs_describe(runs_t *runs, run_ledger_t *ledger, cJSON *info, catalog_t *catalog, const char *label);
+
+/* Gives each run its `offset_ns`, after runs_describe(). */
+void runs_align(runs_t *runs);
+
+bool info_is_kernel(const cJSON *info);
+
+/* What is the same for a run and its copies, to be freed; NULL if run.json does not say. */
+char *run_identity(const cJSON *info);
+bool run_is_same(const cJSON *info, const cJSON *other);
+
+void run_count_late(run_ledger_t *ledger);
 
 /* Counts an event that has a core and a `seq`. False if that `seq` has been passed already. */
-static inline bool run_account(run_state_t *state, const event_t *event)
+static inline bool run_account(run_ledger_t *ledger, const event_t *event)
 {
-    uint64_t *const next = VECTOR_AT(&state->next_seq, event->core);
+    uint64_t *const next = VECTOR_AT(&ledger->next_seq, event->core);
     const bool is_gap = event->type == TT_LOST;
     if (event->seq < *next && !is_gap)
         return false;
     if (event->seq > *next)
-        *(*next ? &state->run.missing : &state->skipped) += event->seq - *next;
+        *(*next ? &ledger->run.missing : &ledger->skipped) += event->seq - *next;
     if (event->seq >= *next)
         *next = event->seq + (is_gap ? event->arg : 1);
-    if (event->ts < state->latest_ts)
-        state->late++;
+    if (event->ts < ledger->latest_ts)
+        run_count_late(ledger);
     else
-        state->latest_ts = event->ts;
+        ledger->latest_ts = event->ts;
     return true;
 }
-
-/* Notes what the input as a whole lacks. */
-void runs_review(const runs_t *runs, catalog_t *catalog);
 
 #endif

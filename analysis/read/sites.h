@@ -1,31 +1,41 @@
-/* Numbers sites, and turns them into source lines on demand. */
+/* Numbers sites: equal texts have equal ids if they refer to the same builds. */
 #ifndef TT_ANALYSIS_READ_SITES_H
 #define TT_ANALYSIS_READ_SITES_H
 
 #include "analysis/read/catalog.h"
-#include "analysis/read/input.h"
-#include "analysis/symbols/binary.h"
-#include "base/map.h"
+#include "analysis/read/modules.h"
 
 typedef struct {
-    const run_t *run; /* one that has the site, for its modules */
     uint32_t text;
-    site_t *frames; /* NULL until resolved */
+    uint32_t run, layout; /* of one run that has it */
+    uint32_t builds;      /* the modules of its frames */
 } site_entry_t;
+
+/* Most texts are only ever met in one layout, and need no more than this. */
+typedef struct {
+    uint32_t layout, id;
+} first_use_t;
 
 /* Starts as zeros. */
 typedef struct {
-    intern_t texts;
-    map_t ids;                    /* (run, text) -> uint32_t */
-    intern_t identities;          /* a text with the builds that it refers to; gives the ids */
-    VECTOR(site_entry_t) entries; /* by id */
-    intern_t builds;
-    VECTOR(binary_t *) binaries; /* by `builds` */
-    intern_t strings;            /* what frames point to */
+    modules_t modules;
+    intern_t texts, builds;
+    VECTOR(first_use_t) first_uses; /* by text */
+    map_t by_layout, by_builds;     /* (that, text) -> id, for the other uses */
+    VECTOR(site_entry_t) entries;   /* by id */
 } sites_t;
 
-uint32_t sites_id(sites_t *sites, const run_t *run, text_t text);
-const site_t *sites_resolve(sites_t *sites, catalog_t *catalog, uint32_t id);
+/* One of a site's frames, which `;` separates. */
+typedef struct {
+    text_t text;
+    text_t module_name; /* empty unless it is MODULE+0xOFFSET */
+    uint32_t module;    /* 0 if the run does not list it */
+    uint64_t address;
+    const char *next; /* or NULL */
+} recorded_frame_t;
+
+uint32_t sites_id(sites_t *sites, const run_t *run, uint32_t layout, text_t text);
+recorded_frame_t sites_frame(const sites_t *sites, uint32_t layout, const char *text);
 void sites_free(sites_t *sites);
 
 #endif

@@ -7,6 +7,13 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+void job_free(job_t *job)
+{
+    sites_free(&job->sites);
+    runs_free(&job->runs);
+    catalog_free(&job->catalog);
+}
+
 source_t *source_new(char *path, int fd)
 {
     source_t *const source = xcalloc(1, sizeof *source);
@@ -60,10 +67,11 @@ static int open_part(const char *folder, part_t part, char **path)
     return fd;
 }
 
-static input_status_t open_next_table(source_t *source, catalog_t *catalog)
+static input_status_t open_next_table(source_t *source, job_t *job)
 {
+    catalog_t *const catalog = &job->catalog;
     if (source->fd >= 0) {
-        source->table = table_open(catalog, source->fd, source->path);
+        source->table = table_open(catalog, source->fd, source->path, job->source_count);
         source->fd = -1;
     }
     while (!source->table && source->next_part < source->parts.count) {
@@ -71,15 +79,16 @@ static input_status_t open_next_table(source_t *source, catalog_t *catalog)
         char *path;
         const int fd = open_part(source->path, part, &path), error = errno;
         if (fd >= 0)
-            source->table = table_open(catalog, fd, path);
+            source->table = table_open(catalog, fd, path, job->source_count);
         /* Looking after the open, not before, leaves no moment in which a rotation is missed. */
         if (part.number == PART_CURRENT && source->whole_folder && catch_up(source)) {
             table_close(source->table);
             source->table = NULL;
         } else if (fd >= 0 || error == ENOENT) {
             source->next_part++;
+            source->run->lacks_parts |= fd < 0;
             if (fd < 0)
-                catalog_note(catalog, "%s was removed before it could be read", path);
+                catalog_note(catalog, "%s was removed before it could be read, or is a broken link", path);
         } else {
             catalog_fail(catalog, "cannot open %s: %s", path, strerror(error));
             free(path);
@@ -90,27 +99,27 @@ static input_status_t open_next_table(source_t *source, catalog_t *catalog)
     return source->table ? INPUT_EVENT : INPUT_END;
 }
 
-static bool is_another_run(const run_state_t *state, const row_t *row, const cJSON *info)
+static bool is_another_run(const run_ledger_t *ledger, const event_row_t *row, const cJSON *info)
 {
     const char *const id = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(info, "id"));
     if (id)
-        return strcmp(id, run_text(&state->run, "id", id)) != 0;
-    return state->run.ended && row->numbers[TT_COLUMN_TYPE] == TT_RUN_START;
+        return strcmp(id, run_text(&ledger->run, "id", id)) != 0;
+    return ledger->run.ended && row->numbers[TT_COLUMN_TYPE] == TT_RUN_START;
 }
 
 /* A name can come back, as when two recordings are joined with cat, so the latest run of that name is meant. */
-static inline run_state_t *run_of(source_t *source, runs_t *runs, const row_t *row, const cJSON *info)
+static inline run_ledger_t *run_of(source_t *source, runs_t *runs, const event_row_t *row, const cJSON *info)
 {
     if (source->parts.count || (!row->run.length && !info && source->run && !source->run->run.ended))
         return source->run;
     const uint32_t name = intern(&source->run_names, row->run.start, row->run.length);
-    run_state_t **const known = name ? VECTOR_AT(&source->named_runs, name) : &source->run;
+    run_ledger_t **const known = name ? VECTOR_AT(&source->named_runs, name) : &source->run;
     if (!*known || ((info || (*known)->run.ended) && is_another_run(*known, row, info)))
         *known = runs_add(runs, name ? row->run : text_of(source->path));
     return *known;
 }
 
-static bool take_run_info(source_t *source, job_t *job, const row_t *row)
+static bool take_run_info(source_t *source, job_t *job, const event_row_t *row)
 {
     cursor_t *const cursor = &source->table->cursor;
     if (row->object.length == 0) /* turned into CSV, where its facts did not fit */
@@ -122,15 +131,18 @@ static bool take_run_info(source_t *source, job_t *job, const row_t *row)
         return false;
     }
     job->runs.live = true;
-    return runs_describe(&job->runs, run_of(source, &job->runs, row, info), info, &job->catalog, cursor->label);
+    const bool is_usable =
+        runs_describe(&job->runs, run_of(source, &job->runs, row, info), info, &job->catalog, cursor->label);
+    runs_align(&job->runs);
+    return is_usable;
 }
 
-static uint64_t number(const row_t *row, tt_column_t column)
+static uint64_t number(const event_row_t *row, tt_column_t column)
 {
     return row->has & 1u << column ? row->numbers[column] : 0;
 }
 
-static const char *flaw_of(const row_t *row)
+static const char *flaw_of(const event_row_t *row)
 {
     if (!(row->has & 1u << TT_COLUMN_TYPE))
         return "the event has no `type`";
@@ -149,15 +161,16 @@ static uint64_t on_axis(const run_t *run, uint64_t ts)
     return placed > 0 ? (uint64_t)placed : 0;
 }
 
-static void fill_event(event_t *event, const row_t *row, const run_t *run, job_t *job)
+static void fill_event(event_t *event, const event_row_t *row, run_ledger_t *ledger, job_t *job)
 {
+    const run_t *const run = &ledger->run;
     event->run = run;
     event->type = (tt_event_type_t)row->numbers[TT_COLUMN_TYPE];
     event->has = row->has;
     event->core = (uint32_t)number(row, TT_COLUMN_CORE);
     event->tid = (uint32_t)number(row, TT_COLUMN_TID);
     event->name = row->name.length ? intern_printable(&job->catalog.names, row->name) : 0;
-    event->site = row->site.length ? sites_id(&job->sites, run, row->site) : 0;
+    event->site = row->site.length ? sites_id(&job->sites, run, run_layout(job, ledger), row->site) : 0;
     event->ts = on_axis(run, row->numbers[TT_COLUMN_TS]);
     event->seq = number(row, TT_COLUMN_SEQ);
     event->vp = number(row, TT_COLUMN_VP);
@@ -167,25 +180,39 @@ static void fill_event(event_t *event, const row_t *row, const run_t *run, job_t
         memcpy(event->counters, &row->numbers[FIELD_COUNTER], sizeof event->counters);
 }
 
+/* In JSON, a line of an unknown type need not be an event, as `run_info` is not. In CSV, it is a title. */
+__attribute__((cold)) static input_status_t take_flawed_row(source_t *source, job_t *job, const event_row_t *row,
+                                                            const char *flaw)
+{
+    const bool is_unknown = row->has & 1u << TT_COLUMN_TYPE && !row->numbers[TT_COLUMN_TYPE];
+    if (is_unknown && row->object.length) {
+        catalog_skip_type(&job->catalog, row->unknown_type);
+        return INPUT_IDLE;
+    }
+    if (is_unknown)
+        cursor_fail(&source->table->cursor, "%s is not an event type", excerpt(row->unknown_type).text);
+    else
+        cursor_fail(&source->table->cursor, "%s", flaw);
+    return table_fail(source->table, row->line);
+}
+
 /* INPUT_IDLE: there is no event to give out yet. */
-static input_status_t take_row(source_t *source, job_t *job, const row_t *row)
+static input_status_t take_row(source_t *source, job_t *job, const event_row_t *row)
 {
     if (number(row, TT_COLUMN_TYPE) == TT_RUN_INFO)
         return take_run_info(source, job, row) ? INPUT_IDLE : INPUT_ERROR;
     cursor_t *const cursor = &source->table->cursor;
     const char *const flaw = flaw_of(row);
-    if (flaw) {
-        cursor_fail(cursor, "%s", flaw);
-        return table_fail(source->table, row->line);
-    }
-    run_state_t *const state = run_of(source, &job->runs, row, NULL);
+    if (flaw)
+        return take_flawed_row(source, job, row, flaw);
+    run_ledger_t *const ledger = run_of(source, &job->runs, row, NULL);
     event_t *const event = &source->event;
-    fill_event(event, row, &state->run, job);
-    source->start_waits = event->type == TT_RUN_START && row->run.length && !state->run.info;
+    fill_event(event, row, ledger, job);
+    source->start_waits = event->type == TT_RUN_START && row->run.length && !ledger->run.info;
     if (source->start_waits)
         return INPUT_IDLE;
     job->runs.origin_is_fixed = true;
-    if (event->has & HAS_SEQ && event->has & HAS_CORE && !run_account(state, event)) {
+    if (event->has & HAS_SEQ && event->has & HAS_CORE && !run_account(ledger, event)) {
         if (job->runs.live) /* a restarted collector sends again what it had not yet written */
             return INPUT_IDLE;
         cursor_fail(cursor,
@@ -194,9 +221,14 @@ static input_status_t take_row(source_t *source, job_t *job, const row_t *row)
                     event->core, event->seq);
         return table_fail(source->table, row->line);
     }
-    state->run.events += tt_type_is(event->type, TT_TRAIT_RECORDED);
-    state->run.lost += event->type == TT_LOST ? event->arg : 0;
-    state->run.ended |= event->type == TT_RUN_END;
+    if (__builtin_expect(!event->type, 0)) {
+        catalog_skip_type(&job->catalog, row->unknown_type);
+        ledger->run.events += (event->has & HAS_SEQ) != 0;
+        return INPUT_IDLE;
+    }
+    ledger->run.events += tt_type_is(event->type, TT_TRAIT_RECORDED);
+    ledger->run.lost += event->type == TT_LOST ? event->arg : 0;
+    ledger->run.ended |= event->type == TT_RUN_END;
     return INPUT_EVENT;
 }
 
@@ -215,7 +247,7 @@ static input_status_t release_start(source_t *source, job_t *job, bool has_row)
 input_status_t source_next(source_t *source, job_t *job, int wait_ms)
 {
     for (;;) {
-        input_status_t status = source->table ? INPUT_EVENT : open_next_table(source, &job->catalog);
+        input_status_t status = source->table ? INPUT_EVENT : open_next_table(source, job);
         if (status != INPUT_EVENT)
             return status;
         if (!source->row_waits)

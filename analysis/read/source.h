@@ -12,25 +12,33 @@ typedef struct {
     catalog_t catalog;
     runs_t runs;
     sites_t sites;
+    size_t source_count;
 } job_t;
+
+void job_free(job_t *job);
+
+static inline uint32_t run_layout(job_t *job, run_ledger_t *ledger)
+{
+    return ledger->layout ? ledger->layout : (ledger->layout = modules_layout(&job->sites.modules, &ledger->run));
+}
 
 typedef struct {
     event_t event;
     bool has_event; /* not yet given out */
     char *path;     /* a run's folder, or what to call `fd` */
     int fd;         /* not yet opened as a table; or -1 */
-    parts_t parts;  /* of one format */
+    parts_t parts;  /* each number once */
     size_t next_part;
     bool whole_folder; /* so parts that are closed meanwhile count too */
     uint64_t size, taken;
     table_t *table;
-    row_t row;
+    event_row_t row;
     bool row_waits;   /* it has been decoded, but not yet taken */
     bool start_waits; /* `row` is what follows `event`, a live `run_start` */
 
-    run_state_t *run; /* of lines without a `run` field; may be NULL until there is one */
+    run_ledger_t *run; /* of lines without a `run` field; may be NULL until there is one */
     intern_t run_names;
-    VECTOR(run_state_t *) named_runs; /* by run_names */
+    VECTOR(run_ledger_t *) named_runs; /* by run_names */
 } source_t;
 
 /* Takes over `path`. */

@@ -4,10 +4,10 @@
 
 #include <inttypes.h>
 
-table_t *table_open(catalog_t *catalog, int fd, const char *label)
+table_t *table_open(catalog_t *catalog, int fd, const char *label, size_t peers)
 {
     table_t *const table = xcalloc(1, sizeof *table);
-    bytes_open(&table->bytes, fd);
+    bytes_open(&table->bytes, fd, peers);
     table->cursor = (cursor_t){catalog, xstrdup(label), table->bytes.at, table->bytes.end, .line = 1};
     return table;
 }
@@ -69,7 +69,7 @@ static input_status_t finish(const table_t *table)
     return INPUT_END;
 }
 
-input_status_t table_next(table_t *table, row_t *row, int wait_ms)
+input_status_t table_next(table_t *table, event_row_t *row, int wait_ms)
 {
     cursor_t *const cursor = &table->cursor;
     for (;;) {

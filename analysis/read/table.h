@@ -15,12 +15,12 @@ typedef struct {
     json_t json;
 } table_t;
 
-/* Takes over the descriptor, and copies the label. */
-table_t *table_open(catalog_t *catalog, int fd, const char *label);
+/* Takes over the descriptor, and copies the label. As many as `peers` may be open at once. */
+table_t *table_open(catalog_t *catalog, int fd, const char *label, size_t peers);
 void table_close(table_t *table);
 
 /* INPUT_IDLE when a stream was silent for `wait_ms`, unless that is negative. */
-input_status_t table_next(table_t *table, row_t *row, int wait_ms);
+input_status_t table_next(table_t *table, event_row_t *row, int wait_ms);
 
 /* Prints the cursor's problem as that of a line, and returns INPUT_ERROR. */
 input_status_t table_fail(const table_t *table, uint64_t line);

@@ -1,118 +1,177 @@
 #include "analysis/symbols/binary.h"
 
 #include "analysis/symbols/calls.h"
-#include "analysis/symbols/demangle.h"
-#include "analysis/symbols/elf_file.h"
+#include "analysis/symbols/debug_file.h"
+#include "analysis/symbols/eh_frame.h"
+#include "analysis/symbols/go_table.h"
+#include "analysis/symbols/lines.h"
+#include "analysis/symbols/names.h"
+#include "analysis/symbols/origin.h"
+#include "analysis/symbols/perf_map.h"
 #include "base/alloc.h"
-#include "base/parse.h"
+#include "base/intern.h"
+#include "base/sysfile.h"
 
-#include <elfutils/libdwelf.h>
-#include <gelf.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include <fcntl.h>
+#include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 struct binary {
-    Elf *code, *debug; /* either may be NULL */
+    Elf *code; /* may be NULL, as may `debug` and `lines` */
+    char *vdso_image;
+    debug_file_t *debug;
     lines_t *lines;
-    char *remark;
-    bool is_system_library;
+    symbol_table_t symbols;
+    go_table_t go;
+    perf_map_t jit;
+    ranges_t unwound; /* read when a function first has no symbol */
+    lack_t lack;
+    bool has_read_unwound, is_library, is_static;
+    bool own_code_has_lines;
+    char *ticktrail_source; /* the folder of its runtime's sources, if that is linked in */
+    places_t places;
+    intern_t names;
 };
 
-typedef struct {
-    const char *name;
-    uint64_t start;
-} symbol_t;
-
-/* run.json may hold only the start of an unusually long id. */
-static bool has_build_id(Elf *elf, const char *id)
+static bool is_vdso(const recorded_t *recorded)
 {
-    enum { ENOUGH = 20 };
-    const void *bytes;
-    const ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
-    const ssize_t given = (ssize_t)strlen(id) / 2;
-    if (size <= 0 || given > size || (given < size && given < ENOUGH))
-        return false;
-    for (ssize_t i = 0; i < given; i++) {
-        char pair[3];
-        snprintf(pair, sizeof pair, "%02x", ((const uint8_t *)bytes)[i]);
-        if (strncasecmp(pair, id + 2 * i, 2) != 0)
-            return false;
-    }
-    return true;
+    return strcmp(recorded->path, "[vdso]") == 0;
 }
 
-/* Without a build id, only the inode's change time, which cannot be set, shows that the file is the one that ran. */
-static bool is_untouched_since_run(const recorded_t *recorded)
+static bool is_same_host(const recorded_t *recorded)
 {
-    struct stat status;
     struct utsname machine;
-    uint64_t start;
-    return uname(&machine) == 0 && strcmp(machine.nodename, recorded->host) == 0 &&
-           tt_parse_count(recorded->start_unix_ns, &start) && stat(recorded->path, &status) == 0 &&
-           (uint64_t)status.st_ctim.tv_sec * 1000000000 + (uint64_t)status.st_ctim.tv_nsec < start;
+    return uname(&machine) == 0 && strcmp(machine.nodename, recorded->host) == 0;
 }
 
-/* Returns why there would be no lines. */
-static const char *open_code(binary_t *binary, const recorded_t *recorded)
+static bool is_same_boot(const recorded_t *recorded)
 {
-    binary->code = open_elf(recorded->path);
+    char id[64];
+    return *recorded->boot_id && tt_read_sysfile("/proc/sys/kernel/random/boot_id", id, sizeof id) &&
+           strncmp(id, recorded->boot_id, strlen(recorded->boot_id)) == 0;
+}
+
+static uint64_t nanoseconds(struct statx_timestamp time)
+{
+    return (uint64_t)time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+/* Only the inode's change time, which cannot be set, shows it. */
+bool is_untouched_since_run(const recorded_t *recorded)
+{
+    struct statx status;
+    if (is_vdso(recorded))
+        return is_same_boot(recorded);
+    return is_same_host(recorded) && !is_perf_map_path(recorded->path) &&
+           statx(AT_FDCWD, recorded->path, 0, STATX_CTIME, &status) == 0 &&
+           nanoseconds(status.stx_ctime) < recorded->start_ns;
+}
+
+/* Anyone can put a file in /tmp, and a later process may have had the same id. */
+static bool is_map_of_run(const recorded_t *recorded, const struct statx *status)
+{
+    const bool is_trusted =
+        status->stx_uid == recorded->uid || status->stx_uid == 0 || geteuid() == 0 || status->stx_uid == geteuid();
+    const bool is_later =
+        recorded->end_ns && status->stx_mask & STATX_BTIME && nanoseconds(status->stx_btime) > recorded->end_ns;
+    return is_same_host(recorded) && S_ISREG(status->stx_mode) && is_trusted && !is_later;
+}
+
+static lack_t open_perf_map(binary_t *binary, const recorded_t *recorded)
+{
+    struct statx status;
+    const bool is_fit =
+        statx(AT_FDCWD, recorded->path, AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS | STATX_BTIME, &status) == 0 &&
+        is_map_of_run(recorded, &status);
+    FILE *const file = is_fit ? fopen(recorded->path, "re") : NULL;
+    if (!file)
+        return LACKS_FILE;
+    perf_map_read(&binary->jit, file);
+    fclose(file);
+    return LACKS_NOTHING;
+}
+
+static lack_t open_code(binary_t *binary, const recorded_t *recorded)
+{
+    binary->code = is_vdso(recorded) ? open_vdso(&binary->vdso_image) : open_elf(recorded->path);
     if (!binary->code)
-        return "is gone or unreadable, so its sites stay raw";
-    if (*recorded->build_id ? !has_build_id(binary->code, recorded->build_id) : !is_untouched_since_run(recorded)) {
-        elf_end(binary->code);
-        binary->code = NULL;
-        return *recorded->build_id ? "has been rebuilt since the run, so its sites stay raw"
-                                   : "has no build id and may have changed since the run, so its sites stay raw. Link "
-                                     "with -Wl,--build-id";
+        return LACKS_FILE;
+    if (*recorded->build_id ? has_build_id(binary->code, recorded->build_id) : is_untouched_since_run(recorded))
+        return LACKS_DEBUG_INFO;
+    elf_end(binary->code);
+    binary->code = NULL;
+    return is_vdso(recorded) ? LACKS_FILE : *recorded->build_id ? LACKS_SAME_BUILD : LACKS_BUILD_ID;
+}
+
+static const range_t *unwound_at(binary_t *binary, uint64_t address)
+{
+    if (!binary->has_read_unwound && binary->code)
+        binary->unwound = eh_frame_functions(binary->code);
+    binary->has_read_unwound = true;
+    return ranges_next(&binary->unwound, address, NULL);
+}
+
+/* What the vDSO exports may only jump to the function that does the work, which has no name of its own. */
+static void name_jump_targets(binary_t *binary)
+{
+    ranges_t *const functions = &binary->symbols.functions;
+    for (size_t i = 0, count = functions->count; i < count; i++) {
+        const uint64_t target = jump_target(binary->code, functions->items[i].start);
+        const range_t *const body = unwound_at(binary, target);
+        if (body && body->start == target)
+            ranges_add(functions, body->start, body->end, functions->items[i].value);
     }
-    binary->lines = lines_open(binary->code);
-    binary->is_system_library = strncmp(recorded->path, "/lib", 4) == 0 || strncmp(recorded->path, "/usr/lib", 8) == 0;
-    return binary->is_system_library || strncmp(recorded->path, "/usr/bin/", 9) == 0
-               ? "has no debug information, so its sites have no source lines. Its debug symbols package has it"
-               : "has no debug information, so its sites have no source lines. Build it with -g, and do not strip it";
+    ranges_sort(functions);
 }
 
-/* Takes over `path`. */
-static void try_debug_file(binary_t *binary, const char *build_id, char *path)
+static bool is_static(Elf *elf)
 {
-    Elf *const elf = binary->lines ? NULL : open_elf(path);
-    if (elf && has_build_id(elf, build_id) && (binary->lines = lines_open(elf)))
-        binary->debug = elf;
-    else
-        elf_end(elf);
-    free(path);
+    GElf_Shdr header;
+    return elf && !named_section(elf, ".gnu.version_r", &header).size && !named_section(elf, ".interp", &header).size;
 }
 
-/* The places where gdb looks. */
-static void find_debug_file(binary_t *binary, const recorded_t *recorded)
+/* Libraries that were linked into the program are not its own code either. */
+static void find_linked_libraries(binary_t *binary)
 {
-    const char *const id = recorded->build_id, *const extra = getenv("TICKTRAIL_DEBUG_DIRS");
-    if (strlen(id) < 4 || id[strspn(id, "0123456789abcdef")])
+    binary->is_static = is_static(binary->code);
+    if (!binary->lines)
         return;
-    char *const roots = xprintf("%s:/usr/lib/debug", extra ? extra : "");
-    char *rest = NULL;
-    for (const char *root = strtok_r(roots, ":", &rest); root; root = strtok_r(NULL, ":", &rest))
-        try_debug_file(binary, id, xprintf("%s/.build-id/%.2s/%s.debug", root, id, id + 2));
-    free(roots);
-    GElf_Word checksum;
-    const char *const link = binary->code ? dwelf_elf_gnu_debuglink(binary->code, &checksum) : NULL;
-    const int folder = (int)(basename(recorded->path) - recorded->path);
-    if (link) {
-        try_debug_file(binary, id, xprintf("%.*s%s", folder, recorded->path, link));
-        try_debug_file(binary, id, xprintf("%.*s.debug/%s", folder, recorded->path, link));
-        try_debug_file(binary, id, xprintf("/usr/lib/debug%.*s%s", folder, recorded->path, link));
-    }
+    const uint64_t main = binary->is_static ? symbol_address(&binary->symbols.functions, "main") : 0;
+    binary->own_code_has_lines = lines_cover(binary->lines, main);
+    lines_of_function(binary->lines, symbol_address(&binary->symbols.functions, "tt_name"), &binary->places);
+    const char *const file = binary->places.count ? binary->places.items[0].file : NULL;
+    const char *const folder = file ? strstr(file, "runtime/trace/") : NULL;
+    if (folder)
+        binary->ticktrail_source = xstrndup(file, (size_t)(folder - file));
 }
 
 binary_t *binary_open(const recorded_t *recorded)
 {
     binary_t *const binary = xcalloc(1, sizeof *binary);
-    binary->remark = xprintf("%s %s", recorded->path, open_code(binary, recorded));
-    find_debug_file(binary, recorded);
+    if (is_perf_map_path(recorded->path)) {
+        binary->lack = open_perf_map(binary, recorded);
+        return binary;
+    }
+    binary->lack = open_code(binary, recorded);
+    if (binary->code)
+        binary->go = go_table_find(binary->code);
+    /* Without cgo, which links dynamically, Go's DWARF has nothing to add and is slow to unpack. */
+    if (!binary->go.function_count || !is_static(binary->code))
+        binary->debug = debug_file_find(binary->code, recorded->path, recorded->build_id);
+    binary->lines = binary->debug && binary->debug->dwarf ? lines_open(binary->debug->dwarf) : NULL;
+    binary->symbols = symbol_table_read(binary->code, binary->debug ? binary->debug->elf : NULL);
+    if (binary->lines || binary->go.function_count)
+        binary->lack = LACKS_NOTHING;
+    else if (binary->debug && binary->debug->lacks_shared)
+        binary->lack = LACKS_DWZ_FILE;
+    if (binary->code && binary->vdso_image)
+        name_jump_targets(binary);
+    binary->is_library = is_library_module(recorded->path);
+    if (!binary->is_library)
+        find_linked_libraries(binary);
     return binary;
 }
 
@@ -121,58 +180,134 @@ void binary_close(binary_t *binary)
     if (!binary)
         return;
     lines_close(binary->lines);
+    debug_file_close(binary->debug);
     elf_end(binary->code);
-    elf_end(binary->debug);
-    free(binary->remark);
+    symbol_table_free(&binary->symbols);
+    perf_map_free(&binary->jit);
+    VECTOR_FREE(&binary->unwound);
+    VECTOR_FREE(&binary->places);
+    intern_free(&binary->names);
+    free(binary->vdso_image);
+    free(binary->ticktrail_source);
     free(binary);
 }
 
-/* In a system library, the function's name is all that anyone expects. */
-const char *binary_remark(const binary_t *binary, const place_t *place)
+lack_t binary_lack(const binary_t *binary)
 {
-    return binary->lines || (binary->is_system_library && place->function) ? NULL : binary->remark;
+    return binary->lack;
 }
 
-static symbol_t function_in(Elf *elf, uint64_t address)
+/* Takes over `name`. */
+static const char *keep(binary_t *binary, char *name)
 {
-    GElf_Shdr header;
-    GElf_Sym symbol;
-    for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));) {
-        if (!gelf_getshdr(section, &header) || (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
-            continue;
-        Elf_Data *const data = elf_getdata(section, NULL);
-        for (int i = 0; data && gelf_getsym(data, i, &symbol); i++)
-            if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_shndx != SHN_UNDEF &&
-                address - symbol.st_value < symbol.st_size)
-                return (symbol_t){elf_strptr(elf, header.sh_link, symbol.st_name), symbol.st_value};
+    const char *const kept = intern_text(&binary->names, intern(&binary->names, name, strlen(name)));
+    free(name);
+    return kept;
+}
+
+static const char *name_of(binary_t *binary, const char *symbol)
+{
+    return keep(binary, name_of_symbol(symbol));
+}
+
+static bool is_ticktrail_source(const binary_t *binary, const char *file)
+{
+    const char *const root = binary->ticktrail_source;
+    const char *const below = root && file && strncmp(file, root, strlen(root)) == 0 ? file + strlen(root) : "";
+    return strncmp(below, "runtime/", 8) == 0 || strncmp(below, "shm/", 4) == 0 || strncmp(below, "base/", 5) == 0;
+}
+
+/* For a function without debug information. */
+static bool seems_own(const binary_t *binary, const symbol_t *symbol, const char *name)
+{
+    const bool is_libc = binary->own_code_has_lines || symbol->has_reserved_alias || strcmp(name, "start_thread") == 0;
+    return !(binary->is_static && is_libc) && !is_library_name(name);
+}
+
+/* Adds what the symbol knows to what DWARF gave. */
+static const places_t *complete(binary_t *binary, const symbol_t *symbol)
+{
+    places_t *const places = &binary->places;
+    if (places->count == 0 && symbol->name) {
+        const char *const name = name_of(binary, symbol->name);
+        VECTOR_PUSH(places, (place_t){.function = name, .is_own = seems_own(binary, symbol, name)});
+    } else if (places->count == 0 && symbol->start) {
+        VECTOR_PUSH(places, (place_t){.start = symbol->start, .is_own = true});
+    } else if (places->count) {
+        /* The C library defines its functions under internal names, and exports aliases. */
+        place_t *const outer = VECTOR_LAST(places);
+        if (symbol->name && (!outer->function || (*outer->function == '_' && *symbol->name != '_')))
+            outer->function = name_of(binary, symbol->name);
+        outer->start = symbol->start;
+        places->count -= !outer->function && !outer->start;
     }
-    return (symbol_t){0};
+    for (size_t i = 0; i < places->count; i++)
+        places->items[i].is_own &= !binary->is_library && !is_ticktrail_source(binary, places->items[i].file);
+    return places;
 }
 
-static symbol_t function_at(const binary_t *binary, uint64_t address)
+static bool add_stub(binary_t *binary, uint64_t address)
 {
-    const symbol_t symbol = function_in(binary->code, address);
-    return symbol.name ? symbol : function_in(binary->debug, address);
+    const char *const target = plt_stub_at(binary->code, &binary->symbols, address);
+    if (target)
+        VECTOR_PUSH(
+            &binary->places,
+            (place_t){.function = *target ? keep(binary, xprintf("%s@plt", name_of(binary, target))) : "[plt]"});
+    return target != NULL;
 }
 
-place_t binary_locate(binary_t *binary, uint64_t address, bool may_be_entry)
+const places_t *binary_instruction(binary_t *binary, uint64_t address)
 {
-    const symbol_t caller = function_at(binary, address - 1);
-    const symbol_t entry = may_be_entry ? function_at(binary, address) : (symbol_t){0};
-    const bool is_entry = entry.name && entry.start == address;
+    places_t *const places = &binary->places;
+    places->count = 0;
+    const char *const compiled = perf_map_find(&binary->jit, address);
+    if (compiled)
+        VECTOR_PUSH(places, (place_t){.function = compiled, .is_own = !is_jit_library(compiled)});
+    go_table_locate(&binary->go, address, places);
+    for (size_t i = 0; i < places->count; i++)
+        places->items[i].function = keep(binary, name_shortened(places->items[i].function));
+    if (places->count)
+        return places;
+    symbol_t symbol = symbol_at(&binary->symbols.functions, address);
+    if (!symbol.name && add_stub(binary, address))
+        return places;
+    const range_t *const unwound = symbol.name ? NULL : unwound_at(binary, address);
+    if (unwound) { /* a symbol in assembly may have no size */
+        symbol = symbol_at(&binary->symbols.functions, unwound->start);
+        if (!symbol.name || symbol.start != unwound->start || symbol.end != symbol.start + 1)
+            symbol = (symbol_t){.start = unwound->start};
+    }
+    if (binary->lines)
+        lines_of_instruction(binary->lines, address, places);
+    return complete(binary, &symbol);
+}
+
+const places_t *binary_entry(binary_t *binary, uint64_t address)
+{
+    places_t *const places = &binary->places;
+    places->count = 0;
+    const symbol_t entry = symbol_at(&binary->symbols.functions, address);
+    if (!entry.name || entry.start != address)
+        return places;
     /* A call that never returns can be a function's last instruction, and then its site is also the next one's. */
-    if (is_entry && caller.name && may_be_return_address(binary->code, address)) {
-        char *const ending = demangle(caller.name), *const starting = demangle(entry.name);
-        const place_t either = {.function = xprintf("%s or %s", ending, starting)};
-        free(ending);
-        free(starting);
-        return either;
+    const symbol_t before = symbol_at(&binary->symbols.functions, address - 1);
+    if (before.name && may_be_return_address(binary->code, &binary->symbols, address)) {
+        char *const either = xprintf("%s or %s", name_of(binary, before.name), name_of(binary, entry.name));
+        VECTOR_PUSH(places, (place_t){.function = keep(binary, either), .is_own = true, .is_ambiguous = true});
+    } else if (binary->lines) {
+        lines_of_function(binary->lines, address, places);
     }
-    const char *const symbol = is_entry ? entry.name : caller.name;
-    place_t place = {0};
-    if (symbol && binary->lines)
-        place = is_entry ? lines_of_function(binary->lines, address) : lines_of_instruction(binary->lines, address - 1);
-    if (symbol && !place.function)
-        place.function = demangle(symbol);
-    return place;
+    return complete(binary, &entry);
+}
+
+const places_t *binary_variable(binary_t *binary, uint64_t address)
+{
+    binary->places.count = 0;
+    const symbol_t variable = symbol_at(&binary->symbols.variables, address);
+    const char *name = variable.name ? name_of(binary, variable.name) : NULL;
+    if (name && address > variable.start)
+        name = keep(binary, xprintf("%s+%#" PRIx64, name, address - variable.start));
+    if (name)
+        VECTOR_PUSH(&binary->places, (place_t){.function = name});
+    return &binary->places;
 }

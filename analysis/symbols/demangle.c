@@ -1,39 +1,53 @@
+/* libiberty's header has an xrealloc() of its own, so it cannot share a file with base/alloc.h. */
 #include "analysis/symbols/demangle.h"
 
-#include "base/alloc.h"
+#include "base/vector.h"
 
-#include <dlfcn.h>
+#include <setjmp.h>
 #include <string.h>
 
-typedef char *demangler_t(const char *symbol, char *buffer, size_t *size, int *status);
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/demangle.h>
 
-/* Wherever a C++ program ran, its runtime is at hand; the rest need not depend on it. */
-static demangler_t *find_demangler(void)
+/* The demangler's stack grows with the symbol, and a name can be exponentially longer than its symbol. */
+enum { LONGEST_SYMBOL = 8192, LONGEST_DEMANGLED = 256 << 10 };
+
+typedef struct {
+    VECTOR(char) letters;
+    jmp_buf enough;
+} demangling_t;
+
+static void take_piece(const char *text, size_t length, void *context)
 {
-    static void *library;
-    if (!library)
-        library = dlopen("libstdc++.so.6", RTLD_LAZY);
-    return library ? (demangler_t *)dlsym(library, "__cxa_demangle") : NULL;
+    demangling_t *const demangling = context;
+    const size_t known = demangling->letters.count;
+    *VECTOR_AT(&demangling->letters, known + length) = '\0';
+    memcpy(demangling->letters.items + known, text, length);
+    if (--demangling->letters.count > LONGEST_DEMANGLED)
+        longjmp(demangling->enough, 1);
 }
 
-static void drop_parameters(char *name)
+bool is_mangled(const char *symbol)
 {
-    char *at = strrchr(name, ')');
-    for (int depth = 0; at && at > name; at--) {
-        depth += (*at == ')') - (*at == '(');
-        if (depth == 0) {
-            *at = '\0';
-            return;
-        }
-    }
+    return symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R');
+}
+
+/* Rust first, since its older symbols are valid C++ ones too. */
+static bool demangle_into(demangling_t *demangling, const char *symbol)
+{
+    if (setjmp(demangling->enough))
+        return true;
+    if (rust_demangle_callback(symbol, 0, take_piece, demangling))
+        return true;
+    demangling->letters.count = 0;
+    return cplus_demangle_v3_callback(symbol, DMGL_NO_RECURSE_LIMIT, take_piece, demangling);
 }
 
 char *demangle(const char *symbol)
 {
-    demangler_t *const demangler = strncmp(symbol, "_Z", 2) == 0 ? find_demangler() : NULL;
-    char *const name = demangler ? demangler(symbol, NULL, NULL, NULL) : NULL;
-    if (!name)
-        return xstrdup(symbol);
-    drop_parameters(name);
-    return name;
+    demangling_t demangling = {0};
+    if (!is_mangled(symbol) || strlen(symbol) > LONGEST_SYMBOL || !demangle_into(&demangling, symbol) ||
+        demangling.letters.count == 0)
+        VECTOR_FREE(&demangling.letters);
+    return demangling.letters.items;
 }

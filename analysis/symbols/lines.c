@@ -1,47 +1,38 @@
 #include "analysis/symbols/lines.h"
 
 #include "analysis/symbols/demangle.h"
+#include "analysis/symbols/names.h"
+#include "analysis/symbols/origin.h"
+#include "analysis/symbols/scopes.h"
 #include "base/alloc.h"
-#include "base/vector.h"
+#include "base/intern.h"
+#include "base/map.h"
 
 #include <dwarf.h>
-#include <elfutils/libdw.h>
-#include <stdbool.h>
 #include <string.h>
 
-enum { DEEPEST_NESTING = 256 };
+enum { LONGEST_CHAIN = 16 };
 
-typedef struct {
-    Dwarf_Addr start, end;
-    Dwarf_Die unit;    /* has the line table */
-    Dwarf_Die details; /* has the functions; differs under -gsplit-dwarf */
-} range_t;
-
-/* Our own index, because clang writes no .debug_aranges, which libdw's look-up needs. */
 struct lines {
-    Dwarf *dwarf;
-    VECTOR(range_t) ranges;
+    VECTOR(Dwarf_Die) units;
+    ranges_t code;   /* our own index of `units`, because clang writes no .debug_aranges, which libdw's needs */
+    map_t scopes;    /* a unit -> scopes_t */
+    map_t functions; /* a function's entry -> place_t, where it is defined */
+    map_t paths;     /* (a unit's folder, a file's name), as libdw holds them -> const char * */
+    intern_t texts;
 };
 
-/* The functions around an address, innermost first: those inlined, and last the one that holds them. */
-typedef VECTOR(Dwarf_Die) frames_t;
-
-lines_t *lines_open(Elf *elf)
+lines_t *lines_open(Dwarf *dwarf)
 {
     lines_t *const lines = xcalloc(1, sizeof *lines);
-    lines->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
-    range_t range;
-    uint8_t kind;
-    for (Dwarf_CU *unit = NULL;
-         lines->dwarf && dwarf_get_units(lines->dwarf, unit, &unit, NULL, &kind, &range.unit, &range.details) == 0;) {
-        if (kind != DW_UT_skeleton || !range.details.addr)
-            range.details = range.unit;
-        Dwarf_Addr base;
-        for (ptrdiff_t at = 0; (at = dwarf_ranges(&range.unit, at, &base, &range.start, &range.end)) > 0;)
-            if (range.start > 1) /* the linker leaves code that it dropped at 0 or 1 */
-                VECTOR_PUSH(&lines->ranges, range);
+    *lines = (lines_t){.scopes = MAP_OF(scopes_t), .functions = MAP_OF(place_t), .paths = MAP_OF(const char *)};
+    Dwarf_Die die;
+    for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;) {
+        add_code_ranges(&lines->code, &die, lines->units.count);
+        VECTOR_PUSH(&lines->units, die);
     }
-    if (lines->ranges.count)
+    ranges_sort(&lines->code);
+    if (lines->code.count)
         return lines;
     lines_close(lines);
     return NULL;
@@ -51,45 +42,49 @@ void lines_close(lines_t *lines)
 {
     if (!lines)
         return;
-    dwarf_end(lines->dwarf);
-    VECTOR_FREE(&lines->ranges);
+    for (const map_entry_t *entry = NULL; (entry = map_next(&lines->scopes, entry));)
+        scopes_free(entry->value);
+    map_free(&lines->scopes);
+    map_free(&lines->functions);
+    map_free(&lines->paths);
+    intern_free(&lines->texts);
+    VECTOR_FREE(&lines->units);
+    VECTOR_FREE(&lines->code);
     free(lines);
 }
 
-static range_t *range_of(lines_t *lines, uint64_t address)
+bool lines_cover(const lines_t *lines, uint64_t address)
 {
-    for (size_t i = 0; i < lines->ranges.count; i++)
-        if (address >= lines->ranges.items[i].start && address < lines->ranges.items[i].end)
-            return &lines->ranges.items[i];
-    return NULL;
+    return ranges_next(&lines->code, address, NULL) != NULL;
 }
 
-static bool was_dropped(Dwarf_Die *die)
+/* Every unit that uses a template may claim the one copy that was kept, which is that of the first. */
+static Dwarf_Die *unit_at(const lines_t *lines, uint64_t address)
 {
-    Dwarf_Addr start;
-    return dwarf_lowpc(die, &start) == 0 && start <= 1;
+    Dwarf_Die *first = NULL;
+    for (const range_t *range = NULL; (range = ranges_next(&lines->code, address, range));)
+        if (!first || &lines->units.items[range->value] < first)
+            first = &lines->units.items[range->value];
+    return first;
 }
 
-/* Searches everywhere, since lambdas and OpenMP's outlined bodies are described inside functions that do not hold
- * their code. Returns whether the outermost frame has been found. */
-static bool find_frames(Dwarf_Die *parent, uint64_t address, frames_t *frames, int depth)
+/* Of the unit that holds `die`, or of its other half under -gsplit-dwarf. */
+static const scopes_t *scopes_around(lines_t *lines, const Dwarf_Die *die)
 {
-    Dwarf_Die die;
-    for (int more = depth < DEEPEST_NESTING ? dwarf_child(parent, &die) : 1; more == 0;
-         more = dwarf_siblingof(&die, &die)) {
-        const int tag = dwarf_tag(&die);
-        if (tag == DW_TAG_subprogram && was_dropped(&die))
-            continue;
-        if (find_frames(&die, address, frames, depth + 1))
-            return true;
-        if ((tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) && dwarf_haspc(&die, address) > 0) {
-            VECTOR_PUSH(frames, die);
-            return tag == DW_TAG_subprogram;
-        }
-        if (frames->count)
-            return false;
-    }
-    return false;
+    scopes_t *const scopes = map_get(&lines->scopes, (uintptr_t)die->cu, 0);
+    Dwarf_Die unit, split;
+    uint8_t kind;
+    if (!scopes->unit && dwarf_cu_info(die->cu, NULL, &kind, &unit, &split, NULL, NULL, NULL) == 0)
+        *scopes = scopes_read(kind == DW_UT_skeleton && split.addr ? &split : &unit);
+    return scopes;
+}
+
+/* Takes over `text`. */
+static const char *keep(lines_t *lines, char *text)
+{
+    const char *const kept = intern_text(&lines->texts, intern(&lines->texts, text, strlen(text)));
+    free(text);
+    return kept;
 }
 
 static const char *text_attribute(Dwarf_Die *die, unsigned name)
@@ -98,12 +93,10 @@ static const char *text_attribute(Dwarf_Die *die, unsigned name)
     return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
 }
 
-static char *name_of(Dwarf_Die *die)
+static bool follow(Dwarf_Die *die, unsigned name)
 {
-    const char *const linked = text_attribute(die, DW_AT_linkage_name), *const plain = text_attribute(die, DW_AT_name);
-    if (linked && (!plain || strncmp(linked, "_Z", 2) == 0))
-        return demangle(linked);
-    return plain ? xstrdup(plain) : NULL;
+    Dwarf_Attribute attribute;
+    return dwarf_formref_die(dwarf_attr_integrate(die, name, &attribute), die) != NULL;
 }
 
 typedef struct {
@@ -128,31 +121,72 @@ static position_t position_in(Dwarf_Die *die, unsigned file_name, unsigned line_
     return position;
 }
 
-static place_t place_at(range_t *range, Dwarf_Die *function, position_t position)
+static void set_position(lines_t *lines, Dwarf_Die *unit, place_t *place, position_t position)
 {
-    place_t place = {.function = function ? name_of(function) : NULL};
+    place->file = NULL;
+    place->line = 0;
     if (!position.file || position.line == 0 || position.line > UINT32_MAX)
-        return place;
-    const char *const folder = text_attribute(&range->unit, DW_AT_comp_dir);
-    place.file = position.file[0] != '/' && folder && folder[0] == '/' ? xprintf("%s/%s", folder, position.file)
-                                                                       : xstrdup(position.file);
-    place.line = (uint32_t)position.line;
-    return place;
+        return;
+    const char **const path = map_get(&lines->paths, (uintptr_t)unit, (uintptr_t)position.file);
+    if (!*path) {
+        const char *const folder = text_attribute(unit, DW_AT_comp_dir);
+        const bool is_relative = position.file[0] != '/' && folder && folder[0] == '/';
+        *path = keep(lines, is_relative ? xprintf("%s/%s", folder, position.file) : xstrdup(position.file));
+    }
+    place->file = *path;
+    place->line = (uint32_t)position.line;
 }
 
-/* Our headers' wrappers, or the system's, such as std::mutex::lock: nobody wants to open those. */
-static bool is_library_code(Dwarf_Die *function, const char *file)
-{
-    const char *const name = text_attribute(function, DW_AT_name);
-    const bool is_ours =
-        name && strncmp(name, "tt_", 3) == 0 && strstr(file, "ticktrail/") && file[strlen(file) - 1] == 'h';
-    return is_ours || strncmp(file, "/usr/include/", 13) == 0 || strstr(file, "/c++/");
-}
-
-static bool follow(Dwarf_Die *die, unsigned name)
+/* Follows a link of the entry itself, as often as there is one. */
+static Dwarf_Die last_by(Dwarf_Die die, unsigned name)
 {
     Dwarf_Attribute attribute;
-    return dwarf_formref_die(dwarf_attr_integrate(die, name, &attribute), die) != NULL;
+    Dwarf_Die next;
+    for (int step = 0; step < LONGEST_CHAIN && dwarf_formref_die(dwarf_attr(&die, name, &attribute), &next); step++)
+        die = next;
+    return die;
+}
+
+static bool is_function(Dwarf_Die *die)
+{
+    return dwarf_tag(die) == DW_TAG_subprogram || dwarf_tag(die) == DW_TAG_inlined_subroutine;
+}
+
+/* The namespace, class or function that it is declared in. */
+static bool find_outer(lines_t *lines, Dwarf_Die die, Dwarf_Die *outer)
+{
+    const Dwarf_Die declaration = last_by(last_by(die, DW_AT_abstract_origin), DW_AT_specification);
+    const scopes_t *const scopes = scopes_around(lines, &declaration);
+    const uint32_t parent = scope_parent(scopes, scope_of(scopes, &declaration));
+    if (parent)
+        *outer = scope_die(scopes, parent);
+    return parent != 0;
+}
+
+/* gcc gives no symbol to what has internal linkage, so there the name is put together from its scopes. */
+static char *qualified_name(lines_t *lines, Dwarf_Die die, int depth)
+{
+    const char *const linked = text_attribute(&die, DW_AT_linkage_name), *const plain =
+                                                                             text_attribute(&die, DW_AT_name);
+    char *const known = linked && (!plain || is_mangled(linked)) ? name_of_symbol(linked) : NULL;
+    if (known && (!plain || !is_mangled(known)))
+        return known;
+    free(known);
+    if (is_function(&die) && (!plain || is_mangled(plain) || strstr(plain, "._omp_")))
+        return plain ? name_of_symbol(plain) : NULL;
+    Dwarf_Die outer;
+    char *const prefix =
+        depth < LONGEST_CHAIN && find_outer(lines, die, &outer) ? qualified_name(lines, outer, depth + 1) : NULL;
+    int line = 0;
+    dwarf_decl_line(&die, &line);
+    char *const own = plain                                 ? xstrdup(plain)
+                      : dwarf_tag(&die) == DW_TAG_namespace ? xstrdup("(anonymous namespace)")
+                      : line                                ? xprintf("{lambda:%d}", line)
+                                                            : xstrdup("{lambda}");
+    char *const name = xprintf("%s%s%s", prefix ? prefix : "", prefix ? "::" : "", own);
+    free(prefix);
+    free(own);
+    return name;
 }
 
 /* Whether it bears the name of the class that its `this` points to. */
@@ -175,35 +209,79 @@ static bool is_wrapper(Dwarf_Die *function)
                     (dwarf_hasattr_integrate(function, DW_AT_artificial) && strncmp(name, "operator", 8) != 0));
 }
 
-place_t lines_of_instruction(lines_t *lines, uint64_t address)
+static place_t definition_of(lines_t *lines, Dwarf_Die *unit, Dwarf_Die die)
 {
-    range_t *const range = range_of(lines, address);
-    if (!range)
-        return (place_t){0};
-    Dwarf_Line *const row = dwarf_getsrc_die(&range->unit, address);
+    Dwarf_Die function = last_by(die, DW_AT_abstract_origin);
+    const place_t *const known = map_find(&lines->functions, (uintptr_t)function.addr, 0);
+    if (known)
+        return *known;
+    char *const name = qualified_name(lines, function, 0);
+    place_t place = {.function = name ? keep(lines, name_shortened(name)) : NULL, .is_wrapper = is_wrapper(&function)};
+    free(name);
+    position_t position = position_in(&function, DW_AT_decl_file, DW_AT_decl_line);
+    Dwarf_Die class;
+    if (!position.file && find_outer(lines, function, &class)) /* as for gcc's lambdas */
+        position = position_in(&class, DW_AT_decl_file, DW_AT_decl_line);
+    set_position(lines, unit, &place, position);
+    place.is_own = place.file && !is_library_source(place.file, place.function);
+    return *(place_t *)map_get(&lines->functions, (uintptr_t)function.addr, 0) = place;
+}
+
+/* `place` is the function's definition, whose file says whose it is. What the compiler made up has none. */
+static void add_place(lines_t *lines, Dwarf_Die *unit, place_t place, position_t position, places_t *places)
+{
+    const bool is_defined = place.file != NULL;
+    set_position(lines, unit, &place, position);
+    if (!is_defined)
+        place.is_own = place.file ? !is_library_source(place.file, place.function)
+                                  : !place.function || !is_library_name(place.function);
+    VECTOR_PUSH(places, place);
+}
+
+void lines_of_instruction(lines_t *lines, uint64_t address, places_t *places)
+{
+    Dwarf_Die *const unit = unit_at(lines, address);
+    if (!unit)
+        return;
+    Dwarf_Line *const row = dwarf_getsrc_die(unit, address);
     int line = 0;
     position_t position = {0};
     if (row && dwarf_lineno(row, &line) == 0 && line >= 0)
         position = (position_t){dwarf_linesrc(row, NULL, NULL), (Dwarf_Word)line};
-    frames_t frames = {0};
-    find_frames(&range->details, address, &frames, 0);
-    size_t frame = 0;
-    while (frame + 1 < frames.count && position.file &&
-           (is_library_code(&frames.items[frame], position.file) || is_wrapper(&frames.items[frame])))
-        position = position_in(&frames.items[frame++], DW_AT_call_file, DW_AT_call_line);
-    const place_t place = place_at(range, frames.count ? &frames.items[frame] : NULL, position);
-    VECTOR_FREE(&frames);
-    return place;
+    const scopes_t *const scopes = scopes_around(lines, unit);
+    uint32_t scope = scope_at(scopes, address);
+    if (!scope && position.file)
+        add_place(lines, unit, (place_t){0}, position, places);
+    for (; scope; scope = scope_parent(scopes, scope)) {
+        Dwarf_Die die = scope_die(scopes, scope);
+        place_t place = definition_of(lines, unit, die);
+        const bool is_inlined = dwarf_tag(&die) == DW_TAG_inlined_subroutine;
+        place.is_wrapper &= is_inlined;
+        if (place.function || !is_inlined)
+            add_place(lines, unit, place, position, places);
+        if (!is_inlined)
+            break;
+        position = position_in(&die, DW_AT_call_file, DW_AT_call_line);
+    }
 }
 
-place_t lines_of_function(lines_t *lines, uint64_t address)
+void lines_of_function(lines_t *lines, uint64_t address, places_t *places)
 {
-    range_t *const range = range_of(lines, address);
-    frames_t frames = {0};
-    place_t place = {0};
-    if (range && find_frames(&range->details, address, &frames, 0))
-        place =
-            place_at(range, VECTOR_LAST(&frames), position_in(VECTOR_LAST(&frames), DW_AT_decl_file, DW_AT_decl_line));
-    VECTOR_FREE(&frames);
-    return place;
+    Dwarf_Die *const unit = unit_at(lines, address);
+    const scopes_t *const scopes = unit ? scopes_around(lines, unit) : NULL;
+    uint32_t function = scopes ? scope_at(scopes, address) : 0;
+    for (Dwarf_Die die; function && (die = scope_die(scopes, function), dwarf_tag(&die) != DW_TAG_subprogram);)
+        function = scope_parent(scopes, function);
+    if (!function)
+        return;
+    place_t place = definition_of(lines, unit, scope_die(scopes, function));
+    for (uint32_t inner = function + 1;
+         !place.is_own && inner <= scopes->all.count && scope_parent(scopes, inner) >= function; inner++) {
+        Dwarf_Die die = scope_die(scopes, inner);
+        const place_t body = is_function(&die) ? definition_of(lines, unit, die) : place;
+        if (body.is_own && !body.is_wrapper)
+            place = body;
+    }
+    place.is_wrapper = false;
+    add_place(lines, unit, place, (position_t){place.file, place.line}, places);
 }

@@ -1,26 +1,24 @@
-/* From an address to a function and a source line, through DWARF. */
+/* From an address to functions and source lines, through DWARF. The texts last until lines_close(). */
 #ifndef TT_ANALYSIS_SYMBOLS_LINES_H
 #define TT_ANALYSIS_SYMBOLS_LINES_H
 
-#include <libelf.h>
-#include <stdint.h>
+#include "analysis/symbols/place.h"
 
-/* The texts are the caller's to free; NULL when unknown. There is a file only with a line. */
-typedef struct {
-    char *function, *file;
-    uint32_t line;
-} place_t;
+#include <elfutils/libdw.h>
 
 typedef struct lines lines_t;
 
-/* NULL if the file describes no code. */
-lines_t *lines_open(Elf *elf);
+/* NULL if it describes no code. */
+lines_t *lines_open(Dwarf *dwarf);
 void lines_close(lines_t *lines);
 
-/* Where the instruction at `address` is in the user's source, looking out of inlined wrappers. */
-place_t lines_of_instruction(lines_t *lines, uint64_t address);
+bool lines_cover(const lines_t *lines, uint64_t address);
 
-/* Where the function that starts at `address` is defined. */
-place_t lines_of_function(lines_t *lines, uint64_t address);
+/* Appends where the instruction at `address` is. Code in assembly has a line but no function. */
+void lines_of_instruction(lines_t *lines, uint64_t address, places_t *places);
+
+/* Appends where the function that starts at `address` is defined. If that is a library's template that only runs
+ * a function of the program, as a std::thread's is, it is that function instead. */
+void lines_of_function(lines_t *lines, uint64_t address, places_t *places);
 
 #endif

@@ -100,7 +100,7 @@ static bool unpacks_to_the_file(const job_t *job, const char *packed)
     if (fd < 0)
         return false;
     bytes_t bytes;
-    bytes_open(&bytes, fd);
+    bytes_open(&bytes, fd, 1);
     off_t offset = 0;
     bytes_status_t status = BYTES_MORE;
     for (bool same = !bytes.stream;
@@ -110,7 +110,7 @@ static bool unpacks_to_the_file(const job_t *job, const char *packed)
         bytes.at += size;
         offset += (off_t)size;
     }
-    const bool whole = status == BYTES_END && bytes.zstd && !bytes.cut && pread(job->fd, plain, 1, offset) == 0;
+    const bool whole = status == BYTES_END && bytes.is_packed && !bytes.cut && pread(job->fd, plain, 1, offset) == 0;
     bytes_close(&bytes);
     return whole;
 }

@@ -1,8 +1,9 @@
 tt_test_program(read_events read_events.c ../../cli/arguments.c ../../cli/messages.c LIBS tt-read)
+tt_test_program(store_names store_names.c LIBS tt-read)
 tt_test_program(steps steps.c LIBS ticktrail)
 
 tt_c_test(containers LABELS sanitize LIBS tt-read)
-foreach(name compress export old_runs reader sites variance)
+foreach(name compress export old_runs reader sites stacks variance wholeness)
   tt_python_test(${name} LABELS sanitize)
 endforeach()
 tt_python_test(fuzz)

@@ -21,7 +21,7 @@ class Fuzz(fuzzing.Case):
     def test_no_input_crashes_the_reader(self):
         top = harness.SOURCE
         self.build([*top.glob("analysis/*/*.c"), *top.glob("base/*.c"), top / "shm/schema.c",
-                    top / "tests/input/fuzz_reader.c"], ["libcjson", "libdw", "libelf", "libzstd"])
+                    top / "tests/input/fuzz_reader.c", "-liberty"], ["libcjson", "libdw", "libelf", "libdeflate", "libzstd"])
         run = handover(rank=1, modules=[{"name": "app", "path": "gone", "build_id": "abcdef"}])
         seeds = [as_csv(run.events(), run.counters), as_jsonl(run.live()[:12]),
                  as_csv(slowing().events(), ("task-clock",)),

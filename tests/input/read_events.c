@@ -1,5 +1,6 @@
 /* Prints what the reader makes of its arguments, one JSON object an event, with sites resolved. */
 #include "base/format.h"
+#include "base/map.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
 
@@ -19,6 +20,28 @@ static void print_number(const event_t *event, uint32_t bit, const char *key, ui
         putchar(',');
         print_json_text(stdout, key);
         printf(":%" PRIu64, value);
+    }
+}
+
+static const char *truth(bool value)
+{
+    return value ? "true" : "false";
+}
+
+/* `identity` numbers the pointers to functions' names. */
+static void print_frames(const site_t *innermost)
+{
+    static map_t identities = {.value_size = sizeof(size_t)};
+    printf(",\"frames\":[");
+    for (const site_t *frame = innermost; frame; frame = frame->caller) {
+        size_t *const identity = map_get(&identities, (uintptr_t)frame->function, 0);
+        *identity = *identity ? *identity : identities.count;
+        printf("{\"identity\":%zu,\"line\":%u,\"is_own\":%s,\"is_inlined\":%s", *identity, frame->line,
+               truth(frame->is_own), truth(frame->is_inlined));
+        print_text("label", frame->label);
+        print_text("function", frame->function);
+        print_text("module", frame->module);
+        printf(frame->caller ? "}," : "}]");
     }
 }
 
@@ -43,6 +66,10 @@ static void print_event(input_t *input, const event_t *event)
     print_text("function", site->function);
     print_text("file", site->file);
     print_text("caller", site->caller ? site->caller->label : NULL);
+    print_text("variable", input_data_name(input, event->site));
+    printf(",\"is_kernel\":%s,\"is_companion\":%s", truth(event->run->is_kernel), truth(event->run->is_companion));
+    if (event->type == TT_SAMPLE || event->type == TT_FRAME)
+        print_frames(input_frames(input, event->site, event->type == TT_FRAME));
     puts("}}");
 }
 
