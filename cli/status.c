@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <getopt.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -35,7 +36,7 @@ static void print_run(const cJSON *run)
         snprintf(fill, sizeof fill, "%.0f%%", 100 * ring_fill->valuedouble);
     printf(ROW, name, pid, json_text(run, "state"), json_text(run, "detail"),
            format_count(json_count(run, "events")).text, ring_fill ? format_count(json_count(run, "rate")).text : "",
-           format_count(json_count(run, "lost")).text, fill);
+           cJSON_HasObjectItem(run, "unknown") ? "unknown" : format_count(json_count(run, "lost")).text, fill);
     if (*json_text(run, "sink_error"))
         printf("  cannot write its files: %s\n", json_text(run, "sink_error"));
     if (*json_text(run, "reason"))
@@ -61,12 +62,15 @@ static void print_collector(const cJSON *status)
     if (json_count(sink, "errors"))
         printf("; %s failed writes, the last with: %s", format_count(json_count(sink, "errors")).text,
                json_text(sink, "last_error"));
+    if (json_count(sink, "disturbed"))
+        printf("; removed or replaced while open: %s", format_count(json_count(sink, "disturbed")).text);
     const cJSON *const disk = cJSON_GetObjectItem(status, "disk");
     if (disk)
         printf("\ndisk       %s of at most %s; %s of old output removed", format_bytes(json_count(disk, "used")).text,
                format_bytes(json_count(disk, "limit")).text, format_bytes(json_count(disk, "removed_bytes")).text);
-    printf("\nevents     %s in %s runs, %s lost\n", format_count(json_count(totals, "events")).text,
-           format_count(json_count(totals, "runs")).text, format_count(json_count(totals, "lost")).text);
+    printf("\nevents     %s in %s runs, %s%s lost\n", format_count(json_count(totals, "events")).text,
+           format_count(json_count(totals, "runs")).text, json_count(totals, "unknown_runs") ? "at least " : "",
+           format_count(json_count(totals, "lost")).text);
     printf("readers    %" PRIu64 ", and slow ones have missed %s events\n", json_count(status, "readers"),
            format_count(json_count(status, "missed_by_readers")).text);
     if (json_count(status, "refused"))
@@ -112,6 +116,9 @@ static bool save_metrics(const char *path, const cJSON *status)
         return false;
     }
     char *const draft = xprintf("%s.XXXXXX", path);
+    sigset_t all, before; /* no signal may leave the draft behind */
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &before);
     const int fd = mkstemp(draft);
     FILE *const out = fd >= 0 && fchmod(fd, 0644) == 0 ? fdopen(fd, "w") : NULL;
     if (out)
@@ -122,6 +129,7 @@ static bool save_metrics(const char *path, const cJSON *status)
         cli_fail("cannot write %s: %s", path, strerror(errno));
     if (!saved && fd >= 0)
         unlink(draft);
+    sigprocmask(SIG_SETMASK, &before, NULL);
     free(draft);
     return saved;
 }

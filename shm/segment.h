@@ -96,7 +96,9 @@ typedef struct {
     _Atomic uint64_t exit_ticks;
     _Atomic uint32_t crashes, crashed_s; /* the collector's own, while it served this run; when the last was */
     _Atomic uint64_t watermark; /* 0, or from a producer that writes late: every record up to this tick is in sight */
-    uint64_t reserved[44];
+    _Atomic uint64_t job_key;   /* from `ticktrail run`, whose collector admits other users by it */
+    _Atomic int64_t peer_pid;   /* a private collector's note for its successor: the pid as it sees it */
+    uint64_t reserved[42];
 } tt_header_t;
 
 _Static_assert(sizeof(tt_identity_t) == 128, "shared layout");

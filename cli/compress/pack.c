@@ -21,6 +21,7 @@ typedef struct {
     const char *path;
     char *folder, *packed, *temporary; /* the last is hidden, so that no reader's events* matches it */
     int fd;
+    sigset_t endings; /* the signals that wait while the temporary file exists */
     struct stat status;
 } job_t;
 
@@ -41,12 +42,35 @@ static bool write_all(int fd, const char *data, size_t size)
     return true;
 }
 
+/* Those that would end this process now. */
+static sigset_t ending_signals(void)
+{
+    static const int usual[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+    sigset_t endings, blocked;
+    sigemptyset(&endings);
+    sigprocmask(SIG_BLOCK, NULL, &blocked);
+    for (size_t i = 0; i < COUNT_OF(usual); i++) {
+        struct sigaction action;
+        if (sigaction(usual[i], NULL, &action) == 0 && action.sa_handler == SIG_DFL && !sigismember(&blocked, usual[i]))
+            sigaddset(&endings, usual[i]);
+    }
+    return endings;
+}
+
+static bool is_interrupted(const job_t *job)
+{
+    sigset_t pending;
+    return sigpending(&pending) == 0 && sigandset(&pending, &pending, &job->endings) == 0 && !sigisemptyset(&pending);
+}
+
 /* Returns what went wrong, or NULL. */
-static const char *compress_into(int out, int in, ZSTD_CCtx *zstd)
+static const char *compress_into(int out, const job_t *job, ZSTD_CCtx *zstd)
 {
     static char plain[BLOCK], packed[BLOCK];
     for (ssize_t got = 1; got > 0;) {
-        if ((got = read(in, plain, sizeof plain)) < 0)
+        if (is_interrupted(job))
+            return "interrupted";
+        if ((got = read(job->fd, plain, sizeof plain)) < 0)
             return strerror(errno);
         ZSTD_inBuffer input = {plain, (size_t)got, 0};
         size_t left;
@@ -77,19 +101,15 @@ static bool copy_attributes(const job_t *job, int out)
            futimens(out, (struct timespec[]){job->status.st_atim, job->status.st_mtim}) == 0;
 }
 
-static bool write_temporary(const job_t *job, int level)
+static bool write_temporary(const job_t *job, int out, int level)
 {
-    const int out = open(job->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (out < 0)
-        return failed(job, "create the packed copy", strerror(errno));
     ZSTD_CCtx *const zstd = xchecked(ZSTD_createCCtx());
     ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, level);
     ZSTD_CCtx_setParameter(zstd, ZSTD_c_checksumFlag, 1);
-    const char *problem = compress_into(out, job->fd, zstd);
+    const char *problem = compress_into(out, job, zstd);
     ZSTD_freeCCtx(zstd);
     if (!problem && (!copy_attributes(job, out) || fsync(out) != 0))
         problem = strerror(errno);
-    close(out);
     return !problem || failed(job, "write the packed copy", problem);
 }
 
@@ -146,6 +166,17 @@ static bool is_removed(const job_t *job)
     return lstat(job->path, &now) != 0 || now.st_ino != job->status.st_ino;
 }
 
+static pack_result_t pack_through(const job_t *job, int temporary, int level)
+{
+    if (!write_temporary(job, temporary, level))
+        return PACK_FAILED;
+    if (is_removed(job))
+        return PACK_BUSY;
+    const bool sound = unpacks_to_the_file(job, job->temporary) ||
+                       failed(job, "confirm the packed copy", "the two differ, so something is still writing");
+    return sound && swap(job, true) ? PACK_DONE : PACK_FAILED;
+}
+
 static pack_result_t pack_locked(const job_t *job, int level)
 {
     if (access(job->packed, F_OK) == 0) { /* an earlier call was killed between its last two steps */
@@ -154,13 +185,15 @@ static pack_result_t pack_locked(const job_t *job, int level)
         cli_fail("%s and %s differ, so both are left as they are. Remove the wrong one", job->path, job->packed);
         return PACK_FAILED;
     }
-    if (!write_temporary(job, level))
+    const int out = open(job->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (out < 0) {
+        failed(job, "create the packed copy", strerror(errno));
         return PACK_FAILED;
-    if (is_removed(job))
-        return PACK_BUSY;
-    const bool sound = unpacks_to_the_file(job, job->temporary) ||
-                       failed(job, "confirm the packed copy", "the two differ, so something is still writing");
-    return sound && swap(job, true) ? PACK_DONE : PACK_FAILED;
+    }
+    flock(out, LOCK_EX); /* the disk cap removes one that nobody holds */
+    const pack_result_t result = pack_through(job, out, level);
+    close(out);
+    return result;
 }
 
 /* The collector holds this lock on a file that it writes, and so does any other call of ours. */
@@ -170,17 +203,32 @@ static pack_result_t lock_and_pack(job_t *job, int level)
         failed(job, "make a packed copy", "it is not a plain file");
         return PACK_FAILED;
     }
-    if ((flock(job->fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) || is_removed(job))
+    const int error = flock(job->fd, LOCK_EX | LOCK_NB) == 0 ? 0 : errno;
+    if (error == EWOULDBLOCK || is_removed(job))
         return PACK_BUSY;
+    if (error && error != ENOSYS && error != EOPNOTSUPP) { /* with those two, nobody can hold a lock */
+        failed(job, "take the lock", error == EBADF ? "on NFS that needs the right to write to it" : strerror(error));
+        return PACK_FAILED;
+    }
+    job->endings = ending_signals();
+    sigprocmask(SIG_BLOCK, &job->endings, NULL);
     unlink(job->temporary);
     const pack_result_t result = pack_locked(job, level);
     unlink(job->temporary);
+    sigprocmask(SIG_UNBLOCK, &job->endings, NULL);
     return result;
+}
+
+/* For writing if that is allowed, since NFS grants an exclusive lock only then. */
+static int open_to_lock(const char *path)
+{
+    const int flags = O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, fd = open(path, O_RDWR | flags);
+    return fd >= 0 ? fd : open(path, O_RDONLY | flags);
 }
 
 pack_result_t pack_file(const char *path, int level, sizes_t *sizes)
 {
-    job_t job = {.path = path, .fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK)};
+    job_t job = {.path = path, .fd = open_to_lock(path)};
     if (job.fd < 0)
         return errno == ENOENT ||
                        failed(&job, "make a packed copy", errno == ELOOP ? "it is a symbolic link" : strerror(errno))

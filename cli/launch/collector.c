@@ -3,60 +3,124 @@
 #include "base/alloc.h"
 #include "base/vector.h"
 #include "cli/commands.h"
+#include "cli/launch/summary.h"
+#include "cli/launch/user.h"
+#include "shm/job.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <libgen.h>
+#include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/random.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define MOST_TMPDIR_BYTES 70 /* a socket's path is short */
+#define START_PATIENCE_MS 10000
 #define BACKLOG 4096
 #define REPORT_BYTES (1 << 20)
+#define MOST_FAILURES 10 /* a run that crashes the collector is refused after three */
 
-static int listen_privately(collector_t *collector)
+/* Moves it clear of the numbers at which the collector gets its descriptors; we may have no standard streams. */
+static int above_shared(int fd)
+{
+    if (fd < 0 || fd > TT_JOURNAL_FD)
+        return fd;
+    const int moved = fcntl(fd, F_DUPFD_CLOEXEC, TT_JOURNAL_FD + 1);
+    close(fd);
+    return moved;
+}
+
+static bool anyone_can_enter(const char *folder)
+{
+    char *const path = realpath(folder, NULL);
+    bool can_enter = path != NULL;
+    for (char *slash; can_enter && (slash = strrchr(path, '/')); *slash = '\0') {
+        struct stat status;
+        can_enter = stat(path, &status) == 0 && status.st_mode & S_IXOTH;
+    }
+    free(path);
+    return can_enter;
+}
+
+/* Root's command may become any user, who must still reach the socket. */
+static const char *temporary_folder(void)
 {
     const char *const chosen = getenv("TMPDIR");
     const bool is_usable = chosen && *chosen == '/' && strlen(chosen) < MOST_TMPDIR_BYTES && access(chosen, W_OK) == 0;
-    collector->folder = xprintf("%s/ticktrail-XXXXXX", is_usable ? chosen : "/tmp");
-    if (!mkdtemp(collector->folder))
-        return -1;
-    char *const path = xprintf("%s/socket", collector->folder);
-    tt_find_places(path, &collector->places);
-    free(path);
-    const int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    const struct sockaddr_un *const address = collector->places.address;
-    return fd >= 0 && bind(fd, (const struct sockaddr *)address, sizeof *address) == 0 && listen(fd, BACKLOG) == 0 ? fd
-                                                                                                                   : -1;
+    return is_usable && (geteuid() != 0 || anyone_can_enter(chosen) || access("/tmp", W_OK) != 0) ? chosen : "/tmp";
 }
 
-static _Noreturn void become_collector(const capture_t *capture, int listening, int report)
+/* Anyone who knows the socket's path may connect, and the collector then decides. The folder cannot be listed, and
+ * /proc/net/unix shows only the name that the socket was bound to. */
+static bool listen_privately(collector_t *collector, uint64_t secret)
 {
+    const capture_t *const capture = &collector->capture;
+    collector->folder = xprintf("%s/ticktrail-XXXXXX", temporary_folder());
+    if (!mkdtemp(collector->folder))
+        return false;
+    struct sockaddr_un draft = {.sun_family = AF_UNIX};
+    snprintf(draft.sun_path, sizeof draft.sun_path, "%s/socket", collector->folder);
+    char *const path = xprintf("%s/%016" PRIx64, collector->folder, secret);
+    tt_find_places(path, &collector->places);
+    const int fd = collector->listening = above_shared(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    const bool is_listening =
+        fd >= 0 && bind(fd, (const struct sockaddr *)&draft, sizeof draft) == 0 && rename(draft.sun_path, path) == 0 &&
+        chmod(path, 0666) == 0 && listen(fd, BACKLOG) == 0 && chmod(collector->folder, 0711) == 0 &&
+        (!capture->as_user ||
+         (chown(path, capture->uid, capture->gid) == 0 && chown(collector->folder, capture->uid, capture->gid) == 0));
+    free(path);
+    return is_listening;
+}
+
+/* The job goes this way because an argument holds only 128 KiB. Under `ulimit -f` the collector finds it cut short. */
+static bool begin_journal(collector_t *collector)
+{
+    const char *const job = collector->capture.job ? collector->capture.job : "";
+    const struct iovec pieces[] = {
+        {&(tt_journal_head_t){0}, sizeof(tt_journal_head_t)}, {"", 1}, {(char *)job, strlen(job) + 1}};
+    collector->journal = above_shared(memfd_create("ticktrail-journal", MFD_CLOEXEC));
+    if (collector->journal < 0 || fcntl(collector->journal, F_SETFL, O_APPEND) != 0)
+        return false;
+    struct sigaction before;
+    sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = SIG_IGN}, &before);
+    (void)!writev(collector->journal, pieces, COUNT_OF(pieces));
+    sigaction(SIGXFSZ, &before, NULL);
+    return true;
+}
+
+static _Noreturn void become_collector(const collector_t *collector, pid_t launcher, int report)
+{
+    const capture_t *const capture = &collector->capture;
     /* Out of the terminal's reach, so that Ctrl-C ends the command and leaves its files whole. */
     setsid();
-    sigset_t finish;
-    sigemptyset(&finish);
-    sigaddset(&finish, SIGUSR1);
-    sigprocmask(SIG_BLOCK, &finish, NULL);
-    prctl(PR_SET_PDEATHSIG, SIGUSR1);
-    /* Through higher numbers, in case we were started without standard streams. */
-    const int input = fcntl(listening, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    const int output = fcntl(report, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    dup2(input, STDIN_FILENO);
-    dup2(output, STDOUT_FILENO);
-    closefrom(STDERR_FILENO + 1);
+    dup2(collector->listening, STDIN_FILENO);
+    dup2(report, STDOUT_FILENO);
+    dup2(collector->journal, TT_JOURNAL_FD);
+    closefrom(TT_JOURNAL_FD + 1);
     char *const self = realpath("/proc/self/exe", NULL);
+    if (!user_become(&(user_t){.is_other = capture->as_user, .uid = capture->uid, .gid = capture->gid}))
+        _exit(CLI_FAILED);
     char *const arguments[] = {"ticktraild",
                                "--private",
                                xprintf("--out=%s", capture->out),
                                xprintf("--format=%s", capture->format),
                                "--rotate-size=0",
                                "--rotate-age=0",
+                               "--max-runs=1000000",
+                               "--max-runs-per-user=1000000",
+                               "--max-mapped=64T",
+                               "--max-mapped-per-user=64T",
+                               xprintf("--private-launcher=%d", (int)launcher),
                                xprintf("--private-from=%" PRIu64, capture->from_ns),
                                xprintf("--private-until=%" PRIu64, capture->until_ns),
                                xprintf("--private-bytes=%" PRIu64, capture->bytes),
@@ -68,62 +132,151 @@ static _Noreturn void become_collector(const capture_t *capture, int listening, 
     _exit(CLI_FAILED);
 }
 
+static void close_if_open(int *fd)
+{
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+}
+
+static bool spawn(collector_t *collector)
+{
+    int report[2];
+    close_if_open(&collector->report);
+    if (pipe2(report, O_CLOEXEC) != 0)
+        return false;
+    collector->report = above_shared(report[0]);
+    report[1] = above_shared(report[1]);
+    fcntl(collector->report, F_SETPIPE_SZ, REPORT_BYTES); /* it is read only once the collector has gone */
+    sigset_t orders, before;                              /* they may come before it is ready for them */
+    sigemptyset(&orders);
+    sigaddset(&orders, SIGUSR1);
+    sigaddset(&orders, SIGTERM);
+    sigprocmask(SIG_BLOCK, &orders, &before);
+    const pid_t launcher = getpid(), pid = fork();
+    if (pid == 0)
+        become_collector(collector, launcher, report[1]);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    close(report[1]);
+    collector->pid = pid > 0 ? pid : 0;
+    return pid > 0;
+}
+
 static bool answers(const collector_t *collector)
 {
     const int connection = client_connect(&collector->places);
     if (connection < 0)
         return false;
-    cJSON *const request = client_request("status"), *const reply = client_exchange(connection, request);
-    const bool answered = reply != NULL;
-    cJSON_Delete(request);
-    cJSON_Delete(reply);
+    /* Our copy of the socket would keep the request waiting for a collector that has failed. */
+    static const char request[] = "{\"request\":\"status\"}\n";
+    struct pollfd ends[] = {{connection, POLLIN, 0}, {collector->report, POLLIN, 0}};
+    send(connection, request, strlen(request), MSG_NOSIGNAL);
+    while (poll(ends, COUNT_OF(ends), START_PATIENCE_MS) < 0 && errno == EINTR)
+        continue;
     close(connection);
-    return answered;
+    return ends[0].revents & POLLIN;
 }
 
 bool collector_start(collector_t *collector, const capture_t *capture)
 {
-    *collector = (collector_t){.report = -1};
-    int report[2];
-    const int listening = listen_privately(collector);
-    if (listening < 0 || pipe2(report, O_CLOEXEC) != 0 || (collector->pid = fork()) < 0) {
-        message("cannot set up a collector in %s: %s", collector->folder, strerror(errno));
+    *collector = (collector_t){.capture = *capture, .listening = -1, .journal = -1, .report = -1};
+    uint64_t secrets[2] = {0};
+    const bool has_secrets = getrandom(secrets, sizeof secrets, 0) == sizeof secrets;
+    char key[24];
+    snprintf(key, sizeof key, "%" PRIu64, secrets[0]);
+    setenv(TT_JOB_KEY_VARIABLE, key, true);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    if (!has_secrets || !listen_privately(collector, secrets[1]) || !begin_journal(collector) || !spawn(collector)) {
+        message("cannot set up a collector in %s: %s", collector->folder ? collector->folder : temporary_folder(),
+                strerror(errno));
         return false;
     }
-    fcntl(report[0], F_SETPIPE_SZ, REPORT_BYTES); /* it is read only once the collector has gone */
-    if (collector->pid == 0)
-        become_collector(capture, listening, report[1]);
-    close(listening);
-    close(report[1]);
-    collector->report = report[0];
     if (answers(collector))
         return true;
     message("the collector did not start, so the command was not run");
     return false;
 }
 
-void collector_ended(collector_t *collector, int status)
+/* Once the collector is gone, its standby is our child. 0 if there is none. */
+static pid_t standby_of(const collector_t *collector)
 {
-    (void)status;
-    collector->pid = 0;
+    tt_journal_head_t head = {0};
+    siginfo_t info;
+    return pread(collector->journal, &head, sizeof head, 0) == sizeof head && head.standby > 0 &&
+                   waitid(P_PID, (id_t)head.standby, &info, WEXITED | WNOHANG | WNOWAIT) == 0
+               ? head.standby
+               : 0;
 }
 
-void collector_finish(const collector_t *collector)
+static void dismiss_standby(const collector_t *collector)
 {
+    for (pid_t standby; (standby = standby_of(collector)) && kill(standby, SIGKILL) == 0;)
+        waitpid(standby, NULL, 0);
+}
+
+void collector_ended(collector_t *collector, int status)
+{
+    const bool was_killed = WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
+    collector->pid = 0;
+    collector->failures += status != 0 && !was_killed;
+    const bool needs_successor = (status != 0 || !collector->is_finishing) && collector->failures < MOST_FAILURES;
+    if (needs_successor && ((collector->pid = standby_of(collector)) || spawn(collector))) {
+        message("the collector %s (%s); another has taken over", status ? "died" : "was stopped",
+                WIFSIGNALED(status) ? strsignal(WTERMSIG(status))
+                : status            ? "it failed"
+                                    : "by a signal");
+        if (collector->is_finishing)
+            collector_finish(collector);
+        return;
+    }
+    dismiss_standby(collector);
+    close_if_open(&collector->listening); /* so that no program waits for an answer */
+}
+
+void collector_finish(collector_t *collector)
+{
+    collector->is_finishing = true;
     if (collector->pid > 0)
         kill(collector->pid, SIGUSR1);
 }
 
-cJSON *collector_report(const collector_t *collector)
+/* Returns what is left to read, to free. A NUL follows it. */
+static char *read_rest(int fd, size_t *size)
 {
     VECTOR(char) text = {0};
     for (ssize_t length = 1; length > 0 || (length < 0 && errno == EINTR);
          text.count += length > 0 ? (size_t)length : 0) {
         VECTOR_RESERVE(&text, text.count + 4096);
-        length = read(collector->report, text.items + text.count, 4096);
+        length = read(fd, text.items + text.count, 4096);
     }
-    cJSON *const report = cJSON_ParseWithLength(text.items, text.count);
-    VECTOR_FREE(&text);
+    *size = text.count;
+    VECTOR_PUSH(&text, '\0');
+    return text.items;
+}
+
+/* They come from the journal, since there may be more than the pipe holds. */
+static void add_folders(cJSON *report, int journal)
+{
+    cJSON *const folders = cJSON_AddArrayToObject(report, "folders");
+    size_t size = 0;
+    lseek(journal, sizeof(tt_journal_head_t), SEEK_SET);
+    char *const records = read_rest(journal, &size);
+    for (const char *record = records; record < records + size; record += strlen(record) + 1)
+        if (*record == '/')
+            cJSON_AddItemToArray(folders, cJSON_CreateString(record));
+    free(records);
+}
+
+cJSON *collector_report(const collector_t *collector)
+{
+    size_t size = 0;
+    char *const text = read_rest(collector->report, &size);
+    cJSON *const report = cJSON_Parse(text);
+    free(text);
+    if (report) {
+        add_folders(report, collector->journal);
+        summary_print_omissions(report);
+    }
     return report;
 }
 
@@ -133,8 +286,10 @@ void collector_clean_up(collector_t *collector)
         kill(collector->pid, SIGTERM);
         waitpid(collector->pid, NULL, 0);
     }
-    if (collector->report >= 0)
-        close(collector->report);
+    dismiss_standby(collector);
+    close_if_open(&collector->listening);
+    close_if_open(&collector->journal);
+    close_if_open(&collector->report);
     if (collector->places.count) {
         unlink(collector->places.address[0].sun_path);
         rmdir(collector->folder);

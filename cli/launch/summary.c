@@ -26,7 +26,10 @@ static void print_remedies(const cJSON *totals, const cJSON *sink)
     const cJSON *const lost_to = cJSON_GetObjectItem(totals, "lost_to");
     const uint64_t events = json_count(totals, "events"), dropped = json_count(lost_to, "ring");
     const uint64_t stall = json_count(totals, "stall_ns"), wall = json_count(totals, "wall_ns");
-    if (json_count(lost_to, "disk") || !cJSON_IsTrue(cJSON_GetObjectItem(sink, "healthy")))
+    if (json_count(sink, "disturbed") && !json_count(sink, "errors"))
+        message("leave a run's files alone until it has ended: some were removed or replaced, which lost %s events.",
+                format_count(json_count(lost_to, "disk")).text);
+    else if (json_count(lost_to, "disk") || !cJSON_IsTrue(cJSON_GetObjectItem(sink, "healthy")))
         message("make room on the disk, or choose another with --out: writing failed (%s), which lost %s events.",
                 json_text(sink, "last_error"), format_count(json_count(lost_to, "disk")).text);
     if (is_over_one_percent(dropped, events))
@@ -49,13 +52,35 @@ static const char *from_here(const char *path)
     return length > 1 && strncmp(path, here, length) == 0 && path[length] == '/' ? path + length + 1 : path;
 }
 
+/* `doubt` is the key which says that more may be lost than was counted. */
+static figure_t format_lost(const cJSON *counts, const char *doubt)
+{
+    const bool is_unknown = json_count(counts, doubt) || cJSON_IsTrue(cJSON_GetObjectItem(counts, doubt));
+    return is_unknown ? (figure_t){"an unknown number"} : format_count(json_count(counts, "lost"));
+}
+
+void summary_print_omissions(const cJSON *status)
+{
+    const cJSON *entry = NULL;
+    cJSON_ArrayForEach(entry, cJSON_GetObjectItem(status, "untraced"))
+    {
+        const uint64_t count = json_count(entry, "count");
+        message("%s process%s untraced: %s.", format_count(count).text, count == 1 ? "" : "es",
+                json_text(entry, "cause"));
+    }
+    const uint64_t unknown = json_count(cJSON_GetObjectItem(status, "totals"), "unknown_runs");
+    if (unknown)
+        message("%s run%s incomplete: how many events came after those on file is unknown.", format_count(unknown).text,
+                unknown == 1 ? " is" : "s are");
+}
+
 static void print_run(const cJSON *run)
 {
     const char *const folder = json_text(run, "folder"), *const state = json_text(run, "state");
     const char *const reason = json_text(run, "reason");
     message("%s: %s events in %s, %s lost, %s%s%s", *folder ? from_here(folder) : json_text(run, "run"),
             format_count(json_count(run, "written")).text, format_duration(json_count(run, "wall_ns")).text,
-            format_count(json_count(run, "lost")).text, state, *reason ? ": " : "", reason);
+            format_lost(run, "unknown").text, state, *reason ? ": " : "", reason);
 }
 
 void summary_print(const cJSON *status)
@@ -72,7 +97,7 @@ void summary_print(const cJSON *status)
     }
     if (runs > RUNS_SHOWN)
         message("%" PRIu64 " runs: %s events, %s lost", runs, format_count(json_count(totals, "written")).text,
-                format_count(json_count(totals, "lost")).text);
+                format_lost(totals, "unknown_runs").text);
     const char *const target = runs == 1 ? json_text(cJSON_GetArrayItem(ended, 0), "folder") : json_text(status, "out");
     if (*target)
         message("next: ticktrail report %s", from_here(target));

@@ -95,6 +95,7 @@ static const flag_t flags[] = {
     {"max-mapped", "SIZE", "the segments of all runs together (1T)", set_size, OPTION(segment_bytes.in_all)},
     {"max-mapped-per-user", "SIZE", "the same for each other user (128G)", set_size, OPTION(segment_bytes.per_user)},
     {"private", NULL, NULL, set_switch, OPTION(is_private)},
+    {"private-launcher", "PID", NULL, set_count, OPTION(launcher)},
     {"private-from", "NS", NULL, set_count, OPTION(capture_from_ns)},
     {"private-until", "NS", NULL, set_count, OPTION(capture_until_ns)},
     {"private-bytes", "N", NULL, set_count, OPTION(capture_bytes)},
@@ -125,6 +126,7 @@ static _Noreturn void wrong_call(void)
 options_t options_parse(int argc, char **argv)
 {
     options_t options = options_defaults;
+    options.arguments = argv;
     struct option known[FLAG_COUNT + 3] = {{"help", no_argument, NULL, 'h'}, {"version", no_argument, NULL, 'V'}};
     for (int i = 0; i < FLAG_COUNT; i++)
         known[i + 2] = (struct option){flags[i].name, flags[i].value != NULL, NULL, FIRST_FLAG + i};

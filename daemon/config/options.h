@@ -20,10 +20,11 @@ typedef struct {
     uint64_t max_disk;                /* 0: no cap */
     limit_t runs, readers, segment_bytes;
 
-    /* For `ticktrail run`, which passes the listening socket as standard input. Times are tt_host_ns(); 0 is no bound.
-     */
+    /* For `ticktrail run`: see server/job.h. Times are tt_host_ns(); 0 is no bound. */
     bool is_private;
     uint64_t capture_from_ns, capture_until_ns, capture_bytes;
+    uint64_t launcher; /* its pid */
+    char **arguments;
 } options_t;
 
 extern const options_t options_defaults;

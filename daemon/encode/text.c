@@ -25,19 +25,29 @@ static size_t character_length(const unsigned char *at, size_t left)
     return code >= least[length] && code <= 0x10ffff && !is_surrogate ? length : 0;
 }
 
-char *text_printable(const char *bytes, size_t length)
+static char *escape(const char *bytes, size_t length, const char *backslash)
 {
-    char *const text = xcalloc(1, 4 * length + 1);
+    char *const text = xcalloc(1, 5 * length + 1);
     char *out = text;
     for (size_t at = 0; at < length;) {
         const size_t good = character_length((const unsigned char *)bytes + at, length - at);
         if (good)
             out = mempcpy(out, bytes + at, good);
         else
-            out += sprintf(out, "\\x%02x", (unsigned char)bytes[at]);
+            out += sprintf(out, "%sx%02x", backslash, (unsigned char)bytes[at]);
         at += good ? good : 1;
     }
     return text;
+}
+
+char *text_printable(const char *bytes, size_t length)
+{
+    return escape(bytes, length, "\\");
+}
+
+char *text_valid_json(const char *line)
+{
+    return escape(line, strlen(line), "\\\\");
 }
 
 static char *put_json(char *out, const char *key, const char *plain)

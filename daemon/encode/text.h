@@ -26,6 +26,9 @@ typedef struct {
 /* A copy to free, with control bytes and invalid UTF-8 as \xNN. */
 char *text_printable(const char *bytes, size_t length);
 
+/* The same for one line of JSON, whose texts then read as text_printable() gives them, bar what JSON had escaped. */
+char *text_valid_json(const char *line);
+
 /* To free. `plain` is printable already. */
 label_t *label_new(const char *key, const char *plain);
 

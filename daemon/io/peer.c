@@ -35,14 +35,19 @@ static bool is_in_privileged_group(int connection, gid_t primary)
     return found;
 }
 
+bool peer_is_owner(const peer_t *peer)
+{
+    return peer->uid == 0 || peer->uid == geteuid();
+}
+
 bool peer_identify(int connection, peer_t *peer)
 {
     struct ucred credentials;
     socklen_t size = sizeof credentials;
     if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &credentials, &size) != 0)
         return false;
-    const bool is_owner = credentials.uid == 0 || credentials.uid == geteuid();
-    *peer = (peer_t){credentials.pid, credentials.uid, is_owner || is_in_privileged_group(connection, credentials.gid)};
+    *peer = (peer_t){.pid = credentials.pid, .uid = credentials.uid};
+    peer->privileged = peer_is_owner(peer) || is_in_privileged_group(connection, credentials.gid);
     return true;
 }
 

@@ -15,6 +15,10 @@ typedef struct {
 } peer_t;
 
 bool peer_identify(int connection, peer_t *peer);
+
+/* Root, or the collector's own user. */
+bool peer_is_owner(const peer_t *peer);
+
 gid_t peer_privileged_group(void);
 
 /* Whether other users can connect at all. */

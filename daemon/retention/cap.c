@@ -1,7 +1,9 @@
 #include "daemon/retention/cap.h"
 
 #include "base/alloc.h"
+#include "base/format.h"
 #include "base/minmax.h"
+#include "daemon/io/lock.h"
 #include "daemon/io/log.h"
 
 #include <errno.h>
@@ -16,11 +18,16 @@
 #define BEGIN_AT_TENTHS 8
 #define END_AT_TENTHS 7
 #define ALL_TENTHS 10
-#define DOCUMENTS_BYTES (5 * FILE_BLOCK)
+#define WARN_AFTER_NS TT_NS_PER_S
+
+static uint64_t ever_written(const cap_t *cap)
+{
+    return cap->runs->store.written_bytes + cap->runs->store.overhead_bytes;
+}
 
 uint64_t cap_used(const cap_t *cap)
 {
-    return cap->measured + cap->runs->store.written_bytes - cap->written_before;
+    return cap->measured + ever_written(cap) - cap->written_before;
 }
 
 static bool exceeds(const cap_t *cap, uint64_t bytes, uint64_t tenths)
@@ -41,18 +48,13 @@ bool cap_is_near(const cap_t *cap)
 
 bool cap_is_filling(const cap_t *cap)
 {
-    return cap->runs->store.written_bytes != cap->written_before;
-}
-
-void cap_count_documents(cap_t *cap)
-{
-    cap->measured += DOCUMENTS_BYTES;
+    return ever_written(cap) != cap->written_before;
 }
 
 void cap_begin_survey(cap_t *cap)
 {
     cap->measuring = 0;
-    cap->written_at_start = cap->runs->store.written_bytes;
+    cap->written_at_start = ever_written(cap);
 }
 
 static void add_piece(cap_t *cap, piece_t piece, const char *path, const char *run_id)
@@ -70,6 +72,17 @@ static void forget_pieces(cap_t *cap)
     cap->next_piece = 0;
 }
 
+/* `ticktrail compress` locks its temporary file before it writes to it. */
+static bool remove_if_abandoned(int folder, const char *name)
+{
+    const int fd = openat(folder, name, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    if (fd < 0)
+        return false;
+    const bool is_free = lock_probe(fd) == LOCK_IS_FREE;
+    close(fd);
+    return is_free && unlinkat(folder, name, 0) == 0;
+}
+
 void cap_measure(cap_t *cap, int folder, const char *path, const char *run_id, const run_t *writer, bool is_over)
 {
     piece_t whole = {.bytes = FILE_BLOCK, .part = PART_OPEN};
@@ -80,7 +93,9 @@ void cap_measure(cap_t *cap, int folder, const char *path, const char *run_id, c
         const file_kind_t kind = part_classify(entry->d_name, &file.part);
         if (kind == FILE_OF_STRANGER || fstatat(folder, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0)
             continue;
-        file.bytes = ((uint64_t)status.st_size + FILE_BLOCK - 1) / FILE_BLOCK * FILE_BLOCK;
+        if (kind == FILE_OF_PACKING && status.st_size > 0 && remove_if_abandoned(folder, entry->d_name))
+            continue;
+        file.bytes = file_blocks_of((uint64_t)status.st_size);
         file.written_ns = (uint64_t)status.st_mtim.tv_sec * TT_NS_PER_S + (uint64_t)status.st_mtim.tv_nsec;
         whole.bytes += file.bytes;
         whole.written_ns = max_u64(file.written_ns, whole.written_ns);
@@ -111,7 +126,7 @@ void cap_end_survey(cap_t *cap)
 {
     cap->measured = cap->measuring;
     cap->written_before = cap->written_at_start;
-    cap->written_meanwhile = cap->runs->store.written_bytes - cap->written_at_start;
+    cap->written_meanwhile = ever_written(cap) - cap->written_at_start;
     if (!surely_exceeds(cap, BEGIN_AT_TENTHS))
         forget_pieces(cap);
     else
@@ -173,6 +188,18 @@ static void remove_parts(cap_t *cap, run_t *run, const piece_t *last)
             count_freed(cap, piece);
 }
 
+static void warn_if_stuck(cap_t *cap)
+{
+    const uint64_t now_ns = tt_host_ns();
+    cap->over_since_ns = !surely_exceeds(cap, ALL_TENTHS) ? 0 : cap->over_since_ns ? cap->over_since_ns : now_ns;
+    const bool is_stuck = cap->over_since_ns && now_ns - cap->over_since_ns >= WARN_AFTER_NS;
+    if (is_stuck && !cap->has_warned)
+        log_warning(
+            "the output takes %s, which is over --max-disk: the rest belongs to open runs, and cannot be removed",
+            format_bytes(cap_used(cap)).text);
+    cap->has_warned = is_stuck;
+}
+
 bool cap_step(cap_t *cap, int output)
 {
     if (cap->next_piece < cap->pieces.count && surely_exceeds(cap, END_AT_TENTHS)) {
@@ -186,6 +213,7 @@ bool cap_step(cap_t *cap, int output)
         return true;
     }
     forget_pieces(cap);
+    warn_if_stuck(cap);
     /* All that is left is in open parts, which the next survey can remove once they are closed. */
     for (run_t *run = cap->runs->first; run && surely_exceeds(cap, BEGIN_AT_TENTHS); run = run->next)
         if (run->phase == PHASE_FLOWING)

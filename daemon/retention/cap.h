@@ -5,6 +5,9 @@
 #include "base/vector.h"
 #include "daemon/run/runs.h"
 
+/* What an open run takes at the least, once its closed parts are removed. */
+#define CAP_OPEN_RUN_BYTES (8 * FILE_BLOCK)
+
 /* An ended run, or one file of an open run's closed part. */
 typedef struct {
     uint64_t written_ns, bytes;
@@ -19,9 +22,11 @@ typedef struct {
     runs_t *runs;
     VECTOR(piece_t) pieces;
     size_t next_piece;
-    uint64_t measured, written_before;    /* by the last survey, and the store's written_bytes when it began */
+    uint64_t measured, written_before;    /* by the last survey, and what had been written when it began */
     uint64_t measuring, written_at_start; /* the same of the one under way */
     uint64_t written_meanwhile;           /* during the last survey, which may have measured it */
+    uint64_t over_since_ns;               /* nothing more could be removed, and it did not fit; else 0 */
+    bool has_warned;
     struct {
         uint64_t runs, parts, bytes;
     } removed;
@@ -34,9 +39,6 @@ bool cap_is_near(const cap_t *cap);
 
 /* Whether anything was written since the last survey began. */
 bool cap_is_filling(const cap_t *cap);
-
-/* A run has ended, and its folder takes more room than its events. */
-void cap_count_documents(cap_t *cap);
 
 void cap_begin_survey(cap_t *cap);
 

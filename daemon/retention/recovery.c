@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/minmax.h"
+#include "daemon/io/lock.h"
 #include "daemon/io/log.h"
 #include "daemon/run/describe.h"
 #include "daemon/run/origin.h"
@@ -12,11 +13,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define LINES_PER_STEP 256
+#define UNLOCKABLE_PATIENCE_S 600
 #define REASON "its collector was lost, and so was the program; how many events came after these is not known"
 #define REASON_OUT_OF_SIGHT "its collector was lost, and the next could not see whether the program lives"
 #define REASON_WITHOUT_LEDGER "its collector was lost, and the ledger of its closed parts is missing"
@@ -37,12 +38,35 @@ struct recovery {
     char line[EVENT_MOST_BYTES];
 };
 
-static bool is_locked(int fd)
+bool recovery_is_due(const cJSON *document)
 {
-    if (flock(fd, LOCK_EX | LOCK_NB) != 0)
-        return errno == EWOULDBLOCK;
-    flock(fd, LOCK_UN);
-    return false;
+    return !strcmp(document_text(document, "state"), run_outcome_names[RUN_RUNNING]);
+}
+
+static int rewrite(int folder, cJSON *document)
+{
+    char *const text = describe_print(document, true);
+    const int error = folder_write(folder, "run.json", text);
+    free(text);
+    return error;
+}
+
+void recovery_give_up_on(int folder, const cJSON *document)
+{
+    cJSON *const copy = cJSON_Duplicate(document, true), *const totals = cJSON_GetObjectItem(copy, "totals");
+    cJSON_DeleteItemFromObject(copy, "resumable");
+    if (cJSON_IsObject(totals))
+        describe_unknown_rest(totals, false);
+    rewrite(folder, copy); /* the next survey tries again */
+}
+
+/* Where locks do not work, only a long silence shows that no collector is writing. */
+static bool may_have_writer(int fd)
+{
+    const lock_state_t lock = lock_probe(fd);
+    struct stat status;
+    return lock == LOCK_IS_HELD || (lock == LOCK_IS_UNKNOWN &&
+                                    (fstat(fd, &status) != 0 || time(NULL) - status.st_mtime < UNLOCKABLE_PATIENCE_S));
 }
 
 static void read_shape(recovery_t *recovery)
@@ -85,7 +109,8 @@ static void count_closed_parts(recovery_t *recovery)
     if (closed && recovery->parts.formats >> TT_FORMAT_CSV & 1 && faccessat(folder, open_name, F_OK, 0) != 0) {
         part_name(PART_OPEN, TT_FORMAT_JSONL, open_name);
         part_name(closed - 1, TT_FORMAT_JSONL, closed_name);
-        renameat2(folder, open_name, folder, closed_name, RENAME_NOREPLACE);
+        if (faccessat(folder, closed_name, F_OK, AT_SYMLINK_NOFOLLOW) != 0) /* NFS has no RENAME_NOREPLACE */
+            renameat(folder, open_name, folder, closed_name);
     }
 }
 
@@ -115,12 +140,12 @@ static bool open_files(recovery_t *recovery)
     {
         char name[PART_NAME_BYTES];
         part_name(PART_OPEN, format, name);
-        const int fd = openat(recovery->parts.folder, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+        const int fd = openat(recovery->parts.folder, name, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
         if (fd < 0 && errno == ENOENT)
             continue;
         if (fd < 0)
             return false;
-        if (is_locked(fd) || !(recovery->files[format] = fdopen(fd, "r"))) {
+        if (may_have_writer(fd) || !(recovery->files[format] = fdopen(fd, "r"))) {
             close(fd);
             return false;
         }
@@ -134,7 +159,7 @@ static bool open_files(recovery_t *recovery)
 
 recovery_t *recovery_begin(int folder, const cJSON *document, bool may_be_alive)
 {
-    if (is_locked(folder))
+    if (lock_probe(folder) == LOCK_IS_HELD)
         return NULL;
     recovery_t *const recovery = xcalloc(1, sizeof *recovery);
     recovery->parts.folder = fcntl(folder, F_DUPFD_CLOEXEC, 0);
@@ -258,12 +283,10 @@ static int end_document(recovery_t *recovery, const filed_t *kept)
         cJSON_AddStringToObject(document, "reason", recovery->has_ledger ? reason : REASON_WITHOUT_LEDGER);
     if (kept->state == RUN_INCOMPLETE && recovery->may_be_alive)
         cJSON_AddTrueToObject(document, "resumable");
-    if (recovery->has_ledger)
-        describe_totals(document, kept, recovery->last_ts);
-    char *const text = describe_print(cJSON_Duplicate(document, true), true);
-    const int error = folder_write(recovery->parts.folder, "run.json", text);
-    free(text);
-    return error;
+    cJSON *const totals = recovery->has_ledger ? describe_totals(document, kept, recovery->last_ts) : NULL;
+    if (totals && kept->state == RUN_INCOMPLETE)
+        describe_unknown_rest(totals, false);
+    return rewrite(recovery->parts.folder, cJSON_Duplicate(document, true));
 }
 
 static int end_run(recovery_t *recovery)

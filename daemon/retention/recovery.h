@@ -8,6 +8,12 @@
 
 typedef struct recovery recovery_t;
 
+/* Whether this run.json says that the run is still open. */
+bool recovery_is_due(const cJSON *document);
+
+/* For a run that was closed as resumable, and whose process is gone: it says that the rest will never be known. */
+void recovery_give_up_on(int folder, const cJSON *document);
+
 /* Copies the folder's descriptor and its run.json. NULL if some collector is still writing there. */
 recovery_t *recovery_begin(int folder, const cJSON *document, bool may_be_alive);
 

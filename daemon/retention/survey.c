@@ -25,9 +25,14 @@ static bool is_recent(int folder)
     return fstatat(folder, "run.json", &status, 0) != 0 || time(NULL) - status.st_mtime < OUT_OF_SIGHT_PATIENCE_S;
 }
 
+static bool is_resumable(const cJSON *document)
+{
+    return cJSON_IsTrue(cJSON_GetObjectItemCaseSensitive(document, "resumable"));
+}
+
 static bool may_continue(const survey_t *survey, int folder, const cJSON *document)
 {
-    if (!cJSON_IsTrue(cJSON_GetObjectItemCaseSensitive(document, "resumable")))
+    if (!is_resumable(document))
         return false;
     const process_fate_t fate = origin_process_fate(&survey->runs->origin, document);
     return fate == PROCESS_ALIVE || (fate == PROCESS_OUT_OF_SIGHT && is_recent(folder));
@@ -44,18 +49,26 @@ static void consider_recovery(survey_t *survey, int folder, const cJSON *documen
 static void look_after(survey_t *survey, int folder, const char *name, const cJSON *document)
 {
     const char *const id = document_text(document, "id");
-    const double uid = document_number(document, "uid");
-    const run_t *const run = uid >= 0 && uid <= UINT32_MAX ? runs_find_id(survey->runs, id, (uid_t)uid) : NULL;
+    const uid_t uid = (uid_t)document_count(document, "uid");
+    const origin_t *const origin = &survey->runs->origin;
+    const bool is_open = !has_ended(document) || is_resumable(document);
+    const run_t *const run = runs_find_id(survey->runs, id, uid);
+    const bool is_adopted =
+        is_open && !run && origin_has_our_socket(origin, document) && survey->adopt(survey->owner, document);
     /* A run that could not continue these files has started another folder. */
     const bool is_in_use = run && !strcmp(run->at->name, name), has_moved = run && !is_in_use;
-    if (!is_in_use && !has_ended(document))
+    if (is_adopted)
+        survey->saw_open_run = true;
+    else if (!is_in_use && !has_ended(document))
         consider_recovery(survey, folder, document, has_moved);
+    else if (!run && is_open && origin_process_fate(origin, document) == PROCESS_GONE)
+        recovery_give_up_on(folder, document);
     if (!survey->runs->options->max_disk || origin_is_private(document))
         return;
     char path[2 * NAME_MAX + 2];
     snprintf(path, sizeof path, "%s%s%s", survey->user_folder ? survey->user : "", survey->user_folder ? "/" : "",
              name);
-    const bool is_over = has_ended(document) && (has_moved || !may_continue(survey, folder, document));
+    const bool is_over = !is_adopted && has_ended(document) && (has_moved || !may_continue(survey, folder, document));
     cap_measure(&survey->cap, folder, path, id, is_in_use ? run : NULL, is_over);
 }
 

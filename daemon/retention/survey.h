@@ -8,9 +8,11 @@
 
 #include <limits.h>
 
-/* It starts as zeros, but for both `runs`. */
+/* It starts as zeros, but for both `runs`, `adopt` and `owner`. */
 typedef struct {
     runs_t *runs;
+    bool (*adopt)(void *owner, const cJSON *document); /* true if it will continue this open run */
+    void *owner;
     cap_t cap;
     DIR *output, *user_folder;
     char user[NAME_MAX + 1];

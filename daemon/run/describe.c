@@ -177,6 +177,16 @@ cJSON *describe_totals(cJSON *document, const filed_t *filed, uint64_t wall_ns)
     return totals;
 }
 
+void describe_unknown_rest(cJSON *totals, bool may_go_on)
+{
+    cJSON_DeleteItemFromObject(totals, "unknown");
+    cJSON_AddTrueToObject(totals, "unknown");
+    if (!may_go_on) {
+        cJSON_DeleteItemFromObject(totals, "lost");
+        cJSON_AddNullToObject(totals, "lost");
+    }
+}
+
 static void add_outcome(cJSON *document, const run_t *run)
 {
     /* The file must not say that the run has ended before its last line is written. */
@@ -193,6 +203,8 @@ static void add_outcome(cJSON *document, const run_t *run)
     cJSON *const totals =
         describe_totals(document, &filed, run->phase >= PHASE_CLOSING ? run->end_ts : run->at->last_ts);
     describe_count(totals, "stall_ns", atomic_load(&run->source.header->stall_ns));
+    if (has_ended && run_has_unknown_rest(run))
+        describe_unknown_rest(totals, run->resumable);
 }
 
 cJSON *describe_run(run_t *run)
@@ -203,6 +215,8 @@ cJSON *describe_run(run_t *run)
     cJSON_AddStringToObject(document, "run", run->at->name);
     cJSON_AddStringToObject(document, "id", run->id);
     add_origin(document, run);
+    if (run->runs->job)
+        cJSON_AddRawToObject(document, "job", run->runs->job);
     add_method(document, run);
     add_counters(document, run);
     add_modules(document, &run->source);

@@ -12,6 +12,9 @@ int describe_into(run_t *run, int folder);
 /* Adds `totals`, as far as the files alone show them, and returns it. */
 cJSON *describe_totals(cJSON *document, const filed_t *filed, uint64_t wall_ns);
 
+/* Marks `totals` as lower bounds. Unless the run may yet go on and settle it, `lost` becomes null. */
+void describe_unknown_rest(cJSON *totals, bool may_go_on);
+
 /* Adds an integer exactly; cJSON's own numbers round from 10^15 up. */
 void describe_count(cJSON *object, const char *key, uint64_t value);
 

@@ -2,6 +2,7 @@
 
 #include "base/sysfile.h"
 #include "daemon/encode/text.h"
+#include "daemon/io/process.h"
 #include "shm/schema.h"
 
 #include <errno.h>
@@ -11,8 +12,6 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#define START_FIELD 20 /* in /proc/PID/stat, counting from the one after the name */
 
 const char *document_text(const cJSON *document, const char *key)
 {
@@ -26,9 +25,15 @@ double document_number(const cJSON *document, const char *key)
     return cJSON_IsNumber(item) ? item->valuedouble : 0;
 }
 
-origin_t origin_find(bool is_private)
+uint64_t document_count(const cJSON *document, const char *key)
 {
-    origin_t origin = {.is_private = is_private};
+    const double value = document_number(document, key);
+    return value > 0 && value < 0x1p64 ? (uint64_t)value : 0;
+}
+
+origin_t origin_find(void)
+{
+    origin_t origin = {0};
     tt_read_sysfile("/proc/sys/kernel/random/boot_id", origin.boot_id, sizeof origin.boot_id);
     origin.boot_id[strcspn(origin.boot_id, "\n")] = '\0';
     struct stat status;
@@ -44,16 +49,6 @@ static char *host_name(void)
     return text_printable(text, strlen(text));
 }
 
-uint64_t origin_process_start(pid_t pid)
-{
-    char path[32], text[1024];
-    snprintf(path, sizeof path, "/proc/%d/stat", (int)pid);
-    const char *field = tt_read_sysfile(path, text, sizeof text) ? strrchr(text, ')') : NULL;
-    for (int i = 0; field && i < START_FIELD; i++)
-        field = strchr(field + 1, ' ');
-    return field ? strtoull(field, NULL, 10) : 0;
-}
-
 void origin_describe(const origin_t *origin, cJSON *document, pid_t pid, uint64_t process_start)
 {
     char *const host = host_name();
@@ -65,7 +60,9 @@ void origin_describe(const origin_t *origin, cJSON *document, pid_t pid, uint64_
         cJSON_AddNumberToObject(document, "pid_namespace", origin->pid_namespace);
     if (process_start)
         cJSON_AddNumberToObject(document, "process_start", (double)process_start);
-    cJSON_AddBoolToObject(document, "private", origin->is_private);
+    cJSON_AddBoolToObject(document, "private", !origin->socket);
+    if (origin->socket)
+        cJSON_AddStringToObject(document, "socket", origin->socket);
 }
 
 bool origin_is_here(const cJSON *document, const char *folder_name)
@@ -82,6 +79,12 @@ bool origin_is_private(const cJSON *document)
     return !cJSON_IsFalse(cJSON_GetObjectItemCaseSensitive(document, "private"));
 }
 
+bool origin_has_our_socket(const origin_t *origin, const cJSON *document)
+{
+    const char *const socket = document_text(document, "socket");
+    return origin->socket && !origin_is_private(document) && (!*socket || !strcmp(socket, origin->socket));
+}
+
 process_fate_t origin_process_fate(const origin_t *origin, const cJSON *document)
 {
     const char *const boot = document_text(document, "boot_id");
@@ -91,7 +94,7 @@ process_fate_t origin_process_fate(const origin_t *origin, const cJSON *document
     if (pid < 1 || pid > INT32_MAX || origin->pid_namespace < 1 ||
         document_number(document, "pid_namespace") != origin->pid_namespace)
         return PROCESS_OUT_OF_SIGHT;
-    const uint64_t now = origin_process_start((pid_t)pid);
+    const uint64_t now = process_read((pid_t)pid).start;
     const bool is_gone = now && then > 0 ? (double)now != then : kill((pid_t)pid, 0) != 0 && errno == ESRCH;
     return is_gone ? PROCESS_GONE : PROCESS_ALIVE;
 }

@@ -11,21 +11,22 @@
 typedef struct {
     char boot_id[48];     /* or "" */
     double pid_namespace; /* 0 if it is hidden */
-    bool is_private;
+    const char *socket;   /* NULL in a private collector */
 } origin_t;
 
-origin_t origin_find(bool is_private);
+origin_t origin_find(void);
 
-/* When the process started, in the kernel's ticks since boot. 0 if it is gone, or hidden from us. */
-uint64_t origin_process_start(pid_t pid);
-
-/* Adds `host`, `boot_id`, `pid_namespace`, `process_start` and `private`. `pid` is 0 outside our namespace. */
+/* Adds `host`, `boot_id`, `pid_namespace`, `process_start`, `private` and `socket`. `pid` is 0 outside our namespace.
+ */
 void origin_describe(const origin_t *origin, cJSON *document, pid_t pid, uint64_t process_start);
 
 /* Whether a collector on this host made it under this very name, in a format that we know. */
 bool origin_is_here(const cJSON *document, const char *folder_name);
 
 bool origin_is_private(const cJSON *document);
+
+/* Whether its program would come to this collector. Release 0.1.0 did not note the socket. */
+bool origin_has_our_socket(const origin_t *origin, const cJSON *document);
 
 /* Out of sight: its pid is not one of our namespace's. */
 typedef enum { PROCESS_ALIVE, PROCESS_OUT_OF_SIGHT, PROCESS_GONE } process_fate_t;
@@ -37,5 +38,8 @@ const char *document_text(const cJSON *document, const char *key);
 
 /* 0 where the key is missing. */
 double document_number(const cJSON *document, const char *key);
+
+/* 0 also where it is out of range. */
+uint64_t document_count(const cJSON *document, const char *key);
 
 #endif

@@ -3,16 +3,19 @@
 #include "base/alloc.h"
 #include "base/minmax.h"
 #include "daemon/io/log.h"
+#include "daemon/io/process.h"
 #include "daemon/run/blame.h"
 #include "daemon/run/describe.h"
 #include "daemon/run/runs.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* Polling costs CPU, so it is fast only while events flow and someone is watching. A ring that fills wakes us. */
@@ -26,6 +29,7 @@
 
 #define MANY_EVENTS 1000
 #define DOCUMENTS_INTERVAL_NS (250 * TT_NS_PER_MS)
+#define VERIFY_INTERVAL_NS (400 * TT_NS_PER_MS)
 #define NAME_QUIET_RUN_AFTER_NS (50 * TT_NS_PER_MS)
 
 /* How long an ended run waits for a disk that refuses. Meanwhile it counts against --max-runs. */
@@ -77,10 +81,10 @@ run_t *run_new(runs_t *runs, int segment, const peer_t *peer, int connection, ui
     blame_set(&run->source);
     run->runs = runs;
     run->peer = *peer;
-    run->process_start = origin_process_start(peer->pid);
+    run->process_start = process_read(peer->pid).start;
     if (runs->options->per_user)
         folder_user_name(peer->uid, run->user);
-    snprintf(run->id, sizeof run->id, "%016" PRIx64, run->source.identity.id);
+    snprintf(run->id, sizeof run->id, RUN_ID_FORMAT, run->source.identity.id);
     char *const program = source_text(&run->source, run->source.identity.program);
     run->program = label_new("name", program ? program : "program");
     free(program);
@@ -117,17 +121,56 @@ bool run_free(run_t *run)
     return true;
 }
 
+static uint64_t size_of(int folder, const char *name)
+{
+    struct stat status;
+    return fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 ? (uint64_t)status.st_size : 0;
+}
+
+/* The first run of a capture is charged only its bytes, so that the least --max-size still holds some events. */
+static void charge_overhead(run_t *run)
+{
+    store_t *const store = &run->runs->store;
+    const uint64_t info = size_of(run->sink.folder, "run.json"), schema = size_of(run->sink.folder, "schema.sql");
+    if (!run->overhead_bytes) {
+        run->is_first = !store->captured_bytes;
+        store->overhead_bytes += store_overhead(store, info, schema);
+    }
+    const uint64_t more =
+        elapsed(run->overhead_bytes, run->is_first ? info + schema : store_overhead(store, info, schema));
+    run->overhead_bytes += more;
+    store->captured_bytes += more;
+}
+
+static bool has_room_to_begin(const run_t *run)
+{
+    const store_t *const store = &run->runs->store;
+    const uint64_t info = FILE_BLOCK + (run->runs->job ? strlen(run->runs->job) : 0);
+    return !store->captured_bytes || store_room(store) > store_overhead(store, info, 1);
+}
+
+void run_shut_out(run_t *run)
+{
+    source_let_go(&run->source);
+    run->is_shut_out = true;
+    run->phase = PHASE_DONE;
+}
+
 static void write_documents(run_t *run, uint64_t now_ns)
 {
     sink_t *const sink = &run->sink;
     run->documents_due_ns = now_ns + DOCUMENTS_INTERVAL_NS;
-    if (run->at->filed.formats && sink->folder < 0)
+    if (run->at->filed.formats && sink->folder < 0) {
         sink->folder = folder_create_late(&run->runs->store.folders, run->peer.uid, run->program->plain, run->at->name);
+        run->has_new_folder = sink->folder >= 0;
+    }
     if (sink->folder >= 0)
         flock(sink->folder, LOCK_SH | LOCK_NB); /* tells other collectors that it is not abandoned */
     const int error = !run->at->filed.formats ? 0 : sink->folder < 0 ? errno : describe_into(run, sink->folder);
     if (error)
         sink_fail(sink, error);
+    else if (sink->folder >= 0)
+        charge_overhead(run);
     run->documents_are_stale = error != 0;
     run->described_part = run->at->filed.part;
 }
@@ -150,11 +193,16 @@ static bool resume(run_t *run)
 static void begin(run_t *run, uint64_t now_ns)
 {
     const options_t *const options = run->runs->options;
+    if (!*run->at->name && options->formats && !has_room_to_begin(run)) {
+        run_shut_out(run);
+        return;
+    }
     run->columns = source_fix_columns(&run->source);
     run->revision = atomic_load(&run->source.header->revision);
     run->phase = PHASE_FLOWING;
     if (*run->at->name && resume(run)) {
         log_note("%s continues", run->at->name);
+        run->runs->store.captured_bytes += run->at->filed.bytes;
         sink_recall_removed(&run->sink);
         checkpoint_commit(&run->source, run->at); /* the predecessor may have gone before it freed the room */
     } else {
@@ -164,6 +212,7 @@ static void begin(run_t *run, uint64_t now_ns)
         sink_commit(&run->sink);
         log_note("%s begins (pid %d)", run->at->name, (int)run->peer.pid);
     }
+    run->has_new_folder = run->sink.folder >= 0;
     run->rate_since_ns = now_ns;
     run->rate_since_events = run_emitted(run);
     if (run->at->filed.state != RUN_RUNNING) {
@@ -298,23 +347,31 @@ static uint64_t next_poll(run_t *run, uint64_t now_ns, bool had_events)
     return (now_ns + run->interval_ns) / beat * beat;
 }
 
+/* Whoever removes what we write must not make us write on into nothing. */
+static void verify_files(run_t *run, uint64_t now_ns)
+{
+    sink_t *const sink = &run->sink;
+    if (now_ns >= run->verify_due_ns && !sink->writes_pending && sink->folder >= 0) {
+        run->verify_due_ns = now_ns + VERIFY_INTERVAL_NS;
+        sink_verify(sink);
+        run->documents_are_stale |= !size_of(sink->folder, "run.json");
+    }
+    if (sink->is_disturbed)
+        write_documents(run, now_ns);
+    sink->is_disturbed = false;
+}
+
 /* Writing must resume even if the program records nothing more. */
 static void mend_files(run_t *run, uint64_t now_ns)
 {
     sink_t *const sink = &run->sink;
-    if (!sink->error || !sink_is_idle(sink))
-        return;
-    if (folder_is_removed(sink->folder)) {
-        log_warning("the folder of %s was removed: making it again", run->at->name);
-        sink_start_over(sink, run->at->filed.formats);
-        run->documents_are_stale = true;
-    } else if (!run->documents_are_stale) {
+    if ((sink->error || sink->owes_files) && sink_is_idle(sink) && !run->documents_are_stale)
         sink_room(sink, now_ns, false); /* when a retry is due, this opens a batch with the `lost` lines */
-    }
 }
 
 static uint64_t step_open(run_t *run, uint64_t now_ns)
 {
+    verify_files(run, now_ns);
     const uint64_t backlog = drain_backlog(&run->drain);
     const bool is_ending = run->phase == PHASE_DRAINING;
     const flow_t outcome = backlog || is_ending ? flow(run, now_ns, backlog) : FLOW_CAUGHT_UP;
@@ -352,6 +409,10 @@ static uint64_t step_closing(run_t *run, uint64_t now_ns)
     const bool has_last_line = sink->safe->filed.state != RUN_RUNNING;
     if (!has_last_line && awaits_cap(run, now_ns))
         return now_ns + UNWATCHED_INTERVAL_NS;
+    if (!has_last_line) {
+        run->verify_due_ns = 0;
+        verify_files(run, now_ns);
+    }
     const bool is_last_try =
         run->stopping || now_ns >= run->closing_since_ns + CLOSING_PATIENCE_NS || folder_is_removed(sink->folder);
     const bool gives_up = is_last_try && run->tried_last_line;

@@ -8,7 +8,10 @@
 #include "daemon/store/folder.h"
 #include "daemon/store/sink.h"
 
+#include <inttypes.h>
+
 #define RUN_ID_BYTES 17
+#define RUN_ID_FORMAT "%016" PRIx64
 
 typedef enum {
     PHASE_WAITING, /* no event yet, so no name and no folder */
@@ -43,7 +46,10 @@ typedef struct run {
     bool resumable;     /* we are stopping, and it is not */
     bool stopping;
     bool tried_last_line;
-    bool is_remembered; /* by `status`, once it is done */
+    bool is_first;       /* to be charged to --max-size */
+    bool is_shut_out;    /* by the bounds of the capture, before it had a folder */
+    bool has_new_folder; /* for the server to clear */
+    bool is_remembered;  /* by `status`, once it is done */
     uint64_t until_ticks;
     uint64_t end_ts;
     uint64_t closing_since_ns;
@@ -52,7 +58,8 @@ typedef struct run {
     uint32_t revision;        /* of the header, as the feed knows it */
     bool documents_are_stale; /* run.json or schema.sql needs writing */
     uint32_t described_part;
-    uint64_t documents_due_ns;
+    uint64_t documents_due_ns, verify_due_ns;
+    uint64_t overhead_bytes; /* what --max-size has been charged for it, beyond its lines */
 
     uint64_t rate_since_ns, rate_since_events, rate;
 } run_t;
@@ -74,6 +81,15 @@ static inline void run_wake(run_t *run)
 
 /* The collector is going: it takes what the rings hold, and closes the files. */
 void run_stop(run_t *run);
+
+/* Ends a run that has no folder yet, and turns its recording off. */
+void run_shut_out(run_t *run);
+
+/* Whether it ended for us before it ended for the program, so that nobody knows how many events followed. */
+static inline bool run_has_unknown_rest(const run_t *run)
+{
+    return run->resumable || run->drain.fault || run->at->filed.state == RUN_INCOMPLETE;
+}
 
 /* Events that were recorded or dropped, as far as we have taken them. */
 uint64_t run_emitted(const run_t *run);

@@ -3,6 +3,8 @@
 #include "base/minmax.h"
 #include "daemon/io/log.h"
 
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -32,7 +34,9 @@ const char *admit(server_t *server, int segment, const peer_t *peer, int connect
     struct stat status = {0};
     fstat(segment, &status);
     *inode = status.st_ino;
-    if (runs_find(runs, *inode)) {
+    char id[RUN_ID_BYTES];
+    snprintf(id, sizeof id, RUN_ID_FORMAT, options->is_private ? source_peek(segment).identity.id : 0);
+    if (runs_find(runs, *inode) || (options->is_private && journal_has_settled(&server->job.journal, id))) {
         close(segment);
         return NULL;
     }
@@ -44,15 +48,19 @@ const char *admit(server_t *server, int segment, const peer_t *peer, int connect
     }
     if (!peer_allowance(peer->uid, options->runs, count)) {
         close(segment);
-        return "it has too many runs at once (see ticktraild --max-runs and --max-runs-per-user)";
+        return count.in_all < options->runs.in_all ? "it has too many runs at once (see ticktraild --max-runs-per-user)"
+                                                   : server->too_many_runs;
     }
     const char *problem = NULL;
     run_t *const run =
         run_new(runs, segment, peer, connection, peer_allowance(peer->uid, options->segment_bytes, bytes), &problem);
     if (!run)
         return problem;
+    adoption_let_go(&server->adoption, run->source.identity.id, peer->uid);
     survey_let_go(&server->survey, run->id);
-    if (connection >= 0)
+    if (options->is_private)
+        run->source.header->peer_pid = peer->pid;
+    else if (connection != ADMIT_STORED)
         manager_store(&run->source, peer);
     /* A pid that brings another segment has called exec, if its first image turns out to be gone. */
     for (run_t *earlier = runs->first; earlier; earlier = earlier->next) {
@@ -63,8 +71,8 @@ const char *admit(server_t *server, int segment, const peer_t *peer, int connect
             run_step(earlier, tt_host_ns()); /* it gets the lower number */
         }
     }
-    if (options->is_private && capture_is_over(runs, run->source.identity.start.ns))
-        run->phase = PHASE_DONE;
+    if (!*run->at->name && capture_is_over(runs, run->source.identity.start.ns))
+        run_shut_out(run);
     bound_capture(run, tt_host_ns());
     run->next = runs->first;
     runs->first = run;
@@ -74,7 +82,7 @@ const char *admit(server_t *server, int segment, const peer_t *peer, int connect
 static bool readmit(void *server, int segment, const peer_t *peer)
 {
     uint64_t inode = 0;
-    const char *const problem = admit(server, segment, peer, -1, &inode);
+    const char *const problem = admit(server, segment, peer, ADMIT_STORED, &inode);
     if (problem)
         log_warning("cannot continue the run of pid %d: %s", (int)peer->pid, problem);
     return !problem;
@@ -85,11 +93,25 @@ void admit_stored(server_t *server)
     manager_hand_back(&server->manager, readmit, server);
 }
 
-static void retire(server_t *server, run_t *run)
+static void list_folder(server_t *server, run_t *run)
 {
-    status_remember(&server->status, run);
-    cap_count_documents(&server->survey.cap);
+    char *const path = folder_path(&server->options, run->peer.uid, run->at->name);
+    journal_note_folder(&server->job.journal, path);
+    free(path);
+    run->has_new_folder = false;
+}
+
+static void retire(server_t *server, const run_t *run)
+{
     const bool is_left_to_successor = run->stopping && run->state == RUN_INCOMPLETE;
+    const uint64_t until_ns = server->options.capture_until_ns;
+    if (run->is_shut_out && (!until_ns || run->source.identity.start.ns < until_ns))
+        job_count_untraced(server, &run->peer, run->source.identity.id, "--max-size left no room for another run");
+    if (*run->at->name && server->options.is_private)
+        journal_note_end(&server->job.journal, run->id, status_entry(run), run->at->filed.bytes + run->overhead_bytes,
+                         !is_left_to_successor);
+    else if (*run->at->name)
+        status_remember(&server->status, status_entry(run));
     if (!is_left_to_successor)
         manager_forget(&run->source, &run->peer);
 }
@@ -108,6 +130,8 @@ uint64_t admission_step(server_t *server, uint64_t now_ns)
             bound_capture(run, now_ns);
         runs->is_near_cap = cap_is_near(&server->survey.cap);
         const uint64_t run_due = was_done ? UINT64_MAX : run_step(run, now_ns);
+        if (options->is_private && run->has_new_folder)
+            list_folder(server, run);
         if (run->phase == PHASE_DONE && !run->is_remembered)
             retire(server, run);
         run->is_remembered = run->phase == PHASE_DONE;

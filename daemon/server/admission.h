@@ -4,8 +4,10 @@
 
 #include "daemon/server/server.h"
 
-/* Takes the descriptor. `connection` is -1 only for a stored one. Returns NULL and the segment's inode, or why it is
- * refused. */
+/* In place of a connection: the segment comes from a predecessor, or from /proc. */
+enum { ADMIT_STORED = -1, ADMIT_ADOPTED = -2 };
+
+/* Takes the segment. Returns NULL and its inode, or why it is refused. */
 const char *admit(server_t *server, int segment, const peer_t *peer, int connection, uint64_t *inode);
 
 /* The same for the segments that a predecessor had stored. */

@@ -7,12 +7,15 @@
 #include "shm/handshake.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#define OUT_OF_DESCRIPTORS "the collector is at its limit on open files (ulimit -n)"
+#define NO_ROOM (-2) /* for a descriptor that was sent */
 #define MOST_REQUEST_BYTES 16384
 #define PATIENCE_NS (10 * TT_NS_PER_S)
 #define READER_CHECK_NS TT_NS_PER_S
@@ -21,12 +24,16 @@
 
 typedef enum { NEWCOMER, PROGRAM, READER, ANSWERED, GONE } role_t;
 
+/* Inherited: from a predecessor. Relayed: from a program, which could pass off any socket as its own. */
+typedef enum { ACCEPTED, INHERITED, RELAYED } arrival_t;
+
 typedef struct client {
     server_t *server;
     struct client *next;
     int fd;
     peer_t peer;
     role_t role;
+    arrival_t arrival;
     io_op_t readable;
     outbox_t outbox;
     uint64_t deadline_ns;
@@ -35,6 +42,8 @@ typedef struct client {
     char *request;    /* a newcomer's, so far */
     size_t request_length;
 } client_t;
+
+static void add(server_t *server, int fd, arrival_t arrival);
 
 static void refuse_program(client_t *client, const char *reason)
 {
@@ -48,18 +57,27 @@ static void refuse_program(client_t *client, const char *reason)
     client->role = ANSWERED;
 }
 
+static run_t *run_of_pid(const server_t *server, pid_t pid)
+{
+    run_t *run = server->runs.first;
+    while (run && run->peer.pid != pid)
+        run = run->next;
+    return run;
+}
+
 /* One that has closed its descriptors calls again without a segment, to wake us. Its user may have changed since. */
 static void rejoin(client_t *client)
 {
     server_t *const server = client->server;
-    run_t *run = server->runs.first;
-    while (run && run->peer.pid != client->peer.pid)
-        run = run->next;
+    run_t *const run = run_of_pid(server, client->peer.pid);
     client->role = run ? PROGRAM : GONE;
     if (run) {
         client->inode = run->source.inode;
         run_wake(run);
-    } else if (tt_host_ns() >= server->clients.next_stray_ns) {
+        return;
+    }
+    job_count_untraced(server, &client->peer, 0, "it closed its segment's descriptor before a collector had that");
+    if (tt_host_ns() >= server->clients.next_stray_ns) {
         log_warning("cannot collect from pid %d: it has closed its segment's descriptor", (int)client->peer.pid);
         server->clients.next_stray_ns = tt_host_ns() + 600 * TT_NS_PER_S;
     }
@@ -72,21 +90,31 @@ static void greet(client_t *client, const tt_hello_t *hello, int segment)
     snprintf(mismatch, sizeof mismatch,
              "its segment has version %u, and ticktraild %s reads up to %u: upgrade ticktraild", hello->version,
              TT_VERSION, TT_SEGMENT_VERSION);
-    if (segment < 0) {
+    server_t *const server = client->server;
+    if (segment == -1) {
         rejoin(client);
         return;
     }
-    const bool is_too_new = hello->oldest > TT_SEGMENT_VERSION;
-    if (is_too_new)
+    const char *problem = server->options.is_private ? job_check_member(server, &client->peer, segment) : NULL;
+    if (problem) {
         close(segment);
-    const char *const problem =
-        is_too_new ? mismatch : admit(client->server, segment, &client->peer, client->fd, &client->inode);
-    client->role = PROGRAM;
-    if (problem)
         refuse_program(client, problem);
+        return;
+    }
+    const uint64_t id = server->options.is_private ? source_peek(segment).identity.id : 0;
+    problem = segment == NO_ROOM ? OUT_OF_DESCRIPTORS : hello->oldest > TT_SEGMENT_VERSION ? mismatch : NULL;
+    if (problem)
+        close(segment);
+    else
+        problem = admit(server, segment, &client->peer, client->fd, &client->inode);
+    client->role = PROGRAM;
+    if (problem) {
+        job_count_untraced(server, &client->peer, id, problem);
+        refuse_program(client, problem);
+    }
 }
 
-/* Like recv. *fd gets the first descriptor that came with the bytes, or -1. */
+/* Like recv. *fd gets the first descriptor that came with the bytes, or -1, or NO_ROOM. */
 static ssize_t receive(int from, char *bytes, size_t size, int *fd)
 {
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
@@ -96,7 +124,7 @@ static ssize_t receive(int from, char *bytes, size_t size, int *fd)
                              .msg_controllen = sizeof control};
     const ssize_t length = recvmsg(from, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
     const struct cmsghdr *const rights = length >= 0 ? CMSG_FIRSTHDR(&message) : NULL;
-    *fd = -1;
+    *fd = length > 0 && message.msg_flags & MSG_CTRUNC ? NO_ROOM : -1;
     for (size_t at = 0; rights && rights->cmsg_type == SCM_RIGHTS && CMSG_LEN(at) < rights->cmsg_len;
          at += sizeof *fd) {
         int received;
@@ -111,11 +139,27 @@ static ssize_t receive(int from, char *bytes, size_t size, int *fd)
 
 static void answer(client_t *client)
 {
+    if (client->server->options.is_private && !peer_is_owner(&client->peer)) {
+        request_refuse(&client->outbox, "this collector is private");
+        client->role = ANSWERED;
+        return;
+    }
     client->request[strcspn(client->request, "\n")] = '\0';
     client->reader = request_answer(client->server, client->request, &client->peer, &client->outbox);
     client->role = client->reader ? READER : ANSWERED;
     if (client->reader)
         setsockopt(client->fd, SOL_SOCKET, SO_SNDBUF, &(int){READER_SOCKET_BYTES}, sizeof(int));
+}
+
+/* A forked child that cannot reach our path sends one end of a socket pair along its parent's connection. */
+static void take_relayed(server_t *server, int fd)
+{
+    int domain = 0;
+    if (getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &domain, &(socklen_t){sizeof domain}) == 0 && domain == AF_UNIX &&
+        fcntl(fd, F_SETFL, 0) == 0)
+        add(server, fd, RELAYED);
+    else if (fd >= 0)
+        close(fd);
 }
 
 static void hear_newcomer(client_t *client)
@@ -134,10 +178,17 @@ static void hear_newcomer(client_t *client)
         greet(client, &hello, segment);
         return;
     }
+    if (client->arrival == INHERITED && *client->request == 'w') { /* a predecessor has had its hello */
+        const run_t *const run = run_of_pid(client->server, client->peer.pid);
+        client->role = PROGRAM;
+        client->inode = run ? run->source.inode : 0;
+        take_relayed(client->server, segment);
+        return;
+    }
     if (segment >= 0)
         close(segment);
     const char opening = client->request[strspn(client->request, " \t")];
-    if (length < 0 || client->request_length == 0) {
+    if (length < 0 || client->request_length == 0 || client->arrival == RELAYED) {
         client->role = GONE;
     } else if (length == 0 || opening != '{' || memchr(client->request, '\n', client->request_length)) {
         answer(client);
@@ -151,8 +202,15 @@ static void hear_newcomer(client_t *client)
 static bool hear_regular(client_t *client)
 {
     char bytes[512];
-    const ssize_t length = recv(client->fd, bytes, sizeof bytes, MSG_DONTWAIT);
+    int relayed = -1;
+    const ssize_t length = receive(client->fd, bytes, sizeof bytes, &relayed);
     const bool is_open = length > 0 || (length < 0 && errno == EAGAIN);
+    if (relayed >= 0 && client->role != PROGRAM)
+        close(relayed);
+    else if (relayed == NO_ROOM)
+        job_count_untraced(client->server, &client->peer, tt_host_ns(), OUT_OF_DESCRIPTORS);
+    else if (relayed >= 0)
+        take_relayed(client->server, relayed);
     run_t *const run = client->role == PROGRAM ? runs_find(&client->server->runs, client->inode) : NULL;
     if (run)
         run_wake(run);
@@ -186,6 +244,8 @@ static void hear(void *owner, int result)
 static bool has_room_for(const server_t *server, const peer_t *peer)
 {
     const options_t *const options = &server->options;
+    if (options->is_private) /* one that is turned away unheard could not be counted */
+        return true;
     limit_t used = {0};
     for (const client_t *client = server->clients.first; client; client = client->next)
         used = (limit_t){used.in_all + 1, used.per_user + (client->peer.uid == peer->uid)};
@@ -194,7 +254,7 @@ static bool has_room_for(const server_t *server, const peer_t *peer)
     return peer_allowance(peer->uid, limit, used) > 0;
 }
 
-void clients_add(server_t *server, int fd)
+static void add(server_t *server, int fd, arrival_t arrival)
 {
     static const char busy[] = "{\"error\":\"too many connections to the collector\"}\n";
     peer_t peer;
@@ -209,11 +269,22 @@ void clients_add(server_t *server, int fd)
                          .next = server->clients.first,
                          .fd = fd,
                          .peer = peer,
+                         .arrival = arrival,
                          .readable = {.io = &server->io, .done = hear, .owner = client},
                          .deadline_ns = tt_host_ns() + PATIENCE_NS};
     outbox_init(&client->outbox, &server->runs.live.outboxes, fd);
     server->clients.first = client;
     hear(client, 0);
+}
+
+void clients_add(server_t *server, int fd)
+{
+    add(server, fd, ACCEPTED);
+}
+
+void clients_inherit(server_t *server, int fd)
+{
+    add(server, fd, INHERITED);
 }
 
 static bool is_finished(client_t *client, uint64_t now_ns)

@@ -15,6 +15,9 @@ typedef struct {
 /* Takes the descriptor. */
 void clients_add(server_t *server, int fd);
 
+/* The same for one that a predecessor had accepted, and may have read from. */
+void clients_inherit(server_t *server, int fd);
+
 /* Drops those that are finished or overdue. Returns when it is next due. */
 uint64_t clients_step(server_t *server, uint64_t now_ns);
 

@@ -36,11 +36,11 @@ static void take_lock(const listener_t *listener)
     snprintf(path, sizeof path, "%s", listener->address.sun_path);
     folder_make_path(dirname(path), 0755);
     snprintf(path, sizeof path, "%s.lock", listener->address.sun_path);
-    const int lock = open(path, O_RDONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+    const int lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
     if (lock < 0)
         log_fatal("cannot listen on %s: %s. Choose another path with --socket.", listener->address.sun_path,
                   strerror(errno));
-    if (!lock_against_rivals(lock))
+    if (!lock_against_rivals(lock, path))
         log_fatal("another collector is already running on %s. Stop it, or choose another path with --socket.",
                   listener->address.sun_path);
 }
@@ -146,5 +146,6 @@ void listener_stop(server_t *server)
     for (int taken = 0, fd = 0; taken < BACKLOG && fd >= 0 && listener_has_callers(listener); taken++)
         if ((fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC)) >= 0)
             clients_add(server, fd);
-    close(listener->fd);
+    if (!server->options.is_private) /* its standby may need it */
+        close(listener->fd);
 }

@@ -13,6 +13,19 @@ typedef struct {
     uint64_t watchdog_us, due_ns;
 } manager_t;
 
+/* What is known of a stored segment. All names come back in one variable of at most 128 KiB, so each is this short. */
+#define STORED_NAME_BYTES 15
+typedef struct {
+    uid_t uid;
+    pid_t pid;
+    uint64_t inode; /* only its low bits: they tell one image of a process from the next */
+} stored_name_t;
+
+void stored_name_print(stored_name_t name, char text[STORED_NAME_BYTES]);
+
+/* Also reads the long names of release 0.1.0. */
+bool stored_name_parse(const char *text, stored_name_t *name);
+
 void manager_init(manager_t *manager, bool is_private);
 
 /* Passes on each stored segment, the oldest first. `admit` takes the descriptor, and returns whether it is a run. */

@@ -3,13 +3,11 @@
 #include "base/minmax.h"
 #include "daemon/io/log.h"
 #include "daemon/run/blame.h"
-#include "daemon/run/describe.h"
 #include "daemon/server/admission.h"
 
 #include <errno.h>
 #include <malloc.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -20,6 +18,7 @@
 
 #define HOUSEKEEPING_NS (2 * TT_NS_PER_S)
 #define LAST_SEND_NS (2 * TT_NS_PER_S)
+#define FINISHING_POLL_NS (5 * TT_NS_PER_MS)
 #define DESCRIPTORS_PER_RUN 8
 #define SPARE_DESCRIPTORS 32
 
@@ -52,20 +51,27 @@ static int catch_signals(const options_t *options)
     return fd;
 }
 
-/* A run that is admitted must be able to open its files. */
-static void fit_descriptor_limit(options_t *options)
+static void limit_runs(server_t *server, uint64_t most, const char *refusal)
 {
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
+    if (server->options.runs.in_all <= most)
         return;
+    server->options.runs.in_all = most;
+    server->too_many_runs = refusal;
+    log_note("beyond %llu runs, programs are refused: %s", (unsigned long long)most, refusal);
+}
+
+/* A run that is admitted must be able to open its files, and what the cap cannot take from it must fit. */
+static void fit_limits(server_t *server)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
     limit.rlim_cur = limit.rlim_max;
     setrlimit(RLIMIT_NOFILE, &limit);
-    const uint64_t usable = elapsed(SPARE_DESCRIPTORS, limit.rlim_cur) * 7 / 8;
-    if (options->runs.in_all > usable / DESCRIPTORS_PER_RUN) {
-        options->runs.in_all = usable / DESCRIPTORS_PER_RUN;
-        log_note("the limit on open files (ulimit -n) allows %llu runs at once",
-                 (unsigned long long)options->runs.in_all);
-    }
+    limit_runs(server, elapsed(SPARE_DESCRIPTORS, limit.rlim_cur) / 8 * 7 / DESCRIPTORS_PER_RUN,
+               "too many runs at once for the collector's limit on open files (ulimit -n)");
+    if (server->options.max_disk && server->options.formats)
+        limit_runs(server, server->options.max_disk / CAP_OPEN_RUN_BYTES,
+                   "too many runs at once for ticktraild --max-disk");
 }
 
 static uint64_t trim_memory(server_t *server, uint64_t now_ns)
@@ -82,11 +88,14 @@ static uint64_t trim_memory(server_t *server, uint64_t now_ns)
 static uint64_t work(server_t *server)
 {
     const uint64_t now = tt_host_ns();
-    const uint64_t due = admission_step(server, now);
+    uint64_t due = admission_step(server, now);
     live_flush(&server->runs.live);
-    const uint64_t chores_due = min_u64(min_u64(manager_step(&server->manager, now), survey_step(&server->survey, now)),
-                                        trim_memory(server, now));
-    return min_u64(min_u64(due, clients_step(server, now)), min_u64(listener_step(server, now), chores_due));
+    due = min_u64(due, manager_step(&server->manager, now));
+    due = min_u64(due, survey_step(&server->survey, now));
+    due = min_u64(due, server->listener.is_stopped ? UINT64_MAX : adoption_step(server, now));
+    due = min_u64(due, trim_memory(server, now));
+    due = min_u64(due, clients_step(server, now));
+    return min_u64(due, listener_step(server, now));
 }
 
 static void wait_until(server_t *server, uint64_t due_ns)
@@ -102,10 +111,24 @@ static bool has_programs(const server_t *server)
     return clients_include_programs(&server->clients) || listener_has_callers(&server->listener);
 }
 
+static void serve(server_t *server)
+{
+    for (uint64_t due = work(server); !server->told_to_stop; due = work(server)) {
+        if (!server->told_to_finish || has_programs(server))
+            server->job.idle_since_ns = 0;
+        else if (job_is_over(server, tt_host_ns()))
+            return;
+        else
+            due = min_u64(due, tt_host_ns() + FINISHING_POLL_NS);
+        wait_until(server, due);
+    }
+}
+
 static void shut_down(server_t *server)
 {
     manager_notify("STOPPING=1");
     listener_stop(server);
+    adoption_step(server, UINT64_MAX);
     for (uint64_t due = 0; server->runs.first; due = work(server)) {
         wait_until(server, due);
         for (run_t *run = server->runs.first; run; run = run->next)
@@ -116,21 +139,15 @@ static void shut_down(server_t *server)
         wait_until(server, give_up_ns);
 }
 
-/* For `ticktrail run`'s summary. */
-static void report_to_parent(const server_t *server)
-{
-    char *const text = describe_print(status_document(server, &(peer_t){.privileged = true}), false);
-    puts(text);
-    free(text);
-}
-
 void server_init(server_t *server, options_t options)
 {
     tt_clock_init();
     server->options = options;
     runs_init(&server->runs, &server->options, &server->io);
-    server->survey = (survey_t){.runs = &server->runs, .cap.runs = &server->runs};
+    server->survey =
+        (survey_t){.runs = &server->runs, .cap.runs = &server->runs, .adopt = adoption_find, .owner = server};
     server->manager = (manager_t){.listening = -1};
+    server->too_many_runs = "it has too many runs at once (see ticktraild --max-runs and --max-runs-per-user)";
     status_init(&server->status);
 }
 
@@ -143,24 +160,26 @@ void server_run(server_t *server)
     const int signals = catch_signals(options);
     umask(022); /* it is a run's folder that keeps others out */
     blame_init();
-    fit_descriptor_limit(options);
+    fit_limits(server);
     const char *const socket = listener_claim(server);
     if (options->formats)
         folder_claim_output(options);
+    if (options->is_private)
+        job_begin(server);
+    else
+        server->runs.origin.socket = socket;
     io_init(&server->io, options->io);
     server->signals = (io_op_t){.io = &server->io, .done = signalled, .owner = server};
     io_submit(&server->signals, (io_request_t){.kind = IO_READABLE, .fd = signals});
-    admit_stored(server);
+    options->is_private ? job_take_over(server) : admit_stored(server);
     listener_start(server);
     manager_notify("READY=1");
     log_note("listening on %s, %s%s (I/O: %s)", socket, options->formats ? "writing to " : "live only",
              options->formats ? options->out : "", server->io.backend->name);
 
-    for (uint64_t due = work(server); !server->told_to_stop && !(server->told_to_finish && !has_programs(server));
-         due = work(server))
-        wait_until(server, due);
+    serve(server);
     shut_down(server);
     if (options->is_private)
-        report_to_parent(server);
+        job_report(server);
     log_note("stopped");
 }

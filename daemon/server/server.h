@@ -3,7 +3,9 @@
 #define TT_DAEMON_SERVER_H
 
 #include "daemon/retention/survey.h"
+#include "daemon/server/adoption.h"
 #include "daemon/server/clients.h"
+#include "daemon/server/job.h"
 #include "daemon/server/listener.h"
 #include "daemon/server/manager.h"
 #include "daemon/server/status.h"
@@ -16,7 +18,10 @@ struct server {
     manager_t manager;
     listener_t listener;
     clients_t clients;
+    adoption_t adoption;
     status_t status;
+    job_t job;                 /* of a private collector */
+    const char *too_many_runs; /* what a program is told at the limit */
     io_op_t signals;
     bool told_to_stop;
     bool told_to_finish; /* a private collector: stop once every program has gone */

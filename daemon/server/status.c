@@ -1,8 +1,10 @@
 #include "daemon/server/status.h"
 
+#include "base/alloc.h"
 #include "daemon/run/describe.h"
 #include "daemon/server/server.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -51,7 +53,7 @@ static void add_pressure(cJSON *entry, const run_t *run)
     describe_count(entry, "lag_ns", drain_lag_ns(&run->drain));
 }
 
-static cJSON *entry_of(const run_t *run)
+cJSON *status_entry(const run_t *run)
 {
     cJSON *const entry = cJSON_CreateObject();
     const bool is_done = run->phase == PHASE_DONE;
@@ -67,6 +69,8 @@ static cJSON *entry_of(const run_t *run)
                                                         : run_outcome_names[is_done ? run->state : RUN_RUNNING]);
     if (is_done && run->reason)
         cJSON_AddStringToObject(entry, "reason", run->reason);
+    if (is_done && run_has_unknown_rest(run))
+        cJSON_AddTrueToObject(entry, "unknown");
     cJSON_AddStringToObject(entry, "detail", tt_detail_names[source_detail(&run->source)]);
     cJSON_AddStringToObject(entry, "on_full", tt_on_full_names[run->source.identity.on_full]);
     describe_count(entry, "ring_bytes", run->source.identity.shape.ring_bytes);
@@ -85,12 +89,47 @@ static cJSON *entry_of(const run_t *run)
     return entry;
 }
 
-void status_remember(status_t *status, const run_t *run)
+cJSON *status_entry_of_stored(const cJSON *document, const char *folder)
 {
-    if (!*run->at->name)
-        return;
-    add_up(&status->ended_totals, run);
-    cJSON_AddItemToArray(status->ended, entry_of(run));
+    static const char *const kept[] = {"run", "program", "pid", "uid", "state", "reason"};
+    const cJSON *const stored = cJSON_GetObjectItem(document, "totals");
+    cJSON *const entry = cJSON_CreateObject();
+    for (size_t i = 0; i < COUNT_OF(kept); i++)
+        cJSON_AddItemToObject(entry, kept[i], cJSON_Duplicate(cJSON_GetObjectItem(document, kept[i]), false));
+    cJSON_AddStringToObject(entry, "folder", folder);
+    if (!stored || recovery_is_due(document) || cJSON_IsTrue(cJSON_GetObjectItem(stored, "unknown")))
+        cJSON_AddTrueToObject(entry, "unknown");
+    totals_t totals = {.events = document_count(stored, "emitted"),
+                       .written = document_count(stored, "written"),
+                       .wall_ns = document_count(stored, "wall_ns")};
+    for (lost_place_t place = 0; place < LOST_READER; place++) {
+        char key[32];
+        snprintf(key, sizeof key, "lost_%s", lost_place_names[place]);
+        totals.lost[place] = document_count(stored, key);
+    }
+    add_totals(entry, &totals);
+    return entry;
+}
+
+/* Whether describe_count() made it, or the parser. */
+static uint64_t count_in(const cJSON *entry, const char *key)
+{
+    const cJSON *const item = cJSON_GetObjectItem(entry, key);
+    return cJSON_IsRaw(item) ? strtoull(item->valuestring, NULL, 10) : document_count(entry, key);
+}
+
+void status_remember(status_t *status, cJSON *entry)
+{
+    totals_t *const totals = &status->ended_totals;
+    totals->runs++;
+    totals->unknown_runs += cJSON_GetObjectItem(entry, "unknown") != NULL;
+    totals->events += count_in(entry, "events");
+    totals->written += count_in(entry, "written");
+    totals->stall_ns += count_in(entry, "stall_ns");
+    totals->wall_ns += count_in(entry, "wall_ns");
+    for (lost_place_t place = 0; place < LOST_READER; place++)
+        totals->lost[place] += count_in(cJSON_GetObjectItem(entry, "lost_to"), lost_place_names[place]);
+    cJSON_AddItemToArray(status->ended, entry);
     if (cJSON_GetArraySize(status->ended) > MOST_REMEMBERED)
         cJSON_DeleteItemFromArray(status->ended, 0);
 }
@@ -136,16 +175,17 @@ cJSON *status_document(const server_t *server, const peer_t *peer)
         add_up(&totals, run);
         healthy &= !run->sink.error;
         if (peer_may_see(peer, run->peer.uid))
-            cJSON_InsertItemInArray(open, 0, entry_of(run));
+            cJSON_InsertItemInArray(open, 0, status_entry(run));
     }
     cJSON *const recent = cJSON_AddArrayToObject(document, "ended");
     for (const cJSON *entry = status->ended->child; entry; entry = entry->next)
-        if (peer_may_see(peer, (uid_t)cJSON_GetNumberValue(cJSON_GetObjectItem(entry, "uid"))))
+        if (peer_may_see(peer, (uid_t)document_count(entry, "uid")))
             cJSON_AddItemToArray(recent, cJSON_Duplicate(entry, true));
     cJSON *const sink = cJSON_AddObjectToObject(document, "sink");
     cJSON_AddBoolToObject(sink, "healthy", healthy);
     describe_count(sink, "errors", store->errors);
     describe_count(sink, "bytes", store->written_bytes);
+    describe_count(sink, "disturbed", store->disturbed);
     if (store->last_error)
         cJSON_AddStringToObject(sink, "last_error", strerror(store->last_error));
     if (store_is_full(store))
@@ -154,6 +194,7 @@ cJSON *status_document(const server_t *server, const peer_t *peer)
         add_disk(document, &server->survey.cap);
     cJSON *const sums = cJSON_AddObjectToObject(document, "totals");
     describe_count(sums, "runs", totals.runs);
+    describe_count(sums, "unknown_runs", totals.unknown_runs);
     add_totals(sums, &totals);
     return document;
 }

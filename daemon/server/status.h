@@ -8,6 +8,7 @@ typedef struct server server_t;
 
 typedef struct {
     uint64_t runs, events, written, stall_ns, wall_ns;
+    uint64_t unknown_runs; /* whose losses are unknown */
     uint64_t lost[LOST_READER];
 } totals_t;
 
@@ -19,8 +20,12 @@ typedef struct {
 
 void status_init(status_t *status);
 
-/* Counts a run that is done, and keeps it in the list for a while. */
-void status_remember(status_t *status, const run_t *run);
+/* Both give a run as the status document has it, to delete. The second takes its run.json. */
+cJSON *status_entry(const run_t *run);
+cJSON *status_entry_of_stored(const cJSON *document, const char *folder);
+
+/* Takes the entry of a run that is done. It is counted, and stays in the list for a while. */
+void status_remember(status_t *status, cJSON *entry);
 
 cJSON *status_document(const server_t *server, const peer_t *peer);
 

@@ -1,12 +1,9 @@
 #include "daemon/source/life.h"
 
-#include "base/sysfile.h"
+#include "daemon/io/process.h"
 
 #include <errno.h>
 #include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -15,9 +12,6 @@
 #ifndef SO_PEERPIDFD
 #define SO_PEERPIDFD 77 /* Linux 6.5 */
 #endif
-
-#define PF_EXITING 4u
-#define FLAGS_FIELD 7 /* in /proc/PID/stat, counting from the one after the name */
 
 #define CALM_PERIOD_NS TT_NS_PER_S
 #define SUSPECT_PERIOD_NS (TT_NS_PER_MS / 2)
@@ -66,13 +60,8 @@ static outlook_t outlook(const life_t *life)
 {
     if (process_has_ended(life) || life->pid <= 0)
         return EXITING;
-    char path[32], text[512];
-    snprintf(path, sizeof path, "/proc/%d/stat", (int)life->pid);
-    tt_read_sysfile(path, text, sizeof text);
-    const char *field = strrchr(text, ')');
-    for (int i = 0; field && i < FLAGS_FIELD; i++)
-        field = strchr(field + 1, ' ');
-    return !field ? HIDDEN : strtoul(field, NULL, 10) & PF_EXITING ? EXITING : GOING_ON;
+    const process_t process = process_read(life->pid);
+    return !process.is_visible ? HIDDEN : process.is_exiting ? EXITING : GOING_ON;
 }
 
 run_outcome_t life_check(life_t *life, const source_t *source, uint64_t now_ns, bool hurry)

@@ -35,15 +35,25 @@ static const char *check_identity(const tt_identity_t *identity)
                                                                             : NULL;
 }
 
+/* Only sealed, ordinary shared memory can never fault or block under us. */
+static bool is_sealed_memory(int fd)
+{
+    struct statfs filesystem;
+    const int seals = fcntl(fd, F_GET_SEALS);
+    return seals >= 0 && seals & F_SEAL_SHRINK && fstatfs(fd, &filesystem) == 0 && filesystem.f_type == TMPFS_MAGIC;
+}
+
+tt_header_t source_peek(int fd)
+{
+    tt_header_t header;
+    return is_sealed_memory(fd) && pread(fd, &header, sizeof header, 0) == sizeof header ? header : (tt_header_t){0};
+}
+
 const char *source_open(source_t *source, int fd, uint64_t most_bytes)
 {
     *source = (source_t){.fd = fd};
-    /* Only sealed, ordinary shared memory can never fault or block under us. */
-    struct statfs filesystem;
     struct stat status;
-    const int seals = fcntl(fd, F_GET_SEALS);
-    if (seals < 0 || !(seals & F_SEAL_SHRINK) || fstatfs(fd, &filesystem) != 0 || filesystem.f_type != TMPFS_MAGIC ||
-        fstat(fd, &status) != 0)
+    if (!is_sealed_memory(fd) || fstat(fd, &status) != 0)
         return "its segment is not a sealed memfd";
     source->inode = status.st_ino;
     if (pread(fd, &source->identity, sizeof source->identity, 0) != sizeof source->identity)
@@ -232,6 +242,15 @@ void source_set_detail(source_t *source, tt_detail_t detail)
     atomic_store(&source->header->gate, tt_gate(detail, tt_gate_generation(gate) + units_were_missed));
     atomic_store(&source->header->held, 0);
     atomic_fetch_add(&source->header->revision, 1);
+}
+
+void source_let_go(source_t *source)
+{
+    source_set_detail(source, TT_DETAIL_OFF);
+    atomic_store(&source->header->held, 1); /* so that its children ask for themselves */
+    for (uint32_t i = 0; i < source->identity.shape.ring_count; i++)
+        atomic_store(&source->rings[i].tail, atomic_load(&source->rings[i].head));
+    source_signal_progress(source);
 }
 
 void source_signal_progress(source_t *source)

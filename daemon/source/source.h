@@ -27,6 +27,9 @@ typedef struct {
     size_t module_bytes; /* of their paths and build ids */
 } source_t;
 
+/* A copy of the header, unchecked, without mapping it. All zeros if it is no sealed memfd. */
+tt_header_t source_peek(int fd);
+
 /* Takes the descriptor. Returns NULL, or why it is no segment; source_close() is due either way. */
 const char *source_open(source_t *source, int fd, uint64_t most_bytes);
 void source_close(source_t *source);
@@ -48,6 +51,9 @@ columns_t source_fix_columns(source_t *source);
 
 tt_detail_t source_detail(const source_t *source);
 void source_set_detail(source_t *source, tt_detail_t detail);
+
+/* Turns recording off and drops what the rings hold, so that the program never waits for us. */
+void source_let_go(source_t *source);
 
 /* Tells a program that waits for room that there is some. */
 void source_signal_progress(source_t *source);

@@ -117,7 +117,8 @@ static int cut_to(disk_t *disk, int fd, uint64_t size)
 
 int file_open(file_t *file, int folder, const char *name, uint64_t size)
 {
-    const int flags = O_WRONLY | O_CLOEXEC | O_NOFOLLOW;
+    /* NFS grants a shared lock only to a reader, and an exclusive one only to a writer. */
+    const int flags = O_RDWR | O_CLOEXEC | O_NOFOLLOW;
     file->fd = openat(folder, name, flags | (size ? 0 : O_CREAT), 0644);
     const int error = file->fd < 0 ? errno : cut_to(file->disk, file->fd, size);
     if (error) {
@@ -125,6 +126,7 @@ int file_open(file_t *file, int folder, const char *name, uint64_t size)
         return error;
     }
     file->can_skip_cache = true;
+    file->verified_size = size;
     file->direct_fd = openat(folder, name, flags | O_DIRECT);
     if (file->direct_fd >= 0)
         flock(file->direct_fd, LOCK_SH | LOCK_NB);
@@ -138,6 +140,29 @@ void file_close(file_t *file)
     if (file->direct_fd >= 0)
         close(file->direct_fd);
     file->fd = file->direct_fd = -1;
+}
+
+/* A file that was truncated grows back with our next write, but with zeros where a line ended. */
+static bool has_hole(const file_t *file, uint64_t size)
+{
+    char last = '\n';
+    const uint64_t before = file->verified_size;
+    return before != size && pread(file->fd, &last, 1, (off_t)(before ? before - 1 : 0)) == 1 && last == '\0';
+}
+
+bool file_is_in_place(file_t *file, int folder, const char *name, uint64_t size)
+{
+    struct stat named, own;
+    if (fstatat(folder, name, &named, AT_SYMLINK_NOFOLLOW) != 0)
+        return errno != ENOENT && errno != ESTALE;
+    const bool is_short = S_ISREG(named.st_mode) && (uint64_t)named.st_size < size;
+    if (file->fd < 0 || is_short)
+        return !is_short;
+    if (fstat(file->fd, &own) != 0)
+        return errno != ESTALE;
+    const bool is_in_place = own.st_ino == named.st_ino && !(S_ISREG(own.st_mode) && has_hole(file, size));
+    file->verified_size = size;
+    return is_in_place;
 }
 
 void file_append(file_t *file, const char *data, uint64_t length, uint64_t offset)

@@ -9,6 +9,12 @@
 /* Data must lie at an address that is congruent to its offset in the file, modulo this. */
 #define FILE_BLOCK 4096u
 
+/* The room that a file of that size takes. */
+static inline uint64_t file_blocks_of(uint64_t bytes)
+{
+    return (bytes + FILE_BLOCK - 1) / FILE_BLOCK * FILE_BLOCK;
+}
+
 /* What all files share. */
 typedef struct {
     io_t *io;
@@ -25,6 +31,7 @@ typedef struct {
     const char *data;
     uint64_t offset, left;
     uint64_t started_ns;
+    uint64_t verified_size;
     void (*done)(void *owner, int error);
     void *owner;
 } file_t;
@@ -35,6 +42,9 @@ void file_init(file_t *file, disk_t *disk, void (*done)(void *owner, int error),
  * errno value; ENODATA if it is shorter than that. */
 int file_open(file_t *file, int folder, const char *name, uint64_t size);
 void file_close(file_t *file);
+
+/* Whether `name` is still this file, with the `size` bytes that were written. Only while no write is under way. */
+bool file_is_in_place(file_t *file, int folder, const char *name, uint64_t size);
 
 void file_append(file_t *file, const char *data, uint64_t length, uint64_t offset);
 

@@ -61,7 +61,7 @@ void folder_claim_output(options_t *options)
     /* Private collectors never resume or remove a run, so any number can share a folder. */
     if (options->is_private)
         close(fd);
-    else if (!lock_against_rivals(fd))
+    else if (!lock_against_rivals(fd, options->out))
         log_fatal("another collector is already writing to %s. Stop it, or choose another folder with --out.",
                   options->out);
 }
@@ -118,7 +118,7 @@ static int make_folder(const options_t *options, int parent, const char *name, u
     if (mkdirat(parent, name, 0700) != 0)
         return -1;
     const int folder = openat(parent, name, OPEN_FOLDER | O_NOFOLLOW);
-    if (folder >= 0 && (uid != geteuid() || peer_serves_others(options)))
+    if (folder >= 0 && !options->is_private && (uid != geteuid() || peer_serves_others(options)))
         let_read(folder, uid);
     return folder;
 }
@@ -192,7 +192,7 @@ int folder_create_late(folders_t *folders, uid_t uid, const char *program, char 
 bool folder_is_removed(int folder)
 {
     struct stat status;
-    return folder >= 0 && fstat(folder, &status) == 0 && status.st_nlink == 0;
+    return folder >= 0 && (fstat(folder, &status) == 0 ? status.st_nlink == 0 : errno == ESTALE);
 }
 
 static bool belongs_to(int folder, uid_t uid, const char *run_id)

@@ -12,6 +12,7 @@
 
 #define LEDGER_PREFIX ".ledger."
 #define REMOVED_LEDGER ".removed"
+#define DETACHED_PREFIX "detached."
 #define SCRATCH_NAME ".stand-in"
 
 void part_name(uint32_t part, tt_format_t format, char name[PART_NAME_BYTES])
@@ -33,6 +34,8 @@ file_kind_t part_classify(const char *name, uint32_t *part)
     for (size_t i = 0; i < sizeof documents / sizeof documents[0]; i++)
         if (!strcmp(name, documents[i]))
             return FILE_OF_RUN;
+    if (!strncmp(name, DETACHED_PREFIX, strlen(DETACHED_PREFIX)))
+        return FILE_OF_RUN;
     const char *const digits = strpbrk(name, "0123456789");
     char ours[PART_NAME_BYTES];
     *part = digits ? (uint32_t)strtoul(digits, NULL, 10) : PART_OPEN;
@@ -41,6 +44,8 @@ file_kind_t part_classify(const char *name, uint32_t *part)
         const size_t length = strlen(ours);
         if (!strncmp(name, ours, length) && (!name[length] || !strcmp(name + length, ".zst")))
             return FILE_OF_EVENTS;
+        if (*name == '.' && !strncmp(name + 1, ours, length) && !strcmp(name + 1 + length, ".zst.tmp"))
+            return FILE_OF_PACKING;
     }
     ledger_name(*part, ours);
     return strcmp(name, ours) ? FILE_OF_STRANGER : FILE_OF_LEDGER;
@@ -91,17 +96,60 @@ static checkpoint_t *read_ledger(int folder, const char *name)
     return NULL;
 }
 
-bool parts_read_ledger(int folder, uint32_t part, filed_t *filed)
+/* To free, or NULL. */
+static checkpoint_t *ledger_of(int folder, uint32_t part)
 {
     char name[PART_NAME_BYTES];
     ledger_name(part, name);
     checkpoint_t *ledger = read_ledger(folder, name);
     ledger = ledger ? ledger : read_ledger(folder, REMOVED_LEDGER);
-    const bool found = ledger && ledger->filed.part == part;
-    if (found)
-        *filed = ledger->filed;
+    if (ledger && ledger->filed.part == part)
+        return ledger;
     free(ledger);
-    return found;
+    return NULL;
+}
+
+bool parts_read_ledger(int folder, uint32_t part, filed_t *filed)
+{
+    checkpoint_t *const ledger = ledger_of(folder, part);
+    if (!ledger)
+        return false;
+    *filed = ledger->filed;
+    free(ledger);
+    return true;
+}
+
+static void detach(int folder, const char *name)
+{
+    const char *const extension = strstr(name, ".csv") ? strstr(name, ".csv") : strstr(name, ".jsonl");
+    char detached[2 * PART_NAME_BYTES];
+    unsigned number = 0;
+    do
+        snprintf(detached, sizeof detached, DETACHED_PREFIX "%u%s", number++, extension ? extension : "");
+    while (faccessat(folder, detached, F_OK, AT_SYMLINK_NOFOLLOW) == 0);
+    renameat(folder, name, folder, detached);
+}
+
+checkpoint_t *parts_detach_open(int folder, uint32_t open_part)
+{
+    DIR *const listing = parts_list(folder);
+    if (!listing)
+        return NULL;
+    uint32_t part = 0;
+    bool has_last_closed = false;
+    for (const struct dirent *entry; open_part && (entry = readdir(listing));)
+        has_last_closed |= part_classify(entry->d_name, &part) == FILE_OF_EVENTS && part == open_part - 1;
+    checkpoint_t *const ledger = has_last_closed ? ledger_of(folder, open_part - 1) : NULL;
+    rewinddir(listing);
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        const file_kind_t kind = part_classify(entry->d_name, &part);
+        if (kind == FILE_OF_EVENTS && (part >= open_part || !ledger))
+            detach(folder, entry->d_name);
+        else if (!ledger && (kind == FILE_OF_LEDGER || !strcmp(entry->d_name, REMOVED_LEDGER)))
+            unlinkat(folder, entry->d_name, 0);
+    }
+    closedir(listing);
+    return ledger;
 }
 
 int parts_append(const parts_t *parts, const char *name, tt_format_t format, uint64_t size, const event_t *events,
@@ -124,7 +172,7 @@ static bool is_superseded(const char *name, uint32_t last)
 {
     uint32_t part = 0;
     const file_kind_t kind = part_classify(name, &part);
-    return (kind == FILE_OF_EVENTS || kind == FILE_OF_LEDGER) && part <= last;
+    return kind != FILE_OF_STRANGER && kind != FILE_OF_RUN && part <= last;
 }
 
 static int write_stand_in(const parts_t *parts, const checkpoint_t *ledger)

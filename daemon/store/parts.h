@@ -11,7 +11,8 @@
 #define PART_NAME_BYTES 32
 #define PART_OPEN UINT32_MAX
 
-typedef enum { FILE_OF_STRANGER, FILE_OF_EVENTS, FILE_OF_LEDGER, FILE_OF_RUN } file_kind_t;
+/* Packing: the temporary file of `ticktrail compress`. */
+typedef enum { FILE_OF_STRANGER, FILE_OF_EVENTS, FILE_OF_LEDGER, FILE_OF_PACKING, FILE_OF_RUN } file_kind_t;
 
 /* What is needed to write lines into a run's files. */
 typedef struct {
@@ -29,7 +30,7 @@ typedef struct {
 
 void part_name(uint32_t part, tt_format_t format, char name[PART_NAME_BYTES]);
 
-/* `part` is set for events and ledgers. */
+/* `part` is set for events, ledgers and packing. */
 file_kind_t part_classify(const char *name, uint32_t *part);
 
 /* To close, or NULL. */
@@ -40,6 +41,10 @@ int parts_write_ledger(int folder, const checkpoint_t *at, uint32_t ring_count);
 
 /* The totals from the run's start to the end of a closed part. */
 bool parts_read_ledger(int folder, uint32_t part, filed_t *filed);
+
+/* Renames what is left of the open part, which someone has tampered with, to detached.N.FORMAT. Returns the ledger of
+ * the part before, to free. If that part is gone too, it does the same with all the others and returns NULL. */
+checkpoint_t *parts_detach_open(int folder, uint32_t open_part);
 
 /* Replaces the parts up to `last` by a stand-in, which has run_start and `lost` lines. Returns 0 or an errno value. */
 int parts_remove(const parts_t *parts, uint32_t last, removed_t *removed);

@@ -109,17 +109,28 @@ void sink_free(sink_t *sink)
     free(sink->safe);
 }
 
-void sink_start_over(sink_t *sink, uint32_t formats)
+/* Goes back to the end of a closed part, or with NULL to before the first. */
+static void forget_since(sink_t *sink, const checkpoint_t *ledger, uint32_t formats)
 {
     close_files(sink);
+    buffer_give_back(&sink->store->buffers, &sink->filling.buffer);
+    filed_t *const filed = &sink->now->filed;
+    *filed = ledger ? ledger->filed : (filed_t){0};
+    filed->formats = formats;
+    filed->part += ledger != NULL;
+    filed->part_began_ns = filed->size[TT_FORMAT_CSV] = filed->size[TT_FORMAT_JSONL] = 0;
+    sink->removed = ledger ? sink->removed : (removed_t){0};
+    for (uint32_t i = 0; i < ring_count(sink); i++)
+        sink->now->cursors[i].filed = ledger ? min_u64(ledger->cursors[i].filed, sink->now->cursors[i].seq) : 0;
+    checkpoint_copy(sink->source, sink->safe, sink->now);
+}
+
+void sink_start_over(sink_t *sink, uint32_t formats)
+{
     if (sink->folder >= 0)
         close(sink->folder);
     sink->folder = -1;
-    sink->now->filed = (filed_t){.formats = formats};
-    sink->removed = (removed_t){0};
-    for (uint32_t i = 0; i < ring_count(sink); i++)
-        sink->now->cursors[i].filed = 0;
-    checkpoint_copy(sink->source, sink->safe, sink->now);
+    forget_since(sink, NULL, formats);
 }
 
 static void name_parts(const sink_t *sink, tt_format_t format, char *open_name, char *closed_name)
@@ -133,6 +144,44 @@ static bool part_is_closed(const sink_t *sink, tt_format_t format)
     char open_name[PART_NAME_BYTES], closed_name[PART_NAME_BYTES];
     name_parts(sink, format, open_name, closed_name);
     return faccessat(sink->folder, closed_name, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+static bool files_are_in_place(sink_t *sink)
+{
+    EACH_FORMAT(sink, format)
+    {
+        char name[PART_NAME_BYTES];
+        part_name(PART_OPEN, format, name);
+        file_t *const file = &sink->files[format];
+        const uint64_t size = sink->safe->filed.size[format];
+        const bool is_expected = file->fd >= 0 || (size && !part_is_closed(sink, format));
+        if (is_expected && !file_is_in_place(file, sink->folder, name, size))
+            return false;
+    }
+    return true;
+}
+
+void sink_verify(sink_t *sink)
+{
+    const uint32_t formats = sink->now->filed.formats;
+    if (sink->folder < 0)
+        return;
+    if (folder_is_removed(sink->folder)) {
+        log_warning("the folder of %s was removed: making it again. Its events so far count as lost.", sink->now->name);
+        sink_start_over(sink, formats);
+    } else if (!files_are_in_place(sink)) {
+        log_warning("an event file of %s was removed or replaced: starting new ones. What they held counts as lost, "
+                    "and what is left of them is now called detached.*",
+                    sink->now->name);
+        checkpoint_t *const ledger = parts_detach_open(sink->folder, sink->now->filed.part);
+        forget_since(sink, ledger, formats);
+        free(ledger);
+    } else {
+        return;
+    }
+    sink_commit(sink);
+    sink->store->disturbed++;
+    sink->is_disturbed = sink->owes_files = true;
 }
 
 /* Also finishes a rotation that was interrupted. */
@@ -277,6 +326,7 @@ static void open_batch(sink_t *sink, uint64_t now_ns, bool is_big)
         add_lines(sink, &(event_t){.type = TT_RUN_START, .core = EVENT_NO_CORE, .name = sink->program}, 1, NULL, 0);
     filed->began = true;
     filed->part_began_ns = filed->part_began_ns ? filed->part_began_ns : now_ns;
+    sink->owes_files = false;
     tell_gaps(sink);
 }
 
@@ -326,6 +376,8 @@ size_t sink_room(sink_t *sink, uint64_t now_ns, bool many_wait)
     const bool needs_quiet = sink->error || is_letting_go(sink, now_ns) || part_is_over(sink, now_ns);
     if (sink->filling.buffer.memory || (needs_quiet && sink->writes_pending))
         return 0;
+    if (part_is_over(sink, now_ns))
+        sink_verify(sink);
     if (is_letting_go(sink, now_ns)) {
         sink->is_cut_off |= store_is_full(sink->store);
         return SIZE_MAX;
@@ -406,6 +458,8 @@ void sink_end(sink_t *sink, event_t last, run_outcome_t state, bool resumable)
 
 void sink_close_part(sink_t *sink)
 {
+    if (sink_is_idle(sink))
+        sink_verify(sink);
     const uint64_t *const size = sink->now->filed.size;
     sink->must_rotate = size[TT_FORMAT_CSV] + size[TT_FORMAT_JSONL] > FILE_BLOCK;
     if (sink->must_rotate && sink_is_idle(sink) && rotate(sink) == 0)

@@ -36,6 +36,8 @@ typedef struct {
     int error;          /* an errno value while events are being let go */
     uint64_t retry_ns;
     bool must_rotate;
+    bool owes_files;   /* some were taken away, and the next must tell of that */
+    bool is_disturbed; /* the same, for the owner to clear */
     removed_t removed; /* by --max-disk; checkpoints go on counting it as written */
 } sink_t;
 
@@ -45,6 +47,10 @@ void sink_free(sink_t *sink);
 
 /* Lets go of the folder. The next files will tell of every event so far as lost. Only while sink_is_idle(). */
 void sink_start_over(sink_t *sink, uint32_t formats);
+
+/* Notices a folder or an open file that someone has removed, replaced or truncated. The events of the open part, or
+ * of the whole folder, then count as lost. Only while no write is pending. */
+void sink_verify(sink_t *sink);
 
 /* Opens the files as `now` describes them. Returns 0 or an errno value. */
 int sink_open_files(sink_t *sink);

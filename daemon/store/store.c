@@ -2,7 +2,7 @@
 
 #include "base/minmax.h"
 
-#define CLOSING_BYTES 8192u /* kept back from --max-size, for last lines and documents */
+#define CLOSING_BYTES 4096u /* kept back from --max-size, for last lines */
 
 void store_init(store_t *store, const options_t *options, io_t *io)
 {
@@ -13,4 +13,10 @@ uint64_t store_room(const store_t *store)
 {
     const uint64_t most = store->options->capture_bytes;
     return most ? elapsed(store->captured_bytes + CLOSING_BYTES, most) : UINT32_MAX;
+}
+
+uint64_t store_overhead(const store_t *store, uint64_t info_bytes, uint64_t schema_bytes)
+{
+    const uint64_t event_files = (uint64_t)__builtin_popcount(store->options->formats);
+    return (1 + event_files) * FILE_BLOCK + file_blocks_of(info_bytes) + file_blocks_of(schema_bytes);
 }

@@ -13,7 +13,10 @@ typedef struct {
     buffers_t buffers;
     encoder_t *encoder;
     uint64_t captured_bytes; /* against --max-size */
-    uint64_t written_bytes, errors;
+    uint64_t written_bytes;  /* of events */
+    uint64_t overhead_bytes; /* all else that runs take on disk */
+    uint64_t errors;
+    uint64_t disturbed; /* times that files were removed or replaced under us */
     int last_error;
 } store_t;
 
@@ -21,6 +24,9 @@ void store_init(store_t *store, const options_t *options, io_t *io);
 
 /* What --max-size still allows. */
 uint64_t store_room(const store_t *store);
+
+/* What a run with documents of these sizes takes on disk beyond its lines: its folder, and whole blocks. */
+uint64_t store_overhead(const store_t *store, uint64_t info_bytes, uint64_t schema_bytes);
 
 static inline bool store_is_full(const store_t *store)
 {

@@ -1,12 +1,15 @@
 /* Sockets are used through syscall(), because libc's wrappers are cancellation points. */
 #include "runtime/trace/link.h"
 
+#include "base/parse.h"
 #include "runtime/trace/run.h"
 #include "runtime/trace/say.h"
 #include "runtime/trace/settings.h"
+#include "shm/job.h"
 
 #include <errno.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -18,6 +21,8 @@
 
 static const tt_descriptor_t *segment_file;
 static tt_descriptor_t connection = TT_NO_DESCRIPTOR;
+static tt_descriptor_t parents = TT_NO_DESCRIPTOR; /* a forked child's copy of its parent's connection */
+static uint64_t job_key;
 static bool refused;
 static bool came_empty_handed; /* the connection's hello had no segment */
 static _Atomic bool busy;      /* guards the above; whoever finds it set leaves the job to its holder */
@@ -30,6 +35,28 @@ static void say_once(const char *problem, const char *cause)
     if (!said)
         tt_say(problem, cause, ". Events stay in the rings, and are lost once those are full.", NULL);
     said = true;
+}
+
+/* For a forked child that cannot reach the socket's path, having changed its root or its user: it makes a connection
+ * of its own, and sends the other end along its parent's. */
+static bool dial_through_parent(int segment)
+{
+    int ends[2];
+    if (!tt_descriptor_is_ours(&parents) ||
+        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends) != 0)
+        return false;
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {0};
+    struct msghdr message = {
+        .msg_iov = &(struct iovec){"w", 1}, .msg_iovlen = 1, .msg_control = control, .msg_controllen = sizeof control};
+    struct cmsghdr *const rights = CMSG_FIRSTHDR(&message);
+    *rights = (struct cmsghdr){.cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    memcpy(CMSG_DATA(rights), &ends[1], sizeof(int));
+    const bool sent = tt_descriptor_adopt(&connection, ends[0]) && tt_send_hello(connection.fd, segment) &&
+                      syscall(SYS_sendmsg, parents.fd, &message, MSG_NOSIGNAL) == 1;
+    syscall(SYS_close, ends[1]);
+    if (!sent)
+        tt_descriptor_close(&connection);
+    return sent;
 }
 
 static outcome_t dial(void)
@@ -49,7 +76,7 @@ static outcome_t dial(void)
             outcome = TRY_AGAIN;
     }
     tt_descriptor_close(&connection);
-    return outcome;
+    return dial_through_parent(segment) ? SETTLED : outcome;
 }
 
 static void accept_refusal(const char *reason)
@@ -57,6 +84,7 @@ static void accept_refusal(const char *reason)
     refused = true;
     tt_header_t *const header = tt_this_run->header;
     atomic_store(&header->gate, tt_gate(TT_DETAIL_OFF, tt_gate_generation(atomic_load(&header->gate))));
+    atomic_store(&header->held, 1); /* a child does not inherit a detail that is held, and asks for itself */
     atomic_store(&tt_this_run->gave_up_at, 1 + (uint64_t)atomic_load(&header->progress));
     tt_say("the collector refused this run: ", reason, ". Running untraced.", NULL);
 }
@@ -110,8 +138,13 @@ void tt_link_check(uint64_t now)
 
 void tt_link_open(const tt_descriptor_t *segment)
 {
+    const char *const key = segment_file ? NULL : secure_getenv(TT_JOB_KEY_VARIABLE);
+    if (key)
+        tt_parse_count(key, &job_key);
+    atomic_store(&tt_this_run->header->job_key, job_key);
     segment_file = segment;
     tt_link_check(tt_clock_read(tt_settings.clock));
+    tt_descriptor_close(&parents);
 }
 
 void tt_link_check_at_exit(void)
@@ -138,7 +171,8 @@ void tt_link_wake(void)
 
 void tt_link_forget(void)
 {
-    tt_descriptor_close(&connection);
+    parents = connection;
+    connection.fd = -1;
     refused = false;
     atomic_store(&busy, false);
 }

@@ -100,7 +100,9 @@ class Case(harness.Case):
         events, totals = harness.json_events(run), harness.run_info(run)["totals"]
         self.assertTrue(events == harness.csv_events(run), "the two formats differ")
         written, lost = harness.account(events)
-        self.assertEqual((totals["emitted"], totals["written"], totals["lost"]), (written + lost, written, lost))
+        is_unknown = state == "incomplete" and "resumable" not in harness.run_info(run)
+        self.assertEqual((totals["emitted"], totals["written"], totals["lost"]),
+                         (written + lost, written, None if is_unknown else lost))
         self.assertEqual([event["type"] for event in events if "core" not in event], ["run_start", "run_end"])
         self.assertEqual((events[0]["type"], events[-1]["name"], events[-1]["arg"]), ("run_start", state, lost))
         if emitted is not None:

@@ -7,7 +7,12 @@ import subprocess
 
 import harness
 from harness import parts, run_info, wait_for
-from support import Case, edit_info, kill, tell
+from support import Case, edit_info, has_mark, hide_from_successors, kill, tell
+
+
+def holds_a_segment(process):
+    return "memfd:ticktrail" in subprocess.run(["ls", "-l", f"/proc/{process.pid}/fd"],
+                                               capture_output=True, text=True).stdout
 
 
 class Abandoned(Case):
@@ -18,6 +23,7 @@ class Abandoned(Case):
         for path in run.glob("events.[cj]*"):
             path.write_bytes(b"".join(path.read_bytes().splitlines(keepends=True)[:-1]))
         edit_info(run, state="running", totals={})
+        hide_from_successors(run)
         return run, app
 
     def copy(self, run, name, **changes):
@@ -34,6 +40,40 @@ class Abandoned(Case):
         self.collector()
         marks = self.check(self.ended(run.name), "incomplete")
         self.assertEqual(marks[:2000], list(range(2000)))
+        self.assertIsNone(run_info(run)["totals"]["lost"])
+
+    def test_a_program_that_ends_between_two_collectors_leaves_its_losses_unknown(self):
+        collector, app = self.collector(), self.app()
+        run = self.record(app, 100)
+        self.stop(collector)
+        tell(app, 100)
+        app.communicate()
+        self.collector()
+        wait_for(lambda: "resumable" not in run_info(run), "the run to be given up")
+        self.assertEqual((len(self.check(run, "incomplete")), run_info(run)["totals"]["lost"]), (100, None))
+
+    def test_a_successor_finds_a_quiet_program(self):
+        for number, how in enumerate((signal.SIGKILL, signal.SIGTERM)):
+            collector, app = self.collector(), self.app()
+            run = self.record(app, 100, f"on_demand.{number}")
+            collector.send_signal(how)
+            collector.wait(60)
+            tell(app, 100)
+            collector = self.collector()
+            wait_for(lambda: has_mark(run, 199), "the events that were in the rings")
+            kill(app)
+            self.assertEqual(self.check(self.ended(run.name), "died"), list(range(200)))
+            self.stop(collector)
+
+    def test_a_segment_that_was_found_is_safe_before_it_is_read(self):
+        collector, app = self.collector(), self.app()
+        run = self.record(app, 100)
+        kill(collector)
+        tell(app, 100)
+        collector = self.collector()
+        wait_for(lambda: holds_a_segment(collector), "the segment to be found")
+        kill(app)
+        self.assertEqual(self.check(self.ended(run.name), "died"), list(range(200)))
 
     def test_both_files_are_cut_to_the_same_whole_lines(self):
         run, app = self.abandon()

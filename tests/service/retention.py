@@ -7,7 +7,7 @@ import subprocess
 import harness
 from container import CACHE
 from harness import need, parts, read_jsonl, run_info, wait_for
-from support import Case, size_of, tell
+from support import Case, hide_from_successors, size_of, tell
 
 MIB = 1 << 20
 
@@ -81,6 +81,9 @@ class Cap(Case):
     def test_a_run_that_waits_for_the_next_collector_is_not_removed(self):
         collector, app = self.collector("--rotate-size", "50K"), self.app()
         run = self.record(app, 10000)
+        self.stop(collector)
+        hide_from_successors(run)
+        collector = self.collector()
         ended = self.short_run("on_demand.1")
         self.stop(collector)
         self.collector("--max-disk", "1M")

@@ -26,6 +26,11 @@ def edit_info(folder, **changes):
     (folder / "run.json").write_text(json.dumps({**run_info(folder), "run": folder.name, **changes}))
 
 
+def hide_from_successors(folder):
+    """They then wait for its program to call, as they must when it is another user's."""
+    edit_info(folder, socket="another")
+
+
 def has_mark(run, arg):
     try:
         return any(event["type"] == "mark" and event["arg"] == arg for event in json_events(run))
@@ -67,4 +72,8 @@ class Case(harness.Case):
         retention = sum(event["arg"] for event in events if event.get("name") == "retention")
         self.assertEqual([info["state"]] + [info["totals"][key] for key in ("emitted", "written", "lost_retention")],
                          [state, written + lost, written, retention])
+        if state == "incomplete":
+            self.assertEqual((info["totals"]["unknown"], info["totals"]["lost"] in (None, lost)), (True, True))
+        else:
+            self.assertEqual(("unknown" in info["totals"], info["totals"]["lost"]), (False, lost))
         return sorted(event["arg"] for event in events if event["type"] == "mark")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import harness
 from harness import run_info, wait_for
-from support import Case, edit_info, has_mark, size_of, tell
+from support import Case, edit_info, has_mark, hide_from_successors, size_of, tell
 
 OWN_PIDS = ("unshare", "--pid", "--fork", "--mount-proc")
 NOBODY = 65534
@@ -59,6 +59,9 @@ class Hidden(Case):
         collector, app = self.collector_in(wrapper), self.app()
         run, ended = self.record(app, 10000), self.short_run("on_demand.1")
         self.end(collector, how)
+        written = (run / "run.json").stat()
+        hide_from_successors(run)
+        os.utime(run / "run.json", ns=(written.st_atime_ns, written.st_mtime_ns))
         return app, run, ended
 
     def survives(self, first, second, how=signal.SIGTERM):

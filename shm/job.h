@@ -1,0 +1,22 @@
+/* What `ticktrail run` shares with its private collectors, one after another, and with its programs.
+ *
+ * The collector gets the listening socket as standard input, and writes its closing report to standard output. At
+ * TT_JOURNAL_FD it finds the journal, a memfd that outlives it: a tt_journal_head_t, and then records, each of them
+ * text between two NULs. The first is the job's JSON object, or empty. The collectors append the rest: the path of each
+ * folder that they make, and JSON objects for their successors.
+ */
+#ifndef TT_SHM_JOB_H
+#define TT_SHM_JOB_H
+
+#include <sys/types.h>
+
+#define TT_JOURNAL_FD 3
+
+/* A secret decimal number. A program that puts it in its segment's `job_key` is admitted, whatever its user. */
+#define TT_JOB_KEY_VARIABLE "TICKTRAIL_JOB_KEY_"
+
+typedef struct {
+    pid_t standby; /* the process that takes over if the collector dies */
+} tt_journal_head_t;
+
+#endif
