@@ -8,8 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define CPU_TIME_INTERVAL_NS 100000
-
 static tt_counter_host_t host;
 static tt_plan_t plan;
 static tt_counter_set_t set;
@@ -22,8 +20,6 @@ static struct {
     uint32_t count;
     char names[TT_MAX_COUNTER_REQUESTS][TT_COUNTER_NAME_SIZE];
 } refused;
-
-static _Thread_local uint64_t cpu_time_due __attribute__((tls_model("initial-exec")));
 
 static void on_trouble(uint32_t columns, tt_trouble_t trouble)
 {
@@ -171,41 +167,16 @@ static uint32_t read_cpu_time(uint64_t *values)
     return tt_counters_put_cpu_time(tt_posix_ns(CLOCK_THREAD_CPUTIME_ID), values);
 }
 
-/* The critical path also cuts a unit where it creates, wakes or depends on a VP. */
-static bool bounds_work(tt_event_type_t type)
+uint32_t tt_counters_sample(bool with_cpu_time, uint64_t values[TT_MAX_COUNTERS])
 {
-    return type == TT_WORK_START || type == TT_WORK_END || type == TT_BEGIN || type == TT_END || type == TT_VP_CREATE ||
-           type == TT_UNBLOCK || type == TT_DEPEND;
-}
-
-/* The rare reads are kept for the events that bound a stretch of work. */
-static bool cpu_time_is_due(tt_event_type_t type)
-{
-    if (!bounds_work(type))
-        return false;
-    const uint64_t now = tt_posix_ns(CLOCK_MONOTONIC);
-    if (now < cpu_time_due)
-        return false;
-    cpu_time_due = now + CPU_TIME_INTERVAL_NS;
-    return true;
-}
-
-uint32_t tt_counters_sample(tt_event_type_t type, uint64_t values[TT_MAX_COUNTERS])
-{
-    const uint32_t measured = plan.count ? tt_thread_read(values) : 0;
-    return has_cpu_time && cpu_time_is_due(type) ? measured | read_cpu_time(values) : measured;
-}
-
-static uint32_t read_all(uint64_t *values)
-{
-    return (plan.count ? tt_thread_read(values) : 0) | (has_cpu_time ? read_cpu_time(values) : 0);
+    return (plan.count ? tt_thread_read(values) : 0) | (with_cpu_time && has_cpu_time ? read_cpu_time(values) : 0);
 }
 
 void tt_counters_update(tt_counters_t *counters, uint32_t tid)
 {
     const tt_counters_t last = *counters;
     uint64_t values[TT_MAX_COUNTERS] = {0};
-    counters->measured = tid ? read_all(values) : 0;
+    counters->measured = tid ? tt_counters_sample(true, values) : 0;
     counters->timestamp_ns = tt_posix_ns(CLOCK_MONOTONIC);
     counters->elapsed_ns = last.timestamp_ns ? counters->timestamp_ns - last.timestamp_ns : 0;
     counters->count = set.columns;
@@ -222,5 +193,4 @@ void tt_counters_after_fork(void)
 {
     tt_threads_after_fork();
     failed_columns = 0;
-    cpu_time_due = 0;
 }

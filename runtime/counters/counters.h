@@ -43,9 +43,9 @@ uint32_t tt_counters_put_cpu_time(uint64_t ns, uint64_t values[TT_MAX_COUNTERS])
 /* Whether the set has `task-clock`, sampled or not. */
 bool tt_counters_have_cpu_time(void);
 
-/* Reads this thread's running totals for an event of `type`, opening its counters if need be. Returns a mask: bit i
- * says that values[i] is a measurement. The caller saves errno. */
-uint32_t tt_counters_sample(tt_event_type_t type, uint64_t values[TT_MAX_COUNTERS]);
+/* Reads this thread's running totals, opening its counters if need be; sampled CPU time only on request. Returns a
+ * mask: bit i says that values[i] is a measurement. The caller saves errno. */
+uint32_t tt_counters_sample(bool with_cpu_time, uint64_t values[TT_MAX_COUNTERS]);
 
 /* Does the work of tt_counters_read(). `tid` is 0 outside a run: a fork may have gone unseen, so it gives times alone.
  */

@@ -8,6 +8,7 @@
 #include "runtime/sched/ready.h"
 #include "runtime/sched/settings.h"
 #include "runtime/sched/vp.h"
+#include "runtime/trace/adapter.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -19,6 +20,14 @@
 static atomic_bool running;
 static atomic_uint running_cores;
 static tt_vp_t *first_vp;
+
+const char tt_wants_cpu_time_ = 1;
+
+/* Before the program's first event, after which no column can be added. */
+static __attribute__((constructor(102))) void record_cpu_time(void)
+{
+    tt_record_cpu_time();
+}
 
 static void *core_main(void *arg)
 {

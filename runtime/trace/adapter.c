@@ -68,6 +68,6 @@ tt_instant_t tt_adapter_load_time_(void)
 
 void tt_adapter_note_load(void)
 {
-    if (&tt_adapter_is_loaded_)
+    if (&tt_wants_cpu_time_)
         loaded = (tt_instant_t){tt_posix_ns(CLOCK_MONOTONIC), tt_posix_ns(CLOCK_THREAD_CPUTIME_ID)};
 }

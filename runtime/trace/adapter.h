@@ -29,11 +29,11 @@ typedef struct {
     uint64_t wall_ns, cpu_ns; /* CLOCK_MONOTONIC, and the thread's CPU time */
 } tt_instant_t;
 
-/* When the library was loaded; zeros in a process with no adapter. */
+/* When the library was loaded; zeros unless the next is defined. */
 tt_instant_t tt_adapter_load_time_(void);
 
-/* An adapter defines this, so that the library knows from its own start that CPU time will be asked for. */
-extern const char tt_adapter_is_loaded_ __attribute__((weak));
+/* The adapters and the runtime define this, so that the records have room for CPU time when they ask for it. */
+extern const char tt_wants_cpu_time_ __attribute__((weak));
 
 #pragma GCC visibility pop
 

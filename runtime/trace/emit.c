@@ -14,6 +14,7 @@
 
 /* A debugger that single-steps restarts a sequence for ever. */
 #define MOST_RESTARTS 64
+#define QUICK_DROPS 128
 #define WAIT_SLICE_NS 20000000
 
 typedef enum { APPENDED, RING_FULL, RINGS_HELD } outcome_t;
@@ -179,12 +180,38 @@ static bool append_patiently(tt_run_t *run, const tt_record_t *event, tt_ring_t 
     return false;
 }
 
+/* Only a ring's own CPU counts its drops, so that they need no atomic instruction. */
+static void count_drop(const tt_run_t *run, tt_ring_t *ring)
+{
+    const uint32_t spare = run->shape.ring_count - 1;
+    for (int tries = 0; !tt_settings.portable && ring != &run->lanes.rings[spare]; tries++) {
+        const uint32_t cpu = tt_rseq_cpu(tt_self.rseq);
+        if (cpu >= spare || tries == MOST_RESTARTS)
+            ring = &run->lanes.rings[spare];
+        else if (tt_rseq_count(tt_self.rseq, cpu, &run->lanes.rings[cpu].dropped))
+            return;
+    }
+    atomic_fetch_add_explicit(&ring->dropped, 1, memory_order_release);
+}
+
+/* A thread that drops events in quick succession may drop the next few without coming here. */
+static void drop(const tt_run_t *run, tt_ring_t *ring)
+{
+    count_drop(run, ring);
+    const uint64_t now = tt_clock_read(tt_settings.clock);
+    if (!tt_settings.portable && tt_settings.on_full == TT_ON_FULL_DROP &&
+        now - tt_self.dropped_at < tt_clock_moment(tt_settings.clock) / QUICK_DROPS / 16)
+        tt_thread_allow_drops(QUICK_DROPS);
+    tt_self.dropped_at = now;
+}
+
 void tt_emit(const tt_record_t *record)
 {
     tt_run_t *const run = tt_this_run;
     tt_ring_t *ring = NULL;
+    tt_thread_allow_drops(0);
     if (append(run, record, &ring) == APPENDED)
         return;
     if (tt_settings.on_full != TT_ON_FULL_BLOCK || !append_patiently(run, record, &ring))
-        atomic_fetch_add_explicit(&ring->dropped, 1, memory_order_release);
+        drop(run, ring);
 }

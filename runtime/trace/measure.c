@@ -16,7 +16,10 @@ _Static_assert(TT_MAX_COUNTER_REQUESTS == TT_MAX_COUNTER_ENTRIES, "run.json has 
 
 #define NARROW_COUNTERS ((TT_RECORD_NARROW - offsetof(tt_record_t, counters)) / sizeof(uint64_t))
 
+#define CPU_TIME_INTERVAL_NS 100000
+
 static const tt_counter_set_t *counter_set;
+static _Atomic bool samples_cpu_time;
 
 static void publish_note(uint32_t column, const char *note)
 {
@@ -28,7 +31,7 @@ uint32_t tt_measure_setup(void)
 {
     counter_set = tt_counters_setup(&(tt_counter_host_t){publish_note, tt_unwind_in_signal_handler, tt_say});
     tt_counter_set_t longer;
-    const bool will_grow = &tt_adapter_is_loaded_ && tt_counters_offer_cpu_time(&longer);
+    const bool will_grow = &tt_wants_cpu_time_ && tt_counters_offer_cpu_time(&longer);
     return counter_set->columns + will_grow > NARROW_COUNTERS ? TT_RECORD_WIDE : TT_RECORD_NARROW;
 }
 
@@ -54,7 +57,7 @@ void tt_measure_after_fork(void)
 
 bool tt_measure_is_plain(void)
 {
-    return counter_set->columns == 0 && tt_settings.grain == TT_GRAIN_CALL_SITE;
+    return counter_set->columns == samples_cpu_time && tt_settings.grain == TT_GRAIN_CALL_SITE;
 }
 
 uint64_t tt_measure_site(tt_name_t name, const void *address)
@@ -67,9 +70,41 @@ uint64_t tt_measure_site(tt_name_t name, const void *address)
     return site ? site : tt_site_of(address, &tt_self.sites);
 }
 
+/* The rare reads are kept for the events that bound a stretch of work. The critical path also cuts a unit where it
+ * creates, wakes or depends on a VP. */
+static bool bounds_work(uint32_t type)
+{
+    return type == TT_WORK_START || type == TT_WORK_END || type == TT_BEGIN || type == TT_END || type == TT_VP_CREATE ||
+           type == TT_UNBLOCK || type == TT_DEPEND;
+}
+
+/* By the rate of the run's clock so far. */
+static uint64_t cpu_time_interval(uint64_t now)
+{
+    const tt_sync_t start = tt_this_run->header->identity.start;
+    return (uint64_t)((double)(now - start.ticks) / (double)(tt_host_ns() - start.ns + 1) * CPU_TIME_INTERVAL_NS);
+}
+
+/* Also sets how long the fast path may go on. While a reading is owed, it is no time at all. */
+static bool cpu_time_is_due(uint32_t type)
+{
+    if (!samples_cpu_time && !tt_this_run->lanes.fast_cpus)
+        return false;
+    const uint64_t now = tt_clock_read(tt_settings.clock);
+    if (!samples_cpu_time) {
+        tt_self.cpu_time_due = now + tt_clock_moment(tt_settings.clock); /* the column may yet be added */
+        return false;
+    }
+    if (now <= tt_self.cpu_time_due || !bounds_work(type))
+        return false;
+    tt_self.cpu_time_due = now + cpu_time_interval(now);
+    return true;
+}
+
 void tt_measure_event(tt_record_t *record)
 {
-    record->kind |= tt_counters_sample(tt_kind_type(record->kind), record->counters) << TT_KIND_MEASURED_SHIFT;
+    const bool with_cpu_time = cpu_time_is_due(tt_kind_type(record->kind));
+    record->kind |= tt_counters_sample(with_cpu_time, record->counters) << TT_KIND_MEASURED_SHIFT;
 }
 
 /* The entry goes first, since the collector may fix the heading at any moment, with or without the new column. */
@@ -83,7 +118,8 @@ static void add_cpu_time(void)
     publish_entries(&longer, columns);
     if (atomic_compare_exchange_strong(&tt_this_run->header->counter_columns, &columns, longer.columns)) {
         tt_counters_add_cpu_time();
-        __atomic_store_n(&tt_this_run->lanes.fast_cpus, 0, __ATOMIC_RELEASE);
+        samples_cpu_time = true;
+        tt_self.cpu_time_due = 0;
     } else {
         publish_entries(counter_set, counter_set->columns);
     }

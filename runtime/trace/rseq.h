@@ -1,13 +1,16 @@
 /* Appending to a CPU's ring inside a restartable sequence: the kernel abandons the sequence if the thread is
  * preempted, moved or signalled before the final store. Each architecture's file defines:
  *
- * tt_rseq_append(area, lanes, kind, tid, ids, payload)
+ * tt_rseq_append(area, lanes, kind, tid, ids, payload, due)
  *     The usual event, whole: finds the ring, checks its `limit` and that it owes no gap, and stamps and stores a
- *     narrow record without counters.
+ *     narrow record without counters. It gives up if the stamp is past *due.
  * tt_rseq_append_record(area, cpu, head_word, head, slot, record, record_bytes)
  *     Any record, if the thread is on `cpu` and *head_word is still `head`. If its `ticks` is 0, stamps it.
  *
  * Both return the record's ticks, or 0 when nothing was committed.
+ *
+ * tt_rseq_count(area, cpu, word)
+ *     Adds 1 to a word that only `cpu` writes. False if the thread is not on it, or was interrupted.
  *
  * tt_swap_own(word, old, new)
  *     Compare and exchange, for a word that only this thread and its signal handlers use.

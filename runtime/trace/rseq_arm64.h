@@ -9,12 +9,14 @@
     "isb\n"                                                                                                            \
     "mrs %[ticks], cntvct_el0\n"
 
-/* Release: the collector must see the record before the head. The word before label 4 is the signature that glibc
- * registered. */
+/* Release: the collector must see the record before the head. */
 #define TT_RSEQ_COMMIT(size)                                                                                           \
     "str %[ticks], [%[slot]]\n"                                                                                        \
     "add x15, %[head], " size "\n"                                                                                     \
-    "stlr x15, [%[ring]]\n"                                                                                            \
+    "stlr x15, [%[ring]]\n" TT_RSEQ_LEAVE
+
+/* The word before label 4 is the signature that glibc registered. */
+#define TT_RSEQ_LEAVE                                                                                                  \
     "2: b 9f\n"                                                                                                        \
     ".inst 0xd428bc00\n"                                                                                               \
     "4: mov %[ticks], 0\n"                                                                                             \
@@ -23,7 +25,7 @@
 /* Acquire, twice: we must see the run that `fast_cpus` announces, and the room that `limit` does. */
 static inline __attribute__((always_inline)) uint64_t tt_rseq_append(struct rseq *area, const tt_lanes_t *lanes,
                                                                      uint32_t kind, uint32_t tid, tt_pair_t ids,
-                                                                     tt_pair_t payload)
+                                                                     tt_pair_t payload, const uint64_t *due)
 {
     uint64_t ticks, ring, slot, head;
     // clang-format off
@@ -55,10 +57,12 @@ static inline __attribute__((always_inline)) uint64_t tt_rseq_append(struct rseq
                          "stp %w[tid], %w[kind], [%[slot], 8]\n"
                          "stp %q[ids], %q[payload], [%[slot], 16]\n"
                          TT_RSEQ_STAMP
+                         "cmp %[ticks], %[due]\n"
+                         "b.hi 4f\n"
                          TT_RSEQ_COMMIT("64")
                          : [ticks] "=&r"(ticks), [ring] "=&r"(ring), [slot] "=&r"(slot), [head] "=&r"(head)
                          : [area] "r"(area), [lanes] "r"(lanes), [kind] "r"(kind), [tid] "r"(tid), [ids] "w"(ids),
-                           [payload] "w"(payload), TT_RSEQ_OFFSETS
+                           [payload] "w"(payload), [due] "r"(*due), TT_RSEQ_OFFSETS
                          : "x14", "x15", "cc", "memory");
     // clang-format on
     return ticks;
@@ -96,6 +100,25 @@ static inline uint64_t tt_rseq_append_record(struct rseq *area, uint32_t cpu, _A
                          : "x15", "v0", "v1", "cc", "memory");
     // clang-format on
     return ticks;
+}
+
+static inline bool tt_rseq_count(struct rseq *area, uint32_t cpu, _Atomic uint64_t *word)
+{
+    uint64_t total;
+    // clang-format off
+    __asm__ __volatile__(TT_RSEQ_ENTER
+                         "ldr w15, [%[area], 4]\n"
+                         "cmp w15, %w[cpu]\n"
+                         "b.ne 4f\n"
+                         "ldr %[ticks], [%[word]]\n"
+                         "add %[ticks], %[ticks], 1\n"
+                         "stlr %[ticks], [%[word]]\n"
+                         TT_RSEQ_LEAVE
+                         : [ticks] "=&r"(total)
+                         : [area] "r"(area), [cpu] "r"(cpu), [word] "r"(word)
+                         : "x15", "cc", "memory");
+    // clang-format on
+    return total != 0;
 }
 
 static inline bool tt_swap_own(_Atomic uint64_t *word, uint64_t old, uint64_t new)

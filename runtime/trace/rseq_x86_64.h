@@ -9,12 +9,14 @@
     "shlq $32, %%rdx\n"                                                                                                \
     "orq %%rdx, %%rax\n"
 
-/* Stores keep their order here, so the collector sees the record before the head. The bytes before label 4 are the
- * signature that glibc registered, inside an undefined instruction. */
+/* Stores keep their order here, so the collector sees the record before the head. */
 #define TT_RSEQ_COMMIT(next_head)                                                                                      \
     "movq %%rax, (%[slot])\n"                                                                                          \
     "leaq " next_head ", %%rdx\n"                                                                                      \
-    "movq %%rdx, (%[ring])\n"                                                                                          \
+    "movq %%rdx, (%[ring])\n" TT_RSEQ_LEAVE
+
+/* The bytes before label 4 are the signature that glibc registered, inside an undefined instruction. */
+#define TT_RSEQ_LEAVE                                                                                                  \
     "2:\n"                                                                                                             \
     ".pushsection .text.ticktrail_rseq, \"ax\"\n"                                                                      \
     ".byte 0x0f, 0xb9, 0x3d\n"                                                                                         \
@@ -25,7 +27,7 @@
 
 static inline __attribute__((always_inline)) uint64_t tt_rseq_append(struct rseq *area, const tt_lanes_t *lanes,
                                                                      uint32_t kind, uint32_t tid, tt_pair_t ids,
-                                                                     tt_pair_t payload)
+                                                                     tt_pair_t payload, const uint64_t *due)
 {
     uint64_t ticks, ring, slot, head;
     // clang-format off
@@ -54,10 +56,12 @@ static inline __attribute__((always_inline)) uint64_t tt_rseq_append(struct rseq
                          "movups %[ids], 16(%[slot])\n"
                          "movups %[payload], 32(%[slot])\n"
                          TT_RSEQ_STAMP
+                         "cmpq %[due], %%rax\n"
+                         "ja 4f\n"
                          TT_RSEQ_COMMIT("64(%[head])")
                          : "=&a"(ticks), [ring] "=&r"(ring), [slot] "=&r"(slot), [head] "=&r"(head)
                          : [area] "r"(area), [lanes] "r"(lanes), [tid] "x"(tid), [kind] "r"(kind), [ids] "x"(ids),
-                           [payload] "x"(payload), TT_RSEQ_OFFSETS
+                           [payload] "x"(payload), [due] "m"(*due), TT_RSEQ_OFFSETS
                          : "rdx", "cc", "memory");
     // clang-format on
     return ticks;
@@ -94,6 +98,22 @@ static inline uint64_t tt_rseq_append_record(struct rseq *area, uint32_t cpu, _A
                          : "rdx", "xmm0", "cc", "memory");
     // clang-format on
     return ticks;
+}
+
+static inline bool tt_rseq_count(struct rseq *area, uint32_t cpu, _Atomic uint64_t *word)
+{
+    uint64_t counted;
+    // clang-format off
+    __asm__ __volatile__(TT_RSEQ_ENTER
+                         "cmpl %[cpu], 4(%[area])\n"
+                         "jne 4f\n"
+                         "incq (%[word])\n"
+                         TT_RSEQ_LEAVE
+                         : "=&a"(counted)
+                         : [area] "r"(area), [cpu] "r"(cpu), [word] "r"(word)
+                         : "cc", "memory");
+    // clang-format on
+    return counted != 0;
 }
 
 /* One instruction cannot be interrupted, so it needs no lock. */

@@ -40,9 +40,11 @@ void tt_thread_sync(uint64_t gate)
         tt_self.rseq = area ? area : &no_rseq;
         tt_self.current = (tt_pair_t){0};
         tt_self.depth = 0;
+        tt_self.cpu_time_due = 0;
         give_back();
     }
     tt_self.recorded = tt_recorded_types(tt_gate_detail(gate)) & ~(tt_run_takes_locks() ? 0 : TT_LOCK_TYPES);
+    tt_thread_allow_drops(0);
     atomic_signal_fence(memory_order_seq_cst); /* a handler must not take the fast path before this */
     tt_self.gate = gate;
 }

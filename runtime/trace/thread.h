@@ -18,11 +18,15 @@
 
 typedef struct {
     tt_pair_t current; /* VP and unit */
-    uint64_t gate;     /* the run's gate when the next four were set */
+    uint64_t gate;     /* the run's gate when the next five were set */
     struct rseq *rseq;
     const tt_range_t *sites; /* the module of the last site */
     uint64_t recorded;       /* bit N: type N is recorded */
+    uint64_t quick;          /* the same, but none while `drops_left` lasts */
+    uint64_t cpu_time_due;   /* after this tick an event takes the slow path, which may read the thread's CPU time */
     uint32_t tid;
+    uint32_t drops_left; /* that need no look at the clock, or for a collector */
+    uint64_t dropped_at; /* the tick of the last drop that had one */
 
     uint32_t depth;
     uint32_t claims; /* rings that it holds or is after */
@@ -51,6 +55,12 @@ static inline uint64_t tt_thread_take_id(void)
     const uint64_t ids = atomic_load_explicit(&tt_self.ids, memory_order_relaxed);
     return ids & TT_ID_BLOCK_MOST && tt_swap_own(&tt_self.ids, ids, ids + TT_ID_BLOCK_MOST) ? ids >> TT_ID_BLOCK_BITS
                                                                                             : 0;
+}
+
+static inline void tt_thread_allow_drops(uint32_t count)
+{
+    tt_self.drops_left = count;
+    tt_self.quick = count ? 0 : tt_self.recorded;
 }
 
 static inline bool tt_thread_enter_is_deep(void)

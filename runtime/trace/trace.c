@@ -79,18 +79,54 @@ static __attribute__((noinline)) void record_slowly(uint32_t kind, tt_pair_t ids
     errno = saved;
 }
 
+INLINE bool is_shallow(uint32_t type)
+{
+    return !(type == TT_WORK_START && tt_thread_enter_is_deep()) && !(type == TT_WORK_END && tt_thread_leave_is_deep());
+}
+
+INLINE void follow_unit(uint32_t type, tt_pair_t ids)
+{
+    if (type == TT_WORK_START)
+        tt_thread_enter_shallow(ids);
+    else if (type == TT_WORK_END)
+        tt_thread_leave_shallow();
+}
+
+/* Whether the thread's own state is up to date, and has `type` among these of its `types`. */
+INLINE bool is_in_step(const tt_header_t *header, const uint64_t *types, uint32_t type)
+{
+    return header && atomic_load_explicit(&header->gate, memory_order_relaxed) == tt_self.gate && (*types >> type & 1);
+}
+
+/* With no collector, a full ring is how a program spends most of its life. */
+INLINE bool drop_quickly(const tt_run_t *run, const tt_header_t *header, uint32_t type)
+{
+    const uint32_t left = tt_self.drops_left, cpu = tt_rseq_cpu(tt_self.rseq);
+    if (!left || !is_in_step(header, &tt_self.recorded, type) || !is_shallow(type) ||
+        cpu + UINT64_C(1) >= run->shape.ring_count)
+        return false;
+    tt_ring_t *const ring = &run->lanes.rings[cpu];
+    if (tt_ring_has_room(ring, atomic_load_explicit(&ring->head, memory_order_relaxed), run->lanes.ring_bytes) ||
+        !tt_rseq_count(tt_self.rseq, cpu, &ring->dropped))
+        return false;
+    tt_self.drops_left = left - 1;
+    return true;
+}
+
+static __attribute__((noinline)) void drop_or_record(uint32_t kind, tt_pair_t ids, tt_pair_t arg_and_address)
+{
+    const tt_run_t *const run = tt_this_run;
+    if (drop_quickly(run, __atomic_load_n(&run->header, __ATOMIC_RELAXED), tt_kind_type(kind)))
+        follow_unit(tt_kind_type(kind), ids);
+    else
+        record_slowly(kind, ids, arg_and_address);
+}
+
 static __attribute__((noinline, cold)) void look_for_collector(uint64_t now)
 {
     const int saved = errno;
     tt_link_check(now);
     errno = saved;
-}
-
-/* Whether the thread's own state is up to date, and says that `type` is recorded. */
-INLINE bool is_in_step(const tt_header_t *header, uint32_t type)
-{
-    return header && atomic_load_explicit(&header->gate, memory_order_relaxed) == tt_self.gate &&
-           (tt_self.recorded >> type & 1);
 }
 
 /* `type` is a constant in each copy of this, but for the scheduler's events that need no more than recording. */
@@ -103,21 +139,20 @@ INLINE void record_quickly(uint32_t type, tt_pair_t given, tt_name_t name, const
     const tt_range_t *const module = __atomic_load_n(&tt_self.sites, __ATOMIC_RELAXED);
     const uint32_t kind = tt_kind(type, name);
     const tt_pair_t payload = {arg, (uintptr_t)address};
-    const bool is_usual = is_in_step(header, type) && (!has_site || tt_range_holds(module, address)) &&
-                          !(type == TT_WORK_START && tt_thread_enter_is_deep()) &&
-                          !(type == TT_WORK_END && tt_thread_leave_is_deep());
+    static const uint64_t never = UINT64_MAX;
+    const bool is_instant = __builtin_constant_p(type) && (type == TT_MARK || type == TT_VALUE);
+    const bool is_usual =
+        is_in_step(header, &tt_self.quick, type) && (!has_site || tt_range_holds(module, address)) && is_shallow(type);
     const uint64_t ticks = UNLIKELY(!is_usual)
                                ? 0
                                : tt_rseq_append(tt_self.rseq, &run->lanes, kind, tt_self.tid, ids,
-                                                payload + (tt_pair_t){0, has_site ? module->to_site : 0});
+                                                payload + (tt_pair_t){0, has_site ? module->to_site : 0},
+                                                is_instant ? &never : &tt_self.cpu_time_due);
     if (UNLIKELY(!ticks)) {
-        record_slowly(kind, given, payload);
+        drop_or_record(kind, given, payload);
         return;
     }
-    if (type == TT_WORK_START)
-        tt_thread_enter_shallow(ids);
-    else if (type == TT_WORK_END)
-        tt_thread_leave_shallow();
+    follow_unit(type, ids);
     if (UNLIKELY(ticks > atomic_load_explicit(&header->lease, memory_order_relaxed)))
         look_for_collector(ticks);
 }

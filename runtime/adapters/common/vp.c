@@ -1,7 +1,7 @@
 #include "runtime/adapters/common/vp.h"
 
 PER_THREAD struct adapter_thread tt_adapter_thread_;
-const char tt_adapter_is_loaded_ = 1;
+const char tt_wants_cpu_time_ = 1;
 
 tt_name_t request_name(struct request *request)
 {
