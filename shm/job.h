@@ -16,7 +16,7 @@
 #define TT_JOB_KEY_VARIABLE "TICKTRAIL_JOB_KEY_"
 
 typedef struct {
-    pid_t standby; /* the process that takes over if the collector dies */
+    pid_t collector, standby; /* the latest, and the process that takes over if that dies */
 } tt_journal_head_t;
 
 #endif

@@ -67,7 +67,7 @@ static stitched_run_t *run_of(stitch_t *stitch, line_t line)
     for (size_t tried = 0; tried < stitch->runs.count; tried++, stitch->latest++) {
         stitch->latest = stitch->latest < stitch->runs.count ? stitch->latest : 0;
         stitched_run_t *const run = &stitch->runs.items[stitch->latest];
-        if (strncmp(run->name, quote + 1, length) == 0 && !run->name[length])
+        if (strncmp(run->name, quote + 1, length) == 0 && strlen(run->name) == length)
             return run;
     }
     VECTOR_PUSH(&stitch->runs, (stitched_run_t){.name = xstrndup(quote + 1, length)});

@@ -197,15 +197,19 @@ bool collector_start(collector_t *collector, const capture_t *capture)
     return false;
 }
 
-/* Once the collector is gone, its standby is our child. 0 if there is none. */
+static bool is_our_child(pid_t pid)
+{
+    siginfo_t info;
+    return pid > 0 && waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+/* Once the collector is gone, its standby is our child, and may already have one of its own. 0 if there is none. */
 static pid_t standby_of(const collector_t *collector)
 {
-    tt_journal_head_t head = {0};
-    siginfo_t info;
-    return pread(collector->journal, &head, sizeof head, 0) == sizeof head && head.standby > 0 &&
-                   waitid(P_PID, (id_t)head.standby, &info, WEXITED | WNOHANG | WNOWAIT) == 0
-               ? head.standby
-               : 0;
+    tt_journal_head_t head;
+    if (pread(collector->journal, &head, sizeof head, 0) != sizeof head)
+        return 0;
+    return is_our_child(head.collector) ? head.collector : is_our_child(head.standby) ? head.standby : 0;
 }
 
 static void dismiss_standby(const collector_t *collector)

@@ -89,6 +89,10 @@ run_t *run_new(runs_t *runs, int segment, const peer_t *peer, int connection, ui
     run->program = label_new("name", program ? program : "program");
     free(program);
     run->at = checkpoint_load(&run->source);
+    if (*run->at->name && run->at->filed.formats) { /* a predecessor's, which must count before any new one begins */
+        run->overhead_bytes = store_overhead(&runs->store, 1, 1);
+        runs->store.captured_bytes += run->overhead_bytes + run->at->filed.bytes;
+    }
     run->until_ticks = UINT64_MAX;
     run->interval_ns = WATCHED_INTERVAL_NS;
     steal_refresh(&runs->steal, tt_host_ns());
@@ -202,7 +206,6 @@ static void begin(run_t *run, uint64_t now_ns)
     run->phase = PHASE_FLOWING;
     if (*run->at->name && resume(run)) {
         log_note("%s continues", run->at->name);
-        run->runs->store.captured_bytes += run->at->filed.bytes;
         sink_recall_removed(&run->sink);
         checkpoint_commit(&run->source, run->at); /* the predecessor may have gone before it freed the room */
     } else {

@@ -67,9 +67,14 @@ static _Noreturn void stand_by(char *const *arguments, pid_t collector, int spar
 
 pid_t standby_start(char *const *arguments)
 {
-    tt_journal_head_t *const head = mmap(NULL, sizeof *head, PROT_READ | PROT_WRITE, MAP_SHARED, TT_JOURNAL_FD, 0);
+    tt_journal_head_t *head = MAP_FAILED;
+    errno = EFBIG; /* `ulimit -f 0` leaves the journal empty */
+    if (lseek(TT_JOURNAL_FD, 0, SEEK_END) >= (off_t)sizeof *head)
+        head = mmap(NULL, sizeof *head, PROT_READ | PROT_WRITE, MAP_SHARED, TT_JOURNAL_FD, 0);
     const pid_t collector = getpid();
     const int spare = fcntl(TT_JOURNAL_FD, F_DUPFD_CLOEXEC, 0);
+    if (head != MAP_FAILED)
+        head->collector = collector;
     /* The kernel stores the pid, so there is never a standby that the launcher does not know of. */
     const long pid = head == MAP_FAILED
                          ? -1

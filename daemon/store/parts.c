@@ -90,7 +90,7 @@ static checkpoint_t *read_ledger(int folder, const char *name)
     checkpoint_t *const ledger = xcalloc(1, TT_CHECKPOINT_BYTES(TT_MAX_RINGS));
     const ssize_t length = read(fd, ledger, TT_CHECKPOINT_BYTES(TT_MAX_RINGS));
     close(fd);
-    if (length >= (ssize_t)TT_CHECKPOINT_BYTES(1) && ledger->filed.began)
+    if (length >= (ssize_t)TT_CHECKPOINT_BYTES(1) && ledger->filed.began && ledger->filed.state == RUN_RUNNING)
         return ledger;
     free(ledger);
     return NULL;

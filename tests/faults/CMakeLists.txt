@@ -12,19 +12,24 @@ endforeach()
 # So that it calls its own copy, whatever else is loaded.
 target_link_options(plugin-ticktrail-static PRIVATE LINKER:--exclude-libs,ALL)
 
+add_library(nfs_flock MODULE nfs_flock.c)
+
 tt_test_program(ring_walk ring_walk.c LIBS ticktrail tt-daemon-source)
 tt_test_program(encode_randomly encode_randomly.c LIBS tt-daemon-encode PkgConfig::CJSON)
 
 # fuzz.py builds this with clang; here it is only kept compiling, and known to clang-tidy.
-add_library(fuzz_collector OBJECT fuzz_collector.c)
+add_library(fuzz_collector OBJECT fuzz_collector.c fuzz_parsers.c)
 target_link_libraries(fuzz_collector PRIVATE tt-daemon-server)
 
-foreach(name disk properties readers restarts rubbish)
+foreach(name disk jobs properties readers restarts rubbish tampering)
   tt_python_test(${name} LABELS sanitize)
 endforeach()
-foreach(name fuzz models programs surroundings users)
+foreach(name fuzz models nfs programs surroundings users)
   tt_python_test(${name})
 endforeach()
 if(Python3_FOUND)
-  tt_test(soak COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/soak.py --apps 10 --kills 24 --seed 1)
+  foreach(kind bare private)
+    tt_test(soak_${kind} COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/soak.py --collector ${kind} --apps 10
+                                 --kills 24 --share 0.3 --seed 1)
+  endforeach()
 endif()

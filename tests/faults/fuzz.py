@@ -1,5 +1,6 @@
-"""Fuzzes the collector's handshake, segment and requests."""
+"""Fuzzes what the collector and its clients parse. With TT_FUZZ_SECONDS, all targets run side by side for that long."""
 
+import os
 import struct
 
 import fuzzing
@@ -19,17 +20,61 @@ def resumed():
     return bytes(damage)
 
 
+STREAM = (b'{"type":"run_start","ts":0,"name":"a","run":"a.0"}\n'
+          b'{"type":"run_info","id":"0123456789abcdef","program":"a","run":"a.0"}\n'
+          b'{"type":"mark","core":0,"seq":0,"ts":5,"arg":1,"run":"a.0"}\n'
+          b'{"type":"lost","core":0,"seq":0,"ts":4,"name":"reader","arg":3,"run":"a.0"}\n')
+END = b'{"type":"run_end","ts":9,"name":"exited","arg":3,"run":"a.0"}\n'
+STATUS = (b'{"runs":[{"ring_fill":0.5,"lag_ns":7}],"sink":{"healthy":true},"disk":{"used":1},'
+          b'"totals":{"runs":1,"lost_to":{"ring":2}}}\n')
+JOURNAL = (b'{"id":"1","command":["a"]}\0\0/out/a.0\0\0{"untraced":"why","key":"2"}\0'
+           b'\0{"ended":{"folder":"/out/a.0","events":3,"lost_to":{"ring":1}},"captured_bytes":9,"key":"3"}\0')
+FOLDER = (b'{"state":"running","run":"a.0","program":"a","pid":1,"formats":["csv","jsonl"],"counters":[{"name":"c"}]}\f'
+          b'type,core,seq,ts,tid,vp,unit,name,site,arg\nrun_start,,,0,,,,a,,\nlost,0,0,4,,,,ring,,3\n\f'
+          b'{"type":"run_start","ts":0,"name":"a"}\n{"type":"lost","core":0,"seq":0,"ts":4,"name":"ring","arg":3}\n')
+BEGAN, LEDGER_BYTES = 224, 576  # in checkpoint_t
+LEDGER = bytes(BEGAN) + b"\1" + bytes(LEDGER_BYTES - BEGAN - 1)
+
+# Each has its seeds, its runs in the short test, and its longest input.
+TARGETS = {"handshake": ([b"tcktrail" + struct.pack("II", 1, 1) + b"w", REQUESTS[0]], 1500, 64),
+           "segment": ([bytes(256), bytes(DAMAGE_BYTES), resumed()], 1500, DAMAGE_BYTES),
+           "request": (REQUESTS, 1500, 512),
+           "values": ([b"1.5 GiB", b"250ms", b"3-7", b">=18446744073709551615", b"csv,jsonl"], 20000, 80),
+           "names": ([b"r0000003Gw00a.", b"run-0-12-345-6", b"events.3.csv.zst", b".events.csv.zst.tmp", b".ledger.2",
+                      b"7 (a) b) S 1 7 7 0 -1 4 0 0 0 0 0 0 0 0 20 0 1 0 99 1", "é€😀".encode()], 20000, 200),
+           "stitch": ([STREAM + END, STREAM + STREAM + END], 10000, 1024),
+           "reply": ([STATUS, b'{"error":"no"}\n'], 3000, 512),
+           "journal": ([JOURNAL], 5000, 512),
+           "recovery": ([FOLDER, FOLDER + b"\f\f" + LEDGER, FOLDER + b"\f\f" + LEDGER + b"\f" + LEDGER], 500, 2048)}
+
+
 class Fuzz(fuzzing.Case):
-    def test_no_client_crashes_the_collector(self):
-        daemon = [path for path in (harness.SOURCE / "daemon").rglob("*.c") if path.name != "main.c"]
-        self.build([*daemon, *harness.SOURCE.glob("base/*.c"), *harness.SOURCE.glob("shm/*.c"),
-                    harness.SOURCE / "tests/faults/fuzz_collector.c"],
+    def test_no_input_crashes_the_collector_or_its_clients(self):
+        patterns = ("daemon/*/*.c", "base/*.c", "shm/*.c", "cli/control/*.c", "tests/faults/fuzz_*.c")
+        self.build([path for pattern in patterns for path in harness.SOURCE.glob(pattern)],
                    ["libcjson", "liburing", "libacl", "libsystemd"])
-        for target, seeds, most in (("handshake", [b"tcktrail" + struct.pack("II", 1, 1) + b"w", REQUESTS[0]], 64),
-                                    ("segment", [bytes(256), bytes(DAMAGE_BYTES), resumed()], DAMAGE_BYTES),
-                                    ("request", REQUESTS, 512)):
+        if "TT_FUZZ_SECONDS" in os.environ:
+            self.fuzz_all_for(os.environ["TT_FUZZ_SECONDS"])
+            return
+        for target, (seeds, runs, most) in TARGETS.items():
             with self.subTest(target):
-                self.fuzz(seeds, 1500, most, {"TT_FUZZ_TARGET": target})
+                self.fuzz(seeds, runs, most, {"TT_FUZZ_TARGET": target})
+
+    def fuzz_all_for(self, seconds):
+        fuzzers = {}
+        for target, (seeds, _, most) in TARGETS.items():
+            (self.dir / target).mkdir()
+            for index, seed in enumerate(seeds):
+                (self.dir / target / str(index)).write_bytes(seed)
+            with open(self.dir / f"{target}.log", "w") as log:
+                fuzzers[target] = self.start(self.dir / "fuzzer", f"-max_total_time={seconds}", f"-max_len={most}",
+                                             "-timeout=120", "-close_fd_mask=2", target, stderr=log,
+                                             env={"TT_FUZZ_TARGET": target})
+        for target, fuzzer in fuzzers.items():
+            with self.subTest(target):
+                status, log = fuzzer.wait(), (self.dir / f"{target}.log").read_text(errors="replace")
+                self.assertEqual(status, 0, log[-4000:])
+                print(target, log.splitlines()[-1], flush=True)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 #include "daemon/server/admission.h"
 #include "shm/handshake.h"
 #include "tests/check.h"
+#include "tests/faults/fuzz_parsers.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -125,15 +126,12 @@ static int lowest_free_descriptors(void)
     return ends[0] + ends[1];
 }
 
-static bool is_target(const char *name)
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     const char *const target = getenv("TT_FUZZ_TARGET");
     CHECK(target);
-    return strcmp(target, name) == 0;
-}
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
-{
+    if (fuzz_parser(target, data, size))
+        return 0;
     if (!server.io.backend) {
         options_t options = options_defaults;
         options.formats = 0;
@@ -141,9 +139,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         io_init(&server.io, IO_PLAIN);
     }
     const int free_before = lowest_free_descriptors();
-    const int segment = is_target("segment") ? make_segment(data, size) : make_segment(NULL, 0);
-    const int program = is_target("handshake") ? call(data, size, segment) : call(&hello, sizeof hello, segment);
-    const int reader = is_target("request") ? call(data, size, -1) : call(tail, strlen(tail), -1);
+    const int segment = !strcmp(target, "segment") ? make_segment(data, size) : make_segment(NULL, 0);
+    const int program = !strcmp(target, "handshake") ? call(data, size, segment) : call(&hello, sizeof hello, segment);
+    const int reader = !strcmp(target, "request") ? call(data, size, -1) : call(tail, strlen(tail), -1);
     turn();
     const int asker = call("{\"request\":\"status\"}\n", 21, -1);
     close(program);

@@ -172,6 +172,11 @@ static void enter_jail(long unused)
     CHECK(chroot(".") == 0);
 }
 
+static void become_user(long id)
+{
+    CHECK(setgid((gid_t)id) == 0 && setuid((uid_t)id) == 0);
+}
+
 static void limit_descriptors(long most)
 {
     CHECK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, most}) == 0);
@@ -196,7 +201,7 @@ static void take(const char *step)
                  {"exec", exec},       {"detach", detach},      {"busy-forks", fork_while_busy},
                  {"reuse", reuse},     {"inspect", inspect},    {"unshare", enter_namespaces},
                  {"churn", churn},     {"jail", enter_jail},    {"descriptors", limit_descriptors},
-                 {"serve", serve}};
+                 {"serve", serve},     {"user", become_user}};
     const size_t length = strcspn(step, "=\n");
     size_t i = 0;
     for (; strlen(steps[i].word) != length || strncmp(steps[i].word, step, length) != 0; i++)

@@ -1,12 +1,18 @@
-"""Runs many programs at once, and kills them and the collector at random. Afterwards every run must account for each
-event that its program counted, and the collector's memory and descriptors must be back where they began.
+"""Runs many programs at once, and kills them and the collector at random, in rounds. After each, every run must account
+for each event that its program counted.
 
-Without a descriptor store nobody holds the rings of a program that dies between two collectors. So a program is killed
-only once the collector has it, and the collector only once it has closed the runs of the dead."""
+Under `ticktrail run`, anything may be killed at any moment, and the closing summary must add up too. A bare collector
+has no descriptor store, so nobody holds the rings of a program that dies between two of them: there a program is killed
+only once the collector has it, and the collector only once it has closed the runs of the dead. Its memory and
+descriptors must end where they began."""
 
 import argparse
+import collections
+import json
 import random
+import shutil
 import signal
+import socket
 import struct
 import sys
 import time
@@ -16,72 +22,131 @@ import stage
 from harness import wait_for
 
 SLACK_KIB = 2048  # a spare page of the outboxes, the list of ended runs, and holes in the heap
+ROUND = 500  # kills; what a round writes is checked and removed before the next
 
 
 class Soak(stage.Case):
     def launch(self):
         # One in four has rings that overflow while the collector is away.
-        steps, env = ("trickle=10000", stage.SMALL_RINGS) if self.chance.random() < 0.25 else ("trickle=100000", {})
+        steps, env = ("trickle=5000", stage.SMALL_RINGS) if self.chance.random() < 0.25 else ("trickle=100000", {})
         process = self.start("puppet", "publish", steps, env=env)
         self.alive[process.pid] = process
 
-    def flowing(self):
-        return [run for run in self.status()["runs"] if run["pid"] in self.alive and run["events"]]
+    def count(self, pid):
+        try:
+            return struct.unpack("Q", (self.dir / f"count.{pid}").read_bytes())[0]
+        except (FileNotFoundError, struct.error):  # it is still starting
+            return 0
 
-    def end(self, run, how):
-        process = self.alive.pop(run["pid"])
+    def end(self, pid, how):
+        process = self.alive.pop(pid)
         process.send_signal(how)
         process.wait()
-        count = self.dir / f"count.{process.pid}"
-        self.gone[run["run"]] = ("died" if how == signal.SIGKILL else "exited", *struct.unpack("Q", count.read_bytes()))
-        count.unlink()
+        self.gone[pid].append(("died" if how == signal.SIGKILL else "exited", self.count(pid)))
+        (self.dir / f"count.{pid}").unlink()
 
-    def replace(self, collector):
-        wait_for(lambda: all(run.get("run") not in self.gone for run in self.status()["runs"]), "the dead to be filed")
-        collector.send_signal(self.chance.choice((signal.SIGKILL,) * 4 + (signal.SIGTERM,)))
+    def replace_program(self, pid):
+        how = self.chance.choice((signal.SIGKILL,) * 7 + (signal.SIGTERM,))
+        self.end(pid, how)
+        self.launch()
+        self.tally["programs killed"] += how == signal.SIGKILL
+
+    def kills(self):
+        return self.tally["programs killed"] + self.tally["collectors killed"]
+
+    def open_runs(self):
+        with socket.socket(socket.AF_UNIX) as connection:
+            connection.connect(str(self.socket))
+            connection.sendall(b'{"request":"status"}\n')
+            with connection.makefile("rb") as lines:
+                return json.loads(lines.readline())["runs"]
+
+    def flowing(self):
+        return [run["pid"] for run in self.open_runs() if run["pid"] in self.alive and run["events"]]
+
+    def replace_bare(self, collector):
+        wait_for(lambda: all(run["pid"] in self.alive for run in self.open_runs()), "the dead to be filed")
+        how = self.chance.choice((signal.SIGKILL,) * 4 + (signal.SIGTERM,))
+        collector.send_signal(how)
         collector.wait()
-        time.sleep(self.chance.random() * 0.2)
+        self.tally["collectors killed"] += how == signal.SIGKILL
+        time.sleep(self.chance.random() * 0.1)
         return self.collector()
 
-    def test_random_kills(self):
-        self.io, self.chance, self.alive, self.gone = options.io, random.Random(options.seed), {}, {}
+    def bare_round(self, until):
         collector = self.collector()
         before = stage.descriptors(collector.pid), stage.memory_kib(collector.pid)
         for _ in range(options.apps):
             self.launch()
-        for kill in range(options.kills):
-            time.sleep(self.chance.random() * 0.1)
-            # The last collector sees enough come and go for a leak to show.
-            if kill < options.kills * 0.75 and self.chance.random() < 0.3:
-                collector = self.replace(collector)
+        calm = until - (until - self.kills()) / 4  # the last collector sees enough come and go for a leak to show
+        while self.kills() < until:
+            if self.kills() < calm and self.chance.random() < options.share:
+                collector = self.replace_bare(collector)
             else:
-                run = self.chance.choice(wait_for(self.flowing, "a program"))
-                self.end(run, self.chance.choice((signal.SIGKILL,) * 3 + (signal.SIGTERM,)))
-                self.launch()
+                self.replace_program(self.chance.choice(wait_for(self.flowing, "a program")))
         while self.alive:
-            for run in wait_for(self.flowing, "the programs"):
-                self.end(run, signal.SIGTERM)
-
-        written = lost = 0
-        for name, (state, count) in self.gone.items():
-            totals = harness.account(self.whole(name, state))
-            self.assertIn(sum(totals) - count, (0, state == "died"), name)  # killed between recording and counting
-            written, lost = written + totals[0], lost + totals[1]
-        self.assertEqual(len(self.runs()), len(self.gone))
+            for pid in wait_for(self.flowing, "the programs"):
+                self.end(pid, signal.SIGTERM)
         wait_for(lambda: stage.descriptors(collector.pid) <= before[0], "the descriptors to be closed")
         wait_for(lambda: stage.memory_kib(collector.pid) < before[1] + SLACK_KIB, "the memory to be returned")
-        print(f"{len(self.gone)} runs add up: {written} written, {lost} lost. {self.log().count('listening on')} "
-              f"collectors. Descriptors and KiB: {before} before, "
-              f"{stage.descriptors(collector.pid), stage.memory_kib(collector.pid)} after.")
         self.stop(collector)
+        self.check_runs()
+
+    def private_round(self, until):
+        job = self.job()
+        for _ in range(options.apps):
+            self.launch()
+        while self.kills() < until:
+            time.sleep(self.chance.random() * 0.004)
+            if self.chance.random() < options.share:
+                self.kill_private(job)
+                self.tally["collectors killed"] += 1
+            else:
+                pid = self.chance.choice(list(self.alive))
+                wait_for(lambda: self.count(pid), "its first event")
+                self.replace_program(pid)
+        for pid in list(self.alive):
+            wait_for(lambda: self.count(pid), "its first event")
+            self.end(pid, signal.SIGTERM)
+        said = self.end_job(job)
+        runs, written, lost = self.check_runs()
+        self.assertIn(f"{runs} runs: {written:,} events, {lost:,} lost", said)
+        self.assertNotIn("untraced", said)
+
+    def check_runs(self):
+        runs, written, lost = self.runs(), 0, 0
+        for run in runs:
+            state, count = self.gone[harness.run_info(run)["pid"]].pop(0)
+            self.assertEqual(harness.run_info(run)["state"], state, run.name)
+            totals = harness.account(self.whole(run.name, state))
+            self.assertIn(sum(totals) - count, (0, state == "died"), run.name)  # killed between recording and counting
+            written, lost = written + totals[0], lost + totals[1]
+        self.assertEqual([pid for pid, left in self.gone.items() if left], [], "programs without a run")
+        self.tally.update({"runs": len(runs), "events written": written, "events counted as lost": lost})
+        shutil.rmtree(self.out)
+        return len(runs), written, lost
+
+    def test_random_kills(self):
+        self.io, self.chance, self.tally = options.io, random.Random(options.seed), collections.Counter()
+        while self.kills() < options.kills:
+            self.alive, self.gone = {}, collections.defaultdict(list)
+            until = min(self.kills() + ROUND, options.kills)
+            self.bare_round(until) if options.collector == "bare" else self.private_round(until)
+            print("all add up: " + ", ".join(f"{count:,} {what}" for what, count in self.tally.items()), flush=True)
+            self.doCleanups()
+            self.setUp()
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser("soak", description=__doc__)
-    parser.add_argument("--apps", type=int, default=100, help="programs at once (100)")
-    parser.add_argument("--kills", type=int, default=200, help="of programs and the collector together (200)")
+    parser.add_argument("--collector", choices=("private", "bare"), default="private",
+                        help="that of `ticktrail run` (the default), or a ticktraild by itself")
+    parser.add_argument("--apps", type=int, default=50, help="programs at once (50)")
+    parser.add_argument("--kills", type=int, default=1000,
+                        help="by SIGKILL, of programs and collectors together (1000); some SIGTERMs come on top")
+    parser.add_argument("--share", type=float, default=0.1, help="of the turns, those that go to the collector (0.1)")
     parser.add_argument("--seed", type=int, default=random.randrange(10**6))
-    parser.add_argument("--io", choices=("auto", "plain"), default="auto")
+    parser.add_argument("--io", choices=("auto", "plain"), default="auto", help="of a bare collector")
     options = parser.parse_args()
     print(f"seed {options.seed}", flush=True)
     del sys.argv[1:]

@@ -1,8 +1,10 @@
 """What the fault tests share: a program to steer, a live reader, and the checks that every run must pass."""
 
+import contextlib
 import ctypes
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -37,6 +39,17 @@ def memory_kib(pid):
     return figure(pid, "RssAnon")
 
 
+def children(pid, name):
+    """Those of that name which are alive."""
+    found = []
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+                if re.match(rf"\d+ \({name}\) [^ZX]", Path(f"/proc/{child}/stat").read_text()):
+                    found.append(int(child))
+    return found
+
+
 def freeze(process):
     process.send_signal(signal.SIGSTOP)
     os.waitid(os.P_PID, process.pid, os.WSTOPPED)
@@ -59,6 +72,33 @@ class Case(harness.Case):
         process = self.start(name, *steps, "serve", stdin=pipe, stdout=pipe, stderr=pipe, text=True, **options)
         self.done(process)
         return process
+
+    def job(self, *flags, **options):
+        """Starts a `ticktrail run` that lasts until end_job(). The programs that we start from now on go to it."""
+        with open(self.dir / "said", "w") as said:
+            job = self.start("ticktrail", "run", "--out", self.out, *flags, "sh", "-c", "echo $TICKTRAIL_SOCKET; cat",
+                             stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=said, text=True, **options)
+        self.env["TICKTRAIL_SOCKET"] = job.stdout.readline().strip()
+        self.addCleanup(job.wait, 60)  # so that it removes its socket
+        self.addCleanup(job.terminate)
+        return job
+
+    def end_job(self, job):
+        """Returns what it wrote to standard error."""
+        job.communicate(timeout=120)
+        said = (self.dir / "said").read_text()
+        self.assertEqual(job.returncode, 0, said)
+        return said
+
+    def private_collector(self, job):
+        """Waits until it has a standby. Returns the pids of both."""
+        return wait_for(lambda: [(collector, standby) for collector in children(job.pid, "ticktraild")
+                                 for standby in children(collector, "tt-standby")], "a collector with a standby")[0]
+
+    def kill_private(self, job, how=signal.SIGKILL):
+        collector, _ = self.private_collector(job)
+        os.kill(collector, how)
+        wait_for(lambda: collector not in children(job.pid, "ticktraild"), "the collector's end")
 
     def ask(self, puppet, step):
         print(step, file=puppet.stdin, flush=True)

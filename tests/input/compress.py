@@ -79,6 +79,14 @@ class Compress(harness.Case):
                 self.assertEqual(self.call("read_events", run).stdout, events)
                 shutil.rmtree(run)
 
+    def test_an_interruption_leaves_no_temporary_file(self):
+        harness.need(shutil.which("strace"), "strace")
+        run = self.make()
+        before = self.files(run)
+        self.call("strace", "-o", "strace.log", "-e", "inject=flock:signal=TERM:when=2", harness.program("ticktrail"),
+                  "compress", run, status=-15)
+        self.assertEqual(self.files(run), before)
+
     def test_two_copies_that_differ_are_both_kept(self):
         run = self.make()
         half = (run / "events.0.csv").read_bytes()[:5000]

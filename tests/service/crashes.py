@@ -1,6 +1,7 @@
 """Under a stand-in for systemd's descriptor store, a run that crashes the collector is given up, and no other."""
 
 import os
+import re
 import resource
 import signal
 import socket
@@ -92,6 +93,22 @@ class Store(Case):
         self.serving()
         wait_for(lambda: tell(poisoner, 1) and self.status()["refused"], "the refusal")
         self.assertIn("crashed the collector", poisoner.communicate()[1])
+
+    def test_the_names_of_a_full_store_fit_one_variable_and_old_names_still_work(self):
+        collector, app = self.serving(), self.app()
+        run = self.record(app, 100)
+        [(name, fd)] = self.store().items()
+        for unit in harness.SOURCE.glob("systemd/*/ticktraild.service.in"):
+            most = int(re.search(r"FileDescriptorStoreMax=(\d+)", unit.read_text())[1])
+            self.assertLess(len("LISTEN_FDNAMES=ticktraild.socket") + most * len(f":{name}"), 128 << 10)
+        kill(collector)
+        self.stored = {f"run-{os.getuid()}-{app.pid}-123456789012345-{os.fstat(fd).st_ino}": fd}
+        self.serving()
+        self.assertEqual(list(self.store()), [name])
+        tell(app, 100)
+        kill(app)
+        self.assertEqual(self.check(self.ended(run.name), "died"), list(range(200)))
+        wait_for(lambda: not self.store(), "the store to be empty")
 
     def test_kills_are_not_held_against_a_run(self):
         collector, app = self.serving(), self.app()

@@ -1,5 +1,6 @@
 """Rotation, and the disk cap."""
 
+import fcntl
 import json
 import shutil
 import subprocess
