@@ -26,12 +26,16 @@ static void print_remedies(const cJSON *totals, const cJSON *sink)
     const cJSON *const lost_to = cJSON_GetObjectItem(totals, "lost_to");
     const uint64_t events = json_count(totals, "events"), dropped = json_count(lost_to, "ring");
     const uint64_t stall = json_count(totals, "stall_ns"), wall = json_count(totals, "wall_ns");
-    if (json_count(sink, "disturbed") && !json_count(sink, "errors"))
-        message("leave a run's files alone until it has ended: some were removed or replaced, which lost %s events.",
-                format_count(json_count(lost_to, "disk")).text);
-    else if (json_count(lost_to, "disk") || !cJSON_IsTrue(cJSON_GetObjectItem(sink, "healthy")))
+    const uint64_t unwritten = json_count(lost_to, "disk");
+    if (json_count(sink, "errors") && (unwritten || !cJSON_IsTrue(cJSON_GetObjectItem(sink, "healthy"))))
         message("make room on the disk, or choose another with --out: writing failed (%s), which lost %s events.",
-                json_text(sink, "last_error"), format_count(json_count(lost_to, "disk")).text);
+                json_text(sink, "last_error"), format_count(unwritten).text);
+    else if (json_count(sink, "disturbed"))
+        message("leave a run's files alone until it has ended: some were removed or replaced, which lost %s events.",
+                format_count(unwritten).text);
+    else if (unwritten) /* only an earlier collector knew why */
+        message("%s events were lost to files that could not be written, or were removed.",
+                format_count(unwritten).text);
     if (is_over_one_percent(dropped, events))
         message("raise TICKTRAIL_RING_SIZE, set TICKTRAIL_ON_FULL=block, " LESS_DETAIL
                 ": full rings dropped %s events (%.1f%%).",

@@ -76,8 +76,8 @@ static void rejoin(client_t *client)
         run_wake(run);
         return;
     }
-    job_count_untraced(server, &client->peer, 0, "it closed its segment's descriptor before a collector had that");
-    if (tt_host_ns() >= server->clients.next_stray_ns) {
+    job_count_untraced(server, &client->peer, 0, "it could not make its rings, or closed their descriptor");
+    if (!server->options.is_private && tt_host_ns() >= server->clients.next_stray_ns) {
         log_warning("cannot collect from pid %d: it has closed its segment's descriptor", (int)client->peer.pid);
         server->clients.next_stray_ns = tt_host_ns() + 600 * TT_NS_PER_S;
     }

@@ -61,7 +61,7 @@ static bool dial_through_parent(int segment)
 
 static outcome_t dial(void)
 {
-    const int segment = tt_descriptor_is_ours(segment_file) ? segment_file->fd : -1;
+    const int segment = segment_file && tt_descriptor_is_ours(segment_file) ? segment_file->fd : -1;
     if (!tt_descriptor_adopt(&connection, socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0))) {
         say_once("cannot open a socket to the collector: ", strerrordesc_np(errno));
         return SETTLED;
@@ -156,6 +156,14 @@ void tt_link_check_at_exit(void)
         }
         syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = EXIT_PAUSE_NS}, NULL);
     }
+}
+
+/* A process that could not make its rings calls with empty hands, so that its job counts it as untraced. */
+static __attribute__((destructor)) void own_up_if_untraced(void)
+{
+    const bool is_untraced = !atomic_load(&tt_this_run->live) && tt_run_gate();
+    if (is_untraced && secure_getenv(TT_JOB_KEY_VARIABLE))
+        dial();
 }
 
 void tt_link_wake(void)

@@ -1,11 +1,12 @@
-"""Fuzzes what the collector and its clients parse. With TT_FUZZ_SECONDS, all targets run side by side for that long."""
+"""Fuzzes what the collector and its clients parse. Given seconds, all targets run side by side for that long."""
 
-import os
 import struct
+import sys
 
 import fuzzing
 import harness
 
+SECONDS = int(sys.argv.pop()) if sys.argv[-1].isdigit() else 0
 CHECKPOINT_CHOICE, CHECKPOINT, DAMAGE_BYTES = 832, 952, 1592  # in fuzz_collector.c's overlay
 
 REQUESTS = [b'{"request":"status"}\n', b'{"request":"set","run":"1","detail":"spans"}\n',
@@ -53,8 +54,8 @@ class Fuzz(fuzzing.Case):
         patterns = ("daemon/*/*.c", "base/*.c", "shm/*.c", "cli/control/*.c", "tests/faults/fuzz_*.c")
         self.build([path for pattern in patterns for path in harness.SOURCE.glob(pattern)],
                    ["libcjson", "liburing", "libacl", "libsystemd"])
-        if "TT_FUZZ_SECONDS" in os.environ:
-            self.fuzz_all_for(os.environ["TT_FUZZ_SECONDS"])
+        if SECONDS:
+            self.fuzz_all_for(SECONDS)
             return
         for target, (seeds, runs, most) in TARGETS.items():
             with self.subTest(target):

@@ -105,6 +105,10 @@ class Untraced(stage.Case):
             self.assertEqual([(entry["count"], "ulimit -n" in entry["cause"]) for entry in run_info(run)["untraced"]],
                              [(missing, True)])
 
+    def test_a_process_that_cannot_make_its_rings_is_counted(self):
+        result = self.trace("sh", "-c", f"{program('puppet')} mark=1; ulimit -f 1; {program('puppet')} mark=1")
+        self.assertIn("1 process untraced: it could not make its rings", result.stderr)
+
     def test_a_process_that_outlives_the_capture_is_counted(self):
         reader, writer = os.pipe()
         self.addCleanup(os.close, writer)
