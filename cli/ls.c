@@ -42,6 +42,7 @@ static cJSON *job_json(const stored_job_t *job)
     add_count(object, "bytes", true, stored_job_bytes(job));
     add_count(object, "events", !job->is_running, job->events);
     add_count(object, "lost", job->is_counted, job->lost);
+    add_count(object, "untraced", true, job->untraced);
     cJSON_AddItemToObject(object, "runs",
                           cJSON_CreateStringArray((const char *const *)job->runs.items, (int)job->runs.count));
     return object;
@@ -78,6 +79,8 @@ static void print_row(const stored_job_t *job, int runs_width)
         printf("  (pid %" PRIu64 ")", job->pid);
     if (job->repeat)
         printf("  (repeat %" PRIu64 ")", job->repeat);
+    if (job->untraced)
+        printf("  (%s of its processes untraced)", format_count(job->untraced).text);
     putchar('\n');
     free(runs);
     free(command);

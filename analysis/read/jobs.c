@@ -62,14 +62,25 @@ static stored_job_t new_job(const char *id, const cJSON *info, uint64_t run_star
                           .is_counted = true};
 }
 
+/* Each run has the whole job's count. */
+static uint64_t untraced_of(const cJSON *info)
+{
+    const cJSON *const causes = member(info, "untraced");
+    uint64_t count = 0;
+    for (const cJSON *cause = causes ? causes->child : NULL; cause; cause = cause->next)
+        count += count_of(member(cause, "count"));
+    return count;
+}
+
 static void add_totals(stored_job_t *job, const cJSON *info, uint64_t start_ns)
 {
     const cJSON *const totals = member(info, "totals");
     const char *const state = cJSON_GetStringValue(member(info, "state"));
     job->is_running |= state && strcmp(state, "running") == 0;
-    job->is_counted &= !job->is_running && is_count(member(totals, "lost"));
+    job->is_counted &= !job->is_running && is_count(member(totals, "lost")) && !cJSON_IsTrue(member(totals, "unknown"));
     job->events += count_of(member(totals, "written"));
     job->lost += count_of(member(totals, "lost"));
+    job->untraced = max_u64(job->untraced, untraced_of(info));
     job->first_ns = min_u64(job->first_ns, start_ns);
     job->last_ns = max_u64(job->last_ns, start_ns + count_of(member(totals, "wall_ns")));
 }

@@ -12,6 +12,7 @@ typedef struct {
     paths_t runs;
     uint64_t first_ns, last_ns; /* what its runs cover, on the wall clock */
     uint64_t events, lost;
+    uint64_t untraced; /* processes */
     bool is_running;
     bool is_counted; /* otherwise `last_ns`, `events` and `lost` are only lower bounds */
 } stored_job_t;

@@ -10,7 +10,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-/* Every run repeats it, and it reaches the collector as one argument. */
+/* Every run repeats it. */
 #define MOST_COMMAND_BYTES 4096
 
 /* False once the command has been cut. */
@@ -39,25 +39,24 @@ static void add_command(cJSON *words, const job_plan_t *plan)
         at += strlen(line + at) + 1;
 }
 
-identity_t identity_new(const job_plan_t *plan, uint32_t repeat)
+char *identity_new(const job_plan_t *plan, uint32_t repeat)
 {
     const uint64_t now_ns = tt_posix_ns(CLOCK_REALTIME);
     uint64_t id = 0;
     if (getrandom(&id, sizeof id, GRND_NONBLOCK) != sizeof id)
         id = now_ns ^ (uint64_t)getpid() << 40;
-    identity_t identity;
-    snprintf(identity.id, sizeof identity.id, "%016" PRIx64, id);
-    char start[24];
+    char name[17], start[24];
+    snprintf(name, sizeof name, "%016" PRIx64, id);
     snprintf(start, sizeof start, "%" PRIu64, now_ns);
     cJSON *const object = xchecked(cJSON_CreateObject());
-    cJSON_AddStringToObject(object, "id", identity.id);
+    cJSON_AddStringToObject(object, "id", name);
     add_command(cJSON_AddArrayToObject(object, "command"), plan);
     cJSON_AddStringToObject(object, "start_unix_ns", start);
     if (plan->pid)
         cJSON_AddNumberToObject(object, "pid", plan->pid);
     if (plan->repeat)
         cJSON_AddNumberToObject(object, "repeat", repeat);
-    identity.json = xchecked(cJSON_PrintUnformatted(object));
+    char *const json = xchecked(cJSON_PrintUnformatted(object));
     cJSON_Delete(object);
-    return identity;
+    return json;
 }

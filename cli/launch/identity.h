@@ -4,12 +4,7 @@
 
 #include "cli/launch/job.h"
 
-typedef struct {
-    char id[17];
-    char *json; /* to be freed */
-} identity_t;
-
-/* `repeat` counts from 1. */
-identity_t identity_new(const job_plan_t *plan, uint32_t repeat);
+/* A JSON object with a new id, to be freed. `repeat` counts from 1. */
+char *identity_new(const job_plan_t *plan, uint32_t repeat);
 
 #endif

@@ -1,6 +1,5 @@
 #include "cli/launch/job.h"
 
-#include "analysis/read/jobs.h"
 #include "analysis/read/stored_names.h"
 #include "base/alloc.h"
 #include "base/format.h"
@@ -16,7 +15,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -30,7 +28,6 @@ typedef struct {
 } launch_t;
 
 typedef struct {
-    identity_t identity;
     capture_t capture;
     family_t family;
     bool is_last;
@@ -113,7 +110,6 @@ static bool follow_command(launch_t *launch, attempt_t *attempt)
     family_t *const family = &attempt->family;
     command_t command = {.words = launch->plan.command};
     point_at_collector(launch, attempt);
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
     if (!command_fork(&command, &launch->environment, &launch->plan.user, &launch->signals))
         return false;
     witness_start(&launch->signals.witness);
@@ -133,18 +129,16 @@ static bool follow_command(launch_t *launch, attempt_t *attempt)
     return true;
 }
 
-static paths_t runs_of(const job_plan_t *plan, const identity_t *identity)
+/* The command may have removed some. */
+static paths_t runs_of(const cJSON *report)
 {
-    stored_jobs_t jobs = {0};
     paths_t runs = {0};
-    jobs_find(plan->out, &jobs);
-    for (size_t i = 0; i < jobs.count; i++) {
-        if (jobs.items[i].id && strcmp(jobs.items[i].id, identity->id) == 0) {
-            runs = jobs.items[i].runs;
-            jobs.items[i].runs = (paths_t){0};
-        }
+    const cJSON *folder = NULL;
+    cJSON_ArrayForEach(folder, cJSON_GetObjectItem(report, "folders"))
+    {
+        if (access(folder->valuestring, F_OK) == 0)
+            VECTOR_PUSH(&runs, xstrdup(folder->valuestring));
     }
-    jobs_free(&jobs);
     return runs;
 }
 
@@ -176,8 +170,9 @@ static void explain_silence(const job_plan_t *plan, int status)
 static void print_brief_summary(const job_plan_t *plan, const cJSON *totals)
 {
     const uint64_t runs = json_count(totals, "runs");
-    message("%s: %" PRIu64 " run%s, %s events, %s lost", plan->out, runs, runs == 1 ? "" : "s",
-            format_count(json_count(totals, "written")).text, format_count(json_count(totals, "lost")).text);
+    message("%s: %" PRIu64 " run%s, %s events, %s%s lost", plan->out, runs, runs == 1 ? "" : "s",
+            format_count(json_count(totals, "written")).text, json_count(totals, "unknown_runs") ? "at least " : "",
+            format_count(json_count(totals, "lost")).text);
 }
 
 static void conclude(launch_t *launch, const attempt_t *attempt)
@@ -195,7 +190,7 @@ static void conclude(launch_t *launch, const attempt_t *attempt)
     else
         summary_print(report);
     if (report && (plan->kernel || plan->is_profile) && strcasecmp(plan->format, "none") != 0)
-        outcome->runs = runs_of(plan, &attempt->identity);
+        outcome->runs = runs_of(report);
     if (outcome->runs.count)
         store_names(launch, &outcome->runs);
     if (!outcome->status && (!report || attempt->family.recording.has_failed))
@@ -203,7 +198,7 @@ static void conclude(launch_t *launch, const attempt_t *attempt)
     cJSON_Delete(report);
 }
 
-static capture_t capture_of(const job_plan_t *plan, const identity_t *identity)
+static capture_t capture_of(const job_plan_t *plan, const char *identity)
 {
     const uint64_t from_ns = tt_host_ns() + plan->delay_ns;
     return (capture_t){.out = plan->out,
@@ -211,16 +206,19 @@ static capture_t capture_of(const job_plan_t *plan, const identity_t *identity)
                        .from_ns = plan->delay_ns ? from_ns : 0,
                        .until_ns = plan->duration_ns ? from_ns + plan->duration_ns : 0,
                        .bytes = plan->max_bytes,
-                       .job = identity->json};
+                       .job = identity,
+                       .as_user = plan->user.is_other,
+                       .uid = plan->user.uid,
+                       .gid = plan->user.gid};
 }
 
 static void run_once(launch_t *launch, uint32_t repeat)
 {
     const job_plan_t *const plan = &launch->plan;
-    attempt_t attempt = {.identity = identity_new(plan, repeat),
+    char *const identity = identity_new(plan, repeat);
+    attempt_t attempt = {.capture = capture_of(plan, identity),
                          .family = {.signals = &launch->signals},
                          .is_last = repeat >= plan->repeat};
-    attempt.capture = capture_of(plan, &attempt.identity);
     paths_free(&launch->outcome.runs);
     launch->outcome.status = EXIT_FAILURE;
     const bool has_run = collector_start(&attempt.family.collector, &attempt.capture) &&
@@ -232,7 +230,7 @@ static void run_once(launch_t *launch, uint32_t repeat)
     }
     recording_stop(&attempt.family.recording);
     collector_clean_up(&attempt.family.collector);
-    free(attempt.identity.json);
+    free(identity);
 }
 
 static bool is_told_to_end(signals_t *signals)

@@ -1,6 +1,6 @@
 tt_test_program(signal_log signal_log.c)
 
-foreach(name signals inheritance)
+foreach(name signals inheritance jobs)
   tt_python_test(${name} LABELS sanitize)
 endforeach()
 tt_python_test(fuzz)
