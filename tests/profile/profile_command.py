@@ -50,7 +50,7 @@ class Commands(profiling.Case):
 
     def test_a_run_keeps_its_names(self):
         run = self.trace(self.build("gcc", "planted.c"), "futex", flags=["--kernel"]).run
-        self.assertTrue(any(b"run_planted" in path.read_bytes() for path in run.iterdir()))
+        self.assertIn("run_planted", self.call("zstd", "-dc", run / "symbols.tsv.zst").stdout)
 
     def test_kernel_events_join_an_instrumented_programs_and_rate_sets_the_samples(self):
         script = f"echo a 1 | {program('ticker')}; {self.build('gcc', 'planted.c')} futex"
