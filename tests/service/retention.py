@@ -141,6 +141,36 @@ class Cap(Case):
         wait_for(lambda: self.status()["totals"]["written"] >= 24 * 700, "the events")
         wait_for(lambda: self.status()["disk"]["removed_parts"] and self.status()["disk"]["used"] < 2 * MIB, "room")
 
+    def test_the_documents_of_many_quiet_runs_count_too(self):
+        self.collector("--max-disk", "1M")
+        for app in [self.app() for _ in range(60)]:
+            tell(app, 1)
+        status = wait_for(lambda: (now := self.status())["refused"] + now["totals"]["runs"] == 60 and now, "all runs")
+        self.assertLess(status["totals"]["runs"] * 5 * 4096, 1 << 20)
+        wait_for(lambda: self.status()["disk"]["used"] >= status["totals"]["runs"] * 4 * 4096, "their folders to count")
+        self.assertIn("too many runs at once for ticktraild --max-disk", self.log())
+
+    def test_what_cannot_be_removed_is_warned_of(self):
+        collector, app = self.collector(), self.app()
+        run = self.record(app, 10000)
+        self.stop(collector)
+        hide_from_successors(run)
+        self.collector("--max-disk", "1M")
+        wait_for(lambda: "over --max-disk" in self.log(), "the warning")
+
+    def test_an_abandoned_temporary_file_goes_and_a_held_one_counts(self):
+        collector = self.collector()
+        run = self.short_run("on_demand.0")
+        self.stop(collector)
+        stale, held = run / ".events.csv.zst.tmp", run / ".events.jsonl.zst.tmp"
+        stale.write_bytes(bytes(1000))
+        held.write_bytes(bytes(1 << 20))
+        with open(held) as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            self.collector("--max-disk", "1G")
+            wait_for(lambda: self.status()["disk"]["used"] > 1 << 20, "a survey")
+            self.assertEqual((stale.exists(), held.exists()), (False, True))
+
     def test_nothing_is_removed_unless_asked(self):
         self.collector()
         self.assertNotIn("disk", self.status())
