@@ -19,6 +19,10 @@ foreach(name schedule stacks trouble)
   tt_python_test(${name} LABELS sanitize)
 endforeach()
 tt_python_test(fuzz)
+if(Python3_FOUND AND NOT CMAKE_CROSSCOMPILING AND NOT TICKTRAIL_SANITIZE)
+  tt_python_test(on_arm64 LABELS rig TIMEOUT 1800)
+  set_tests_properties(kernel/on_arm64 PROPERTIES RUN_SERIAL ON) # it shares the cross build with tests/arm64
+endif()
 
 # fuzz.py builds this with clang; here it is only kept compiling, and known to clang-tidy.
 add_library(fuzz_kernel OBJECT fuzz_kernel.c)

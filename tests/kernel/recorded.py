@@ -88,7 +88,7 @@ class Run:
         if not module:
             return site
         if module not in self.symbols:
-            listing = subprocess.run(["nm", "-nS", "--defined-only", self.paths[module]], capture_output=True, text=True)
+            listing = subprocess.run(["nm", "-nS", self.paths[module]], capture_output=True, text=True)
             self.symbols[module] = [(int(row[0], 16), int(row[1], 16), row[3])
                                     for row in map(str.split, listing.stdout.splitlines())
                                     if len(row) == 4 and row[2] in "tTwW"]

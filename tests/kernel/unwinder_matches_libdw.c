@@ -86,19 +86,19 @@ static int no_debug_file(Dwfl_Module *module, void **data, const char *name, Dwa
     return -1;
 }
 
-static bool is_signal_frame(const unwound_t *unwound, uint32_t index)
+static int kind_of(const unwound_t *unwound, uint32_t index)
 {
     const unwound_frame_t *const frame = &unwound->frames[index];
-    return image_rule(frame->mapping->image, frame->address - frame->mapping->bias, index == 0)->kind == RULE_SIGNAL;
+    return image_rule(frame->mapping->image, frame->address - frame->mapping->bias, index == 0)->kind;
 }
 
-/* Returns how many frames both found. libdw gives up in some places, and on arm64 it loses its way at a signal. */
+/* Returns how many frames both found. libdw guesses where there is no table, as at arm64's signal frames. */
 static uint32_t check_alike(const unwound_t *ours, const unwound_t *theirs)
 {
     uint32_t i = 0;
     for (; i < ours->depth && i < theirs->depth; i++) {
-        const bool was_interrupted = i && is_signal_frame(ours, i - 1);
-        if (was_interrupted && REG_RETURN != REG_PC)
+        const bool was_interrupted = i && kind_of(ours, i - 1) == RULE_SIGNAL;
+        if ((was_interrupted && REG_RETURN != REG_PC) || (i && kind_of(ours, i - 1) == RULE_NONE))
             break;
         CHECK_EQ(ours->frames[i].address, theirs->frames[i].address + was_interrupted);
     }
@@ -167,7 +167,7 @@ int main(void)
         check_cut(&space, snapshot, &ours);
         in_vdso += strcmp(ours.frames[0].mapping->image->path, "[vdso]") == 0;
         for (uint32_t i = 0; i < ours.depth; i++)
-            under_signal += is_signal_frame(&ours, i);
+            under_signal += kind_of(&ours, i) == RULE_SIGNAL;
     }
     printf("%u steps, %u whole, %u compared to the end, %u in the vDSO, %u under a signal\n", steps, whole, compared,
            in_vdso, under_signal);
