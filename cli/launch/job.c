@@ -147,6 +147,7 @@ static void store_names(const launch_t *launch, const paths_t *runs)
 {
     const pid_t pid = fork();
     if (pid == 0) {
+        signal(SIGTSTP, SIG_IGN); /* we would wait for it with the terminal in our hands */
         signals_release(&launch->signals);
         _exit(user_become(&launch->plan.user) && symbols_store(runs->items, runs->count) ? EXIT_SUCCESS : EXIT_FAILURE);
     }

@@ -103,18 +103,20 @@ class Signals(harness.Case):
         self.trace("sh", "-c", "kill -USR2 $PPID")
         self.assertIsNotNone(signal.sigtimedwait({signal.SIGUSR2}, 0))
 
-    def press_ctrl_c(self, script):
+    def press(self, key, script, mode="+m"):
         """Once the script has printed "ready". Returns all that it printed."""
         master, slave = pty.openpty()
         self.addCleanup(os.close, master)
         take_terminal = ("import fcntl, os, signal, sys, termios; fcntl.ioctl(0, termios.TIOCSCTTY, 0);"
-                         "signal.signal(signal.SIGINT, signal.SIG_DFL); os.execvp('bash', sys.argv[1:])")
-        self.start(sys.executable, "-c", take_terminal, "bash", "-c", script, stdin=slave, stdout=slave, stderr=slave)
+                         "[signal.signal(each, signal.SIG_DFL) for each in (signal.SIGINT, signal.SIGTSTP)];"
+                         "os.execvp('bash', sys.argv[1:])")
+        self.start(sys.executable, "-c", take_terminal, "bash", mode, "-c", script, stdin=slave, stdout=slave,
+                   stderr=slave)
         os.close(slave)
         seen = b""
         while b"ready" not in seen:
             seen += os.read(master, 4096)
-        os.write(master, b"\x03")
+        os.write(master, key)
         try:
             while chunk := os.read(master, 4096):
                 seen += chunk
@@ -122,11 +124,20 @@ class Signals(harness.Case):
             pass
         return seen.decode()
 
+    def traced_python(self, code):
+        return shlex.join([program("ticktrail"), "run", "--out", str(self.out), sys.executable, "-c", code])
+
+    def test_ctrl_z_stops_the_job_and_fg_continues_it(self):
+        command = self.traced_python("import signal, sys; signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGCONT});"
+                                     "print('ready', flush=True); signal.sigwait({signal.SIGCONT}); sys.exit(7)")
+        self.assertRegex(self.press(b"\x1a", f"{command}; echo status $?; fg >/dev/null; echo status $?", mode="-m"),
+                         rf"(?s)status {128 + signal.SIGTSTP}\s.*status 7\s")
+
     def test_ctrl_c_ends_a_loop_unless_the_command_handles_it(self):
         for handler, goes_on in (("signal.SIG_DFL", False), ("lambda *_: os._exit(0)", True)):
             code = f"import os, signal, time; signal.signal(2, {handler}); print('ready', flush=True); time.sleep(60)"
-            command = shlex.join([program("ticktrail"), "run", "--out", str(self.out), sys.executable, "-c", code])
-            self.assertEqual("next round" in self.press_ctrl_c(f"{command}; echo next round"), goes_on)
+            self.assertEqual("next round" in self.press(b"\x03", f"{self.traced_python(code)}; echo next round"),
+                             goes_on)
 
     def test_another_death_by_sigint_is_a_status(self):
         self.trace(sys.executable, "-c", "import signal; signal.signal(2, signal.SIG_DFL); signal.raise_signal(2)",
