@@ -15,3 +15,5 @@ target_sources(ticktrail-cli PRIVATE diff.c export.c report.c top.c units.c vari
 target_link_libraries(ticktrail-cli PRIVATE tt-export tt-html tt-text)
 
 add_subdirectory(compress)
+target_sources(ticktrail-cli PRIVATE compress.c)
+target_link_libraries(ticktrail-cli PRIVATE tt-compress)

@@ -1,1 +1,1 @@
-target_sources(ticktrail-cli PRIVATE command.c pack.c)
+tt_layer(tt-compress pack.c USES tt-read)

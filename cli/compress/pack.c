@@ -2,7 +2,7 @@
 
 #include "analysis/read/bytes.h"
 #include "base/alloc.h"
-#include "cli/commands.h"
+#include "base/message.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -23,11 +23,11 @@ typedef struct {
     int fd;
     sigset_t endings; /* the signals that wait while the temporary file exists */
     struct stat status;
-} job_t;
+} packing_t;
 
-static bool failed(const job_t *job, const char *doing, const char *cause)
+static bool failed(const packing_t *packing, const char *doing, const char *cause)
 {
-    cli_fail("cannot %s for %s: %s. The file is left as it was", doing, job->path, cause);
+    message("cannot %s for %s: %s. The file is left as it was", doing, packing->path, cause);
     return false;
 }
 
@@ -57,20 +57,21 @@ static sigset_t ending_signals(void)
     return endings;
 }
 
-static bool is_interrupted(const job_t *job)
+static bool is_interrupted(const packing_t *packing)
 {
     sigset_t pending;
-    return sigpending(&pending) == 0 && sigandset(&pending, &pending, &job->endings) == 0 && !sigisemptyset(&pending);
+    return sigpending(&pending) == 0 && sigandset(&pending, &pending, &packing->endings) == 0 &&
+           !sigisemptyset(&pending);
 }
 
 /* Returns what went wrong, or NULL. */
-static const char *compress_into(int out, const job_t *job, ZSTD_CCtx *zstd)
+static const char *compress_into(int out, const packing_t *packing, ZSTD_CCtx *zstd)
 {
     static char plain[BLOCK], packed[BLOCK];
     for (ssize_t got = 1; got > 0;) {
-        if (is_interrupted(job))
+        if (is_interrupted(packing))
             return "interrupted";
-        if ((got = read(job->fd, plain, sizeof plain)) < 0)
+        if ((got = read(packing->fd, plain, sizeof plain)) < 0)
             return strerror(errno);
         ZSTD_inBuffer input = {plain, (size_t)got, 0};
         size_t left;
@@ -87,33 +88,33 @@ static const char *compress_into(int out, const job_t *job, ZSTD_CCtx *zstd)
 }
 
 /* Whoever could read the file can read its copy, and it keeps its age, by which old output is removed. */
-static bool copy_attributes(const job_t *job, int out)
+static bool copy_attributes(const packing_t *packing, int out)
 {
     static const char acl_name[] = "system.posix_acl_access";
     char acl[4096];
-    const ssize_t acl_size = fgetxattr(job->fd, acl_name, acl, sizeof acl);
-    if (fchown(out, job->status.st_uid, job->status.st_gid) != 0 && errno != EPERM)
+    const ssize_t acl_size = fgetxattr(packing->fd, acl_name, acl, sizeof acl);
+    if (fchown(out, packing->status.st_uid, packing->status.st_gid) != 0 && errno != EPERM)
         return false;
     if (acl_size <= 0)
         fremovexattr(out, acl_name);
-    return fchmod(out, job->status.st_mode & 0666) == 0 &&
+    return fchmod(out, packing->status.st_mode & 0666) == 0 &&
            (acl_size <= 0 || fsetxattr(out, acl_name, acl, (size_t)acl_size, 0) == 0) &&
-           futimens(out, (struct timespec[]){job->status.st_atim, job->status.st_mtim}) == 0;
+           futimens(out, (struct timespec[]){packing->status.st_atim, packing->status.st_mtim}) == 0;
 }
 
-static bool write_temporary(const job_t *job, int out, int level)
+static bool write_temporary(const packing_t *packing, int out, int level)
 {
     ZSTD_CCtx *const zstd = xchecked(ZSTD_createCCtx());
     ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, level);
     ZSTD_CCtx_setParameter(zstd, ZSTD_c_checksumFlag, 1);
-    const char *problem = compress_into(out, job, zstd);
+    const char *problem = compress_into(out, packing, zstd);
     ZSTD_freeCCtx(zstd);
-    if (!problem && (!copy_attributes(job, out) || fsync(out) != 0))
+    if (!problem && (!copy_attributes(packing, out) || fsync(out) != 0))
         problem = strerror(errno);
-    return !problem || failed(job, "write the packed copy", problem);
+    return !problem || failed(packing, "write the packed copy", problem);
 }
 
-static bool unpacks_to_the_file(const job_t *job, const char *packed)
+static bool unpacks_to_the_file(const packing_t *packing, const char *packed)
 {
     static char plain[BLOCK];
     const int fd = open(packed, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
@@ -126,11 +127,12 @@ static bool unpacks_to_the_file(const job_t *job, const char *packed)
     for (bool same = !bytes.stream;
          same && (bytes.at < bytes.end || (status = bytes_fill(&bytes, -1)) == BYTES_MORE);) {
         const size_t size = bytes.end - bytes.at < BLOCK ? (size_t)(bytes.end - bytes.at) : BLOCK;
-        same = pread(job->fd, plain, size, offset) == (ssize_t)size && memcmp(plain, bytes.at, size) == 0;
+        same = pread(packing->fd, plain, size, offset) == (ssize_t)size && memcmp(plain, bytes.at, size) == 0;
         bytes.at += size;
         offset += (off_t)size;
     }
-    const bool whole = status == BYTES_END && bytes.is_packed && !bytes.cut && pread(job->fd, plain, 1, offset) == 0;
+    const bool whole =
+        status == BYTES_END && bytes.is_packed && !bytes.cut && pread(packing->fd, plain, 1, offset) == 0;
     bytes_close(&bytes);
     return whole;
 }
@@ -145,77 +147,78 @@ static bool sync_folder(const char *folder)
 }
 
 /* While both names exist, a reader that globs would count the events twice, so Ctrl-C has to wait. */
-static bool swap(const job_t *job, bool from_temporary)
+static bool swap(const packing_t *packing, bool from_temporary)
 {
     sigset_t all, before;
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, &before);
-    const bool named = !from_temporary || rename(job->temporary, job->packed) == 0;
-    const bool swapped = named && sync_folder(job->folder) && (unlink(job->path) == 0 || errno == ENOENT);
+    const bool named = !from_temporary || rename(packing->temporary, packing->packed) == 0;
+    const bool swapped = named && sync_folder(packing->folder) && (unlink(packing->path) == 0 || errno == ENOENT);
     if (!swapped)
-        failed(job, "put the packed copy in place", strerror(errno));
+        failed(packing, "put the packed copy in place", strerror(errno));
     if (named && !swapped && from_temporary)
-        unlink(job->packed);
+        unlink(packing->packed);
     sigprocmask(SIG_SETMASK, &before, NULL);
     return swapped;
 }
 
-static bool is_removed(const job_t *job)
+static bool is_removed(const packing_t *packing)
 {
     struct stat now;
-    return lstat(job->path, &now) != 0 || now.st_ino != job->status.st_ino;
+    return lstat(packing->path, &now) != 0 || now.st_ino != packing->status.st_ino;
 }
 
-static pack_result_t pack_through(const job_t *job, int temporary, int level)
+static pack_result_t pack_through(const packing_t *packing, int temporary, int level)
 {
-    if (!write_temporary(job, temporary, level))
+    if (!write_temporary(packing, temporary, level))
         return PACK_FAILED;
-    if (is_removed(job))
+    if (is_removed(packing))
         return PACK_BUSY;
-    const bool sound = unpacks_to_the_file(job, job->temporary) ||
-                       failed(job, "confirm the packed copy", "the two differ, so something is still writing");
-    return sound && swap(job, true) ? PACK_DONE : PACK_FAILED;
+    const bool sound = unpacks_to_the_file(packing, packing->temporary) ||
+                       failed(packing, "confirm the packed copy", "the two differ, so something is still writing");
+    return sound && swap(packing, true) ? PACK_DONE : PACK_FAILED;
 }
 
-static pack_result_t pack_locked(const job_t *job, int level)
+static pack_result_t pack_locked(const packing_t *packing, int level)
 {
-    if (access(job->packed, F_OK) == 0) { /* an earlier call was killed between its last two steps */
-        if (unpacks_to_the_file(job, job->packed))
-            return swap(job, false) ? PACK_DONE : PACK_FAILED;
-        cli_fail("%s and %s differ, so both are left as they are. Remove the wrong one", job->path, job->packed);
+    if (access(packing->packed, F_OK) == 0) { /* an earlier call was killed between its last two steps */
+        if (unpacks_to_the_file(packing, packing->packed))
+            return swap(packing, false) ? PACK_DONE : PACK_FAILED;
+        message("%s and %s differ, so both are left as they are. Remove the wrong one", packing->path, packing->packed);
         return PACK_FAILED;
     }
-    const int out = open(job->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    const int out = open(packing->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (out < 0) {
-        failed(job, "create the packed copy", strerror(errno));
+        failed(packing, "create the packed copy", strerror(errno));
         return PACK_FAILED;
     }
     flock(out, LOCK_EX); /* the disk cap removes one that nobody holds */
-    const pack_result_t result = pack_through(job, out, level);
+    const pack_result_t result = pack_through(packing, out, level);
     close(out);
     return result;
 }
 
 /* The collector holds this lock on a file that it writes, and so does any other call of ours. */
-static pack_result_t lock_and_pack(job_t *job, int level)
+static pack_result_t lock_and_pack(packing_t *packing, int level)
 {
-    if (fstat(job->fd, &job->status) != 0 || !S_ISREG(job->status.st_mode)) {
-        failed(job, "make a packed copy", "it is not a plain file");
+    if (fstat(packing->fd, &packing->status) != 0 || !S_ISREG(packing->status.st_mode)) {
+        failed(packing, "make a packed copy", "it is not a plain file");
         return PACK_FAILED;
     }
-    const int error = flock(job->fd, LOCK_EX | LOCK_NB) == 0 ? 0 : errno;
-    if (error == EWOULDBLOCK || is_removed(job))
+    const int error = flock(packing->fd, LOCK_EX | LOCK_NB) == 0 ? 0 : errno;
+    if (error == EWOULDBLOCK || is_removed(packing))
         return PACK_BUSY;
     if (error && error != ENOSYS && error != EOPNOTSUPP) { /* with those two, nobody can hold a lock */
-        failed(job, "take the lock", error == EBADF ? "on NFS that needs the right to write to it" : strerror(error));
+        failed(packing, "take the lock",
+               error == EBADF ? "on NFS that needs the right to write to it" : strerror(error));
         return PACK_FAILED;
     }
-    job->endings = ending_signals();
-    sigprocmask(SIG_BLOCK, &job->endings, NULL);
-    unlink(job->temporary);
-    const pack_result_t result = pack_locked(job, level);
-    unlink(job->temporary);
-    sigprocmask(SIG_UNBLOCK, &job->endings, NULL);
+    packing->endings = ending_signals();
+    sigprocmask(SIG_BLOCK, &packing->endings, NULL);
+    unlink(packing->temporary);
+    const pack_result_t result = pack_locked(packing, level);
+    unlink(packing->temporary);
+    sigprocmask(SIG_UNBLOCK, &packing->endings, NULL);
     return result;
 }
 
@@ -228,25 +231,25 @@ static int open_to_lock(const char *path)
 
 pack_result_t pack_file(const char *path, int level, sizes_t *sizes)
 {
-    job_t job = {.path = path, .fd = open_to_lock(path)};
-    if (job.fd < 0)
-        return errno == ENOENT ||
-                       failed(&job, "make a packed copy", errno == ELOOP ? "it is a symbolic link" : strerror(errno))
+    packing_t packing = {.path = path, .fd = open_to_lock(path)};
+    if (packing.fd < 0)
+        return errno == ENOENT || failed(&packing, "make a packed copy",
+                                         errno == ELOOP ? "it is a symbolic link" : strerror(errno))
                    ? PACK_BUSY
                    : PACK_FAILED;
     const char *const name = basename(path);
-    job.folder = xprintf("%.*s.", (int)(name - path), path);
-    job.packed = xprintf("%s.zst", path);
-    job.temporary = xprintf("%s%s.zst.tmp", job.folder, name);
-    const pack_result_t result = lock_and_pack(&job, level);
+    packing.folder = xprintf("%.*s.", (int)(name - path), path);
+    packing.packed = xprintf("%s.zst", path);
+    packing.temporary = xprintf("%s%s.zst.tmp", packing.folder, name);
+    const pack_result_t result = lock_and_pack(&packing, level);
     struct stat packed;
-    if (result == PACK_DONE && stat(job.packed, &packed) == 0) {
-        sizes->before += (uint64_t)job.status.st_size;
+    if (result == PACK_DONE && stat(packing.packed, &packed) == 0) {
+        sizes->before += (uint64_t)packing.status.st_size;
         sizes->after += (uint64_t)packed.st_size;
     }
-    close(job.fd);
-    free(job.folder);
-    free(job.packed);
-    free(job.temporary);
+    close(packing.fd);
+    free(packing.folder);
+    free(packing.packed);
+    free(packing.temporary);
     return result;
 }

@@ -1,8 +1,8 @@
 #include "cli/control/client.h"
 
 #include "base/alloc.h"
+#include "base/message.h"
 #include "base/vector.h"
-#include "cli/commands.h"
 
 #include <errno.h>
 #include <string.h>

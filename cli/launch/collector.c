@@ -1,8 +1,8 @@
 #include "cli/launch/collector.h"
 
 #include "base/alloc.h"
+#include "base/message.h"
 #include "base/vector.h"
-#include "cli/commands.h"
 #include "cli/launch/summary.h"
 #include "cli/launch/user.h"
 #include "shm/job.h"
@@ -109,7 +109,7 @@ static _Noreturn void become_collector(const collector_t *collector, pid_t launc
     closefrom(TT_JOURNAL_FD + 1);
     char *const self = realpath("/proc/self/exe", NULL);
     if (!user_become(&(user_t){.is_other = capture->as_user, .uid = capture->uid, .gid = capture->gid}))
-        _exit(CLI_FAILED);
+        _exit(EXIT_FAILURE);
     char *const arguments[] = {"ticktraild",
                                "--private",
                                xprintf("--out=%s", capture->out),
@@ -129,7 +129,7 @@ static _Noreturn void become_collector(const collector_t *collector, pid_t launc
         execv(xprintf("%s/ticktraild", dirname(self)), arguments);
     execvp(arguments[0], arguments);
     message("cannot start ticktraild: %s. It belongs beside ticktrail, or on PATH.", strerror(errno));
-    _exit(CLI_FAILED);
+    _exit(EXIT_FAILURE);
 }
 
 static void close_if_open(int *fd)

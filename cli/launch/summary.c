@@ -1,7 +1,7 @@
 #include "cli/launch/summary.h"
 
 #include "base/format.h"
-#include "cli/commands.h"
+#include "base/message.h"
 #include "cli/control/client.h"
 
 #include <inttypes.h>

@@ -15,8 +15,7 @@ die() {
 # install_packages GROUP...: installs those of scripts/packages.txt that are missing. Only this uses sudo.
 install_packages() {
     local package wanted missing=() as_root=()
-    mapfile -t wanted < <(awk -v groups=" $* " 'index(groups, " " $1 " ") { for (i = 2; i <= NF; i++) print $i }' \
-        scripts/packages.txt | sort -u)
+    mapfile -t wanted < <(IFS='|' && sed -nE "s/^([a-z]+,)*($*)(,[a-z]+)* //p" scripts/packages.txt | tr ' ' '\n')
     if ! command -v apt-get >/dev/null; then
         say "not a Debian system; going on in the hope that it has the likes of: ${wanted[*]}"
         return
