@@ -184,5 +184,11 @@ bytes_status_t bytes_fill(bytes_t *bytes, int wait_ms)
     if (memcmp(bytes->at, "\x28\xb5\x2f\xfd", MAGIC_SIZE) != 0)
         return status;
     start_unpacking(bytes);
-    return extend(bytes, wait_ms);
+    status = extend(bytes, wait_ms);
+    /* A small file's text takes less memory than its decompressor. */
+    for (bytes_status_t rest = status;
+         rest == BYTES_MORE && bytes->fd < 0 && bytes->end - bytes->at < LARGEST_CHUNK / 2;)
+        if ((rest = extend(bytes, wait_ms)) == BYTES_FAILED)
+            return rest;
+    return status;
 }

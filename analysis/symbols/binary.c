@@ -236,8 +236,10 @@ static const places_t *complete(binary_t *binary, const symbol_t *symbol)
     } else if (places->count) {
         /* The C library defines its functions under internal names, and exports aliases. */
         place_t *const outer = VECTOR_LAST(places);
-        if (symbol->name && (!outer->function || (*outer->function == '_' && *symbol->name != '_')))
-            outer->function = name_of(binary, symbol->name);
+        const char *const defined = outer->function;
+        for (size_t i = 0; symbol->name && (!defined || *defined == '_') && i < places->count; i++)
+            if (places->items[i].function == defined)
+                places->items[i].function = name_of(binary, symbol->name);
         outer->start = symbol->start;
         places->count -= !outer->function && !outer->start;
     }

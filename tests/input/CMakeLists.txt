@@ -8,6 +8,6 @@ foreach(name compress export old_runs reader sites stacks variance wholeness)
 endforeach()
 tt_python_test(fuzz)
 
-# fuzz.py builds this with clang; here it is only kept compiling, and known to clang-tidy.
-add_library(fuzz_reader OBJECT fuzz_reader.c)
+# fuzz.py builds these with clang; here they are only kept compiling, and known to clang-tidy.
+add_library(fuzz_reader OBJECT fuzz_reader.c fuzz_symbols.c)
 target_link_libraries(fuzz_reader PRIVATE tt-variance)

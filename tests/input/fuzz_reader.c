@@ -19,12 +19,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     input_t *const input = input_open_fd(fd, "fuzzed");
     variance_t *const variance = variance_new(input, &VARIANCE_DEFAULTS);
     for (const event_t *event; input_next(input, &event) == INPUT_EVENT;) {
-        CHECK(event->type < TT_RUN_INFO && tt_types[event->type].text);
+        CHECK(event->type < TT_TYPE_LIMIT && event->type != TT_RUN_INFO && tt_types[event->type].text);
         CHECK(event->core < INPUT_CORE_LIMIT && event->ts >> 63 == 0);
         CHECK(event->has < HAS_COUNTER(input_counter_count(input)));
         CHECK(event->run == input_run(input, event->run->index));
         check_printable(input_name(input, event->name));
         check_printable(input_site(input, event->site)->label);
+        check_printable(site_own(input_frames(input, event->site, event->type == TT_FRAME))->function);
         variance_add(variance, event);
     }
     variance_finish(variance);

@@ -75,14 +75,13 @@ fn main() {
 """
 GO = r"""package main
 
-import ("fmt"; "reflect"; "runtime"; "strings")
+import "runtime"
 
 //go:noinline
 func call() {
-    var callers [1]uintptr
-    runtime.Callers(2, callers[:])
-    fmt.Printf("inlined +%#x\n", callers[0]-reflect.ValueOf(call).Pointer())
-    fmt.Printf("library +%d\n", int(reflect.ValueOf(strings.Fields).Pointer()-reflect.ValueOf(call).Pointer()))
+    var callers [2]uintptr
+    runtime.Callers(1, callers[:])
+    println(callers[1] - runtime.FuncForPC(callers[0]).Entry())
 }
 
 type Cart struct{}
@@ -132,7 +131,8 @@ class Case(harness.Case):
         return {name.split("@")[0]: int(address, 16) for address, _, name, *_ in lines}
 
     def assert_inlined(self, found):
-        self.assertEqual([(frame["label"], frame["is_inlined"], frame["is_own"]) for frame in found["inlined"]["frames"]],
+        frames = found["inlined"]["frames"]
+        self.assertEqual([(frame["label"], frame["is_inlined"], frame["is_own"]) for frame in frames],
                          [(f"{name} (app.c:{line_of(PLAIN, name)})", name != "outer", True)
                           for name in ("inner", "middle", "outer")])
         self.assertEqual(self.notes, "")
@@ -157,8 +157,8 @@ class Frames(Case):
 
     def test_lines_agree_with_addr2line(self):
         program = harness.program("read_events")
-        calls = re.findall(r"^ +(\w+):\s+(?:call|bl)\s", self.call("objdump", "-d", "--no-show-raw-insn", program).stdout,
-                           re.M)
+        code = self.call("objdump", "-d", "--no-show-raw-insn", program).stdout
+        calls = re.findall(r"^ +(\w+):\s+(?:call|bl)\s", code, re.M)
         addresses = [int(at, 16) for at in random.Random(1).sample(calls, 400)]
         found = self.resolve({at: at for at in addresses}, [self.module(program)], "sample")
         answers = self.call("addr2line", "-aie", program, *map(hex, addresses)).stdout
@@ -195,12 +195,13 @@ class Frames(Case):
                              [(["malloc"], [False]), (["outer"], [True])])
 
     def test_plt_stubs_are_named_by_their_target(self):
-        for flags in ((), ("-Wl,-z,now",)) + ((("-fcf-protection", "-Wl,-z,ibtplt"),) * (os.uname().machine == "x86_64")):
+        second_plt = [("-fcf-protection", "-Wl,-z,ibtplt")] if os.uname().machine == "x86_64" else []
+        for flags in [(), ("-Wl,-z,now",), *second_plt]:
             self.build(PLAIN, "gcc", *flags)
             stubs = re.findall(r"^(\w+) <(\w+@plt)>:", self.call("objdump", "-d", "app").stdout, re.M)
             found = self.resolve({name: int(at, 16) + 4 for at, name in stubs}, kind="sample")
             self.assertIn("fflush@plt", found)
-            self.assertEqual({name: functions(facts) for name, facts in found.items()}, {name: [name] for name in found})
+            self.assertEqual([functions(facts) for facts in found.values()], [[name] for name in found])
 
     def test_variables_are_named(self):
         found = self.resolve(self.build(PLAIN, "gcc"))
@@ -213,7 +214,8 @@ class Frames(Case):
             self.assertRegex(functions(found["long"])[0], r"^Solver<Sum<.{3,80}>::step$")
             self.assertEqual(functions(found["hidden"]), ["shop::(anonymous namespace)::Cart::add", "main"])
             self.assertEqual(functions(found["operator"]), ["Key::operator<"])
-            self.assertRegex(" < ".join(functions(found["lambda"])), r"^main::.*::operator\(\) < std::for_each<.* < main$")
+            self.assertRegex(" < ".join(functions(found["lambda"])),
+                             r"^main::.*::operator\(\) < std::for_each<.* < main$")
             self.assertEqual((own(found["lambda"]), found["till"]["variable"]), ([True, False, True], "shop::till"))
 
     def test_rust_names_in_both_manglings(self):
@@ -231,23 +233,23 @@ class Frames(Case):
         (self.dir / "app.go").write_text(GO)
         for mode in ("exe", "pie"):
             self.call("go", "build", f"-buildmode={mode}", "-o", "app", "app.go")
-            base = self.symbols()["main.call"]
-            lines = map(str.split, self.call(self.dir / "app").stdout.splitlines())
-            sites = {name: base + int(distance[1:], 0) + (name == "library") for name, distance in lines}
+            symbols, distance = self.symbols(), int(self.call(self.dir / "app").stderr)
+            sites = {"inlined": symbols["main.call"] + distance, "library": symbols["runtime.main"] + 1}
             self.call("strip", "app")
             found = self.resolve(sites)
             self.assertEqual([frame["label"] for frame in found["inlined"]["frames"]],
                              [f"main.(*Cart).add (app.go:{line_of(GO, 'inner')})",
                               f"main.main (app.go:{line_of(GO, 'outer')})"])
             self.assertEqual((own(found["inlined"]), functions(found["library"]), own(found["library"]), self.notes),
-                             ([True, True], ["strings.Fields"], [False], ""))
+                             ([True, True], ["runtime.main"], [False], ""))
 
     def test_the_vdso_is_read_from_memory(self):
         with open("/proc/self/maps") as maps, open("/proc/self/mem", "rb", 0) as memory:
             start, end = (int(at, 16) for at in re.search(r"(\w+)-(\w+).*\[vdso\]", maps.read()).groups())
             memory.seek(start)
             (self.dir / "vdso").write_bytes(memory.read(end - start))
-        site = {"clock": f"[vdso]+{next(at for name, at in self.symbols('vdso', '-D').items() if 'gettime' in name):#x}"}
+        address = next(at for name, at in self.symbols("vdso", "-D").items() if name.endswith("clock_gettime"))
+        site = {"clock": f"[vdso]+{address:#x}"}
         module = {**self.module("vdso", "[vdso]"), "path": "[vdso]"}
         found = self.resolve(site, [module], "sample")["clock"]
         self.assertEqual((functions(found)[0][-13:], own(found)), ("clock_gettime", [False]))
@@ -276,9 +278,9 @@ class Frames(Case):
         self.assertIn("dwz", self.notes)
 
     def test_stripped_system_programs_get_one_note(self):
-        modules = [self.module(os.path.realpath(shutil.which(name)), name) for name in ("ls", "cat", "sort", "sed", "tar")]
-        entries = {module["name"]: re.search(r"Entry point.*(0x\w+)", self.call("readelf", "-h", module["path"]).stdout)[1]
-                   for module in modules}
+        modules = [self.module(shutil.which(name), name) for name in ("ls", "cat", "sort", "sed", "tar")]
+        headers = {module["name"]: self.call("readelf", "-h", module["path"]).stdout for module in modules}
+        entries = {name: re.search(r"Entry point.*(0x\w+)", header)[1] for name, header in headers.items()}
         self.resolve({name: f"{name}+{at}" for name, at in entries.items()}, modules, "sample")
         self.assertLessEqual(len(self.notes.splitlines()), 1, self.notes)
 

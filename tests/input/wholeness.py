@@ -53,7 +53,8 @@ class Wholeness(harness.Case):
         self.check(["-"], 1, r"kind11 \(1\), others \(988\)", input=HEADING + many + "mark,,,1,,,,,,\n")
 
     def test_totals_and_titles_are_not_unknown_types(self):
-        for line in ("total,1,99,780,,,,,,", "Sum,1,99,780,,,,,,", "mean,,,5,,,,,,", "my run,,,5,,,,,,", "notes,,,,,,,,,"):
+        for line in ("total,1,99,780,,,,,,", "Sum,1,99,780,,,,,,", "mean,,,5,,,,,,", "my run,,,5,,,,,,",
+                     "notes,,,,,,,,,"):
             self.count("-", input=f"{HEADING}mark,0,0,1,,,,,,\n{line}\n", status=1)
             self.assertRegex(self.notes, "line 3: .* is not an event type")
 
@@ -133,9 +134,11 @@ class Wholeness(harness.Case):
 
     def test_what_run_json_knows_to_be_missing_is_noted(self):
         for index, count in enumerate((2, 5, 0)):
-            marks(f"app.{index}", job={"id": "j"}, rank=(0, 1, 3)[index], untraced=[{"cause": "no room", "count": count}],
+            marks(f"app.{index}", job={"id": "j"}, rank=(0, 1, 3)[index],
+                  untraced=[{"cause": "no room", "count": count}],
                   annotations={"adapter.stopped": "out of memory"} if index == 1 else {}).save(self.out)
-        self.check([self.out], 120, "app.1: its adapter stopped.*out of memory\n.*5 of the job's.*no room\n.*lacks is 2\n$")
+        self.check([self.out], 120,
+                   "app.1: its adapter stopped.*out of memory\n.*5 of the job's.*no room\n.*lacks is 2\n$")
 
     def test_jobs_that_ran_apart_are_noted(self):
         marks("a.0", job={"id": "a"}).save(self.out)
