@@ -1,4 +1,4 @@
-/* A binary min-heap in the caller's array, for merging sorted sources. Equal keys come out by index. */
+/* A binary min-heap in the caller's array. Equal keys come out by index. */
 #ifndef TT_BASE_HEAP_H
 #define TT_BASE_HEAP_H
 
@@ -25,6 +25,14 @@ static inline void heap_sift_down(heap_entry_t *heap, size_t size, size_t at, he
             break;
         heap[at] = heap[child];
     }
+    heap[at] = entry;
+}
+
+/* Puts `entry` at the new last place `at`, and restores the order above it. */
+static inline void heap_sift_up(heap_entry_t *heap, size_t at, heap_entry_t entry)
+{
+    for (; at > 0 && heap_is_before(entry, heap[(at - 1) / 2]); at = (at - 1) / 2)
+        heap[at] = heap[(at - 1) / 2];
     heap[at] = entry;
 }
 

@@ -11,7 +11,7 @@ target_link_libraries(ticktrail-cli PRIVATE tt-launch tt-model)
 
 # The commands that read runs.
 add_subdirectory(output)
-target_sources(ticktrail-cli PRIVATE diff.c export.c report.c top.c units.c variance.c)
+target_sources(ticktrail-cli PRIVATE diff.c export.c report.c top.c units.c variance.c whatif.c)
 target_link_libraries(ticktrail-cli PRIVATE tt-export tt-html tt-text)
 
 add_subdirectory(compress)

@@ -16,8 +16,9 @@ enum { CLI_OK = 0, CLI_FAILED = 1, CLI_WRONG_CALL = 2 };
     X(set, "change how much a running program records")                                                                \
     X(counters, "which counters work here, and what they cost")                                                        \
     X(report, "where the time went, the critical path, and what to look at first")                                     \
+    X(whatif, "what a faster function, more cores or no lock would gain")                                              \
     X(units, "a row for each unit and span")                                                                           \
-    X(diff, "what changed between two runs, by site and span")                                                         \
+    X(diff, "what changed between two runs, and whether that passes a limit")                                          \
     X(top, "the report, live in a terminal")                                                                           \
     X(variance, "when, where and by how much the same work ran slower")                                                \
     X(export, "a run for Perfetto, flame graphs or VMS's tools")                                                       \

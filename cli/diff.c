@@ -28,30 +28,30 @@ typedef struct {
     const char *label, *request;
     uint64_t ns[2], count[2], blocked_ns[2];
     bool over;
-} change_t;
+} delta_t;
 
-typedef VECTOR(change_t) changes_t;
+typedef VECTOR(delta_t) changes_t;
 
-static bool is_on_both(const change_t *change)
+static bool is_on_both(const delta_t *change)
 {
     return change->ns[0] != NOT_MEASURED && change->ns[1] != NOT_MEASURED;
 }
 
-static double difference(const change_t *change)
+static double difference(const delta_t *change)
 {
     return (change->ns[1] == NOT_MEASURED ? 0 : (double)change->ns[1]) -
            (change->ns[0] == NOT_MEASURED ? 0 : (double)change->ns[0]);
 }
 
 /* NAN unless it took time in A, and is in B. */
-static double growth(const change_t *change)
+static double growth(const delta_t *change)
 {
     return is_on_both(change) && change->ns[0] ? difference(change) / (double)change->ns[0] : NAN;
 }
 
-static change_t change_of(const entry_t *a, const entry_t *b, const char *label)
+static delta_t change_of(const entry_t *a, const entry_t *b, const char *label)
 {
-    change_t change = {.label = label, .request = b ? b->request : a ? a->request : ""};
+    delta_t change = {.label = label, .request = b ? b->request : a ? a->request : ""};
     const entry_t *const sides[2] = {a, b};
     for (size_t i = 0; i < 2; i++) {
         change.ns[i] = sides[i] ? sides[i]->sums.total_ns : NOT_MEASURED;
@@ -139,7 +139,7 @@ static bool has_raw_site(const entry_list_t *list)
 
 static int by_size(const void *left, const void *right)
 {
-    const change_t *const a = left, *const b = right;
+    const delta_t *const a = left, *const b = right;
     const int order = COMPARE(fabs(difference(b)), fabs(difference(a)));
     return order ? order : strcmp(a->label, b->label);
 }
@@ -172,7 +172,7 @@ static changes_t compare(const entries_t *a, const entries_t *b, bool are_sites,
         VECTOR_FREE(&sides[side]);
     }
     for (size_t i = 0; i < changes.count; i++) {
-        change_t *const change = &changes.items[i];
+        delta_t *const change = &changes.items[i];
         change->over = growth(change) > request->limit && share_of(change->ns[1], total_ns) >= request->floor;
     }
     VECTOR_SORT(&changes, by_size);
@@ -181,7 +181,7 @@ static changes_t compare(const entries_t *a, const entries_t *b, bool are_sites,
 
 static void add_total(changes_t *changes, const char *label, uint64_t a, uint64_t b, double limit)
 {
-    change_t change = change_of(NULL, NULL, label);
+    delta_t change = change_of(NULL, NULL, label);
     change.ns[0] = a;
     change.ns[1] = b;
     change.over = growth(&change) > limit;
@@ -211,7 +211,7 @@ static figure_t figure_or_dash(figure_t (*format)(uint64_t), uint64_t value)
     return value == NOT_MEASURED ? (figure_t){"-"} : format(value);
 }
 
-static figure_t format_growth(const change_t *change)
+static figure_t format_growth(const delta_t *change)
 {
     figure_t figure = {"-"};
     if (!isnan(growth(change)))
@@ -231,7 +231,7 @@ static void print_changes(const char *heading, const changes_t *changes, bool wi
     putchar('\n');
     size_t hidden = 0;
     for (size_t i = 0; i < changes->count; i++) {
-        const change_t *const change = &changes->items[i];
+        const delta_t *const change = &changes->items[i];
         if (i >= SHOWN_ROWS && !change->over) {
             hidden++;
             continue;
@@ -254,7 +254,7 @@ static void add_changes(cJSON *root, const char *key, const changes_t *changes)
 {
     cJSON *const list = cJSON_AddArrayToObject(root, key);
     for (size_t i = 0; i < changes->count; i++) {
-        const change_t *const change = &changes->items[i];
+        const delta_t *const change = &changes->items[i];
         cJSON *const item = json_add_item(list);
         cJSON_AddStringToObject(item, "name", change->label);
         for (size_t side = 0; side < 2; side++) {
@@ -327,7 +327,7 @@ static int diff_paths(char *const paths[2], const request_t *request)
     tally_t *tallies[2] = {0};
     summary_t *summaries[2] = {0};
     for (size_t i = 0; i < 2 && (i == 0 || summaries[0]) && (inputs[i] = input_open(&paths[i], 1)); i++) {
-        tallies[i] = tally_new(inputs[i], &(model_options_t){.window = request->window}, false);
+        tallies[i] = tally_new(inputs[i], &(tally_options_t){.model.window = request->window});
         summaries[i] = summarise(tallies[i], paths[i]);
     }
     const int status = summaries[0] && summaries[1] ? diff(summaries[0], summaries[1], request) : CLI_FAILED;

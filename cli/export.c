@@ -1,7 +1,6 @@
 #include "cli/output/export/export.h"
 #include "analysis/read/folder.h"
 #include "base/alloc.h"
-#include "base/format.h"
 #include "base/parse.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
@@ -18,7 +17,8 @@ static const char help[] =
     "           vms-events  VMS's event lines\n"
     "           vms-records VMS's unit records\n"
     "  -o, --out PATH       a file, or a folder to put a new file in; standard output by default\n"
-    "  --stacks units|spans what folded shows; units by default, if there are any\n" WINDOW_HELP;
+    "  --stacks samples|path|units|spans\n"
+    "                       what folded shows: all samples, those on the critical path, units or spans\n" WINDOW_HELP;
 
 enum { IDLE_MS = 1000 };
 
@@ -44,7 +44,7 @@ static int choose_format(call_t *call, const char *name)
 
 static int take_option(call_t *call, int option, char **argv)
 {
-    static const char *const stacks[] = {"units", "spans"};
+    static const char *const stacks[] = {"units", "spans", "samples", "path"};
     switch (option) {
     case 'f':
         return choose_format(call, optarg);
@@ -56,7 +56,7 @@ static int take_option(call_t *call, int option, char **argv)
         call->export.stacks = (stacks_t)(STACKS_UNITS + tt_parse_choice(optarg, stacks, COUNT_OF(stacks)));
         return call->export.stacks != STACKS_AUTO
                    ? CLI_OK
-                   : cli_wrong_call("export", "--stacks takes units or spans, not '%s'", optarg);
+                   : cli_wrong_call("export", "--stacks takes samples, path, units or spans, not '%s'", optarg);
     case OPTION_FROM:
     case OPTION_TO:
         return window_option("export", option, optarg, &call->window);
@@ -108,31 +108,20 @@ static int open_output(call_t *call, char *const *inputs)
     return call->export.out ? CLI_OK : cli_fail("cannot create %s: %s", call->path, strerror(errno));
 }
 
-static void note_gaps(const input_t *input, const model_t *model)
-{
-    uint64_t lost = 0;
-    for (size_t i = 0; i < input_run_count(input); i++)
-        lost += input_run(input, i)->lost;
-    if (lost)
-        message("%s events were lost while recording, so the export has gaps", format_count(lost).text);
-    const model_totals_t *const totals = model ? model_totals(model) : NULL;
-    const uint64_t unpaired = totals ? totals->unpaired_units + totals->unpaired_spans + totals->broken_spans : 0;
-    if (unpaired)
-        message("%s units and spans are left out, since their start and end could not be paired",
-                format_count(unpaired).text);
-}
-
 static int convert(const call_t *call)
 {
     const format_t *const format = call->format;
     input_t *const input = call->export.input;
+    if (format == &folded_format && call->export.stacks == STACKS_PATH)
+        return folded_write_path(&call->export, call->window) ? CLI_OK : CLI_FAILED;
     void *const state = format->start(&call->export);
     const model_options_t options = {call->window,
                                      .context = state,
                                      .on_unit = format->on_unit,
                                      .on_span = format->on_span,
                                      .on_phase = format->on_phase,
-                                     .on_wake = format->on_wake};
+                                     .on_wake = format->on_wake,
+                                     .on_sample = format->on_sample};
     model_t *const model = format->on_unit ? model_new(input, &options) : NULL;
     input_set_idle(input, IDLE_MS);
     const event_t *event;
@@ -149,7 +138,7 @@ static int convert(const call_t *call)
     if (status == INPUT_END) {
         if (model)
             model_finish(model);
-        note_gaps(input, model);
+        export_note_gaps(input, model);
     }
     format->finish(state, status == INPUT_END);
     if (model)

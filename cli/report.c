@@ -13,11 +13,15 @@
 #include <unistd.h>
 
 static const char help[] =
-    "Usage: ticktrail report [OPTION]... INPUT...\n"
-    "Says where a run's time went, which chain of units ended it, and what to look at first.\n" INPUT_HELP "\n"
+    "Usage: ticktrail report [OPTION]... [INPUT]...\n"
+    "Says why a program is not faster: the findings, what would help, the critical path, and where the time "
+    "went.\n" INPUT_HELP "\n"
     "  --json               print every figure as JSON\n"
     "  --html FILE          also write one page with a timeline, a variance heat map and tables\n"
     "  --rows N             rows of each table in the text (5)\n" WINDOW_HELP;
+
+/* With more, the replays would take longer than the rest of the report. */
+enum { MOST_STEPS = 1 << 20 };
 
 typedef struct {
     window_t window;
@@ -56,9 +60,13 @@ static int write_page(html_t *html, const summary_t *summary, const char *path)
 
 static int report(input_t *input, const request_t *request)
 {
-    model_options_t options = {.window = request->window};
-    html_t *const html = request->html ? html_new(input, &options) : NULL;
-    tally_t *const tally = tally_new(input, &options, html != NULL);
+    tally_options_t options = {{.window = request->window},
+                               .places_path = request->html != NULL,
+                               .keeps_graph = true,
+                               .explores = true,
+                               .most_steps = MOST_STEPS};
+    html_t *const html = request->html ? html_new(input, &options.model) : NULL;
+    tally_t *const tally = tally_new(input, &options);
     int status = tally_read(tally, html ? html_feed : NULL, html) ? CLI_OK : CLI_FAILED;
     if (status == CLI_OK) {
         summary_t *const summary = summary_new(tally);

@@ -42,7 +42,7 @@ static void start_totals(top_t *top)
 {
     if (top->tally)
         tally_free(top->tally);
-    top->tally = tally_new(top->input, &(model_options_t){.window = top->window}, false);
+    top->tally = tally_new(top->input, &(tally_options_t){.model.window = top->window});
     top->earlier.count = 0;
 }
 
@@ -62,7 +62,7 @@ static void print_recent_time(top_t *top, const page_t *page, const summary_t *s
     }
     print_time_split(page, summary, "Time, just now", recent.items, recent.count);
     if (!recent.count && summary->units)
-        fputs("\nNo unit has started or ended since the last screen.\n", page->out);
+        fputs("\nNo work has started or ended since the last screen.\n", page->out);
     VECTOR_FREE(&recent);
 }
 
@@ -111,9 +111,11 @@ static void print_view(top_t *top, FILE *out, bool is_last)
             print_recent_time(top, &page, summary);
         print_scheduling(&page, summary);
         print_findings(&page, summary);
+        print_locks(&page, summary);
         print_ranks(&page, summary);
         print_sites(&page, summary);
         print_spans(&page, summary);
+        print_marks(&page, summary);
         print_variance(top, &page);
         print_path(&page, summary);
         print_histograms(&page, summary);
@@ -190,7 +192,9 @@ static int watch(top_t *top)
     VECTOR_FREE(&top->earlier);
     if (status != INPUT_ERROR)
         return CLI_OK;
-    return top->on_screen ? cli_fail("the input has an error; `ticktrail report` on it says which") : CLI_FAILED;
+    return top->on_screen && input_run_count(top->input)
+               ? cli_fail("the input has an error; `ticktrail report` on it says which")
+               : CLI_FAILED;
 }
 
 static int watch_and_close(top_t *top, input_t *input)

@@ -32,7 +32,23 @@ static void add_to(link_t *sum, const link_t *link)
     sum->work_ns += link->work_ns;
     sum->wait_ns += link->wait_ns;
     sum->blocked_ns += link->blocked_ns;
+    sum->ready_ns += link->ready_ns;
     sum->unit_ns += link->unit_ns;
+}
+
+static inline void turn_to(chains_t *chains, link_t *last, uint32_t label, bool is_elsewhere)
+{
+    if ((last->work_ns || last->wait_ns) && (last->label != label || is_elsewhere)) {
+        VECTOR_PUSH(&chains->links, *last);
+        *last = (link_t){.parent = (uint32_t)chains->links.count};
+    }
+    last->label = label;
+}
+
+void chain_add_sample(chains_t *chains, chain_t *chain, uint32_t label, uint64_t ns)
+{
+    turn_to(chains, &chain->last, label, false);
+    chain->last.work_ns += ns;
 }
 
 void chain_extend(chains_t *chains, chain_t *chain, segment_kind_t kind, uint32_t label, uint32_t lane, uint64_t ns)
@@ -43,14 +59,11 @@ void chain_extend(chains_t *chains, chain_t *chain, segment_kind_t kind, uint32_
     const bool in_unit = kind == SEGMENT_WORK || kind == SEGMENT_OFF_CPU;
     const bool is_elsewhere =
         chains->placed && in_unit && last->unit_ns > 0 && (last->end != chain->end || last->lane != lane);
-    if ((last->work_ns || last->wait_ns) && (last->label != label || is_elsewhere)) {
-        VECTOR_PUSH(&chains->links, *last);
-        *last = (link_t){.parent = (uint32_t)chains->links.count};
-    }
-    last->label = label;
+    turn_to(chains, last, label, is_elsewhere);
     add_to(last, &(link_t){.work_ns = kind == SEGMENT_WORK ? ns : 0,
                            .wait_ns = kind == SEGMENT_WORK ? 0 : ns,
-                           .blocked_ns = kind == SEGMENT_BLOCKED ? ns : 0,
+                           .blocked_ns = kind == SEGMENT_BLOCKED || kind == SEGMENT_SPINNING ? ns : 0,
+                           .ready_ns = kind == SEGMENT_READY ? ns : 0,
                            .start = chain->end,
                            .end = chain->end + ns,
                            .unit_ns = in_unit ? (float)ns : 0,

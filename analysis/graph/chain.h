@@ -12,7 +12,7 @@
 /* Time under one label. */
 typedef struct {
     uint64_t work_ns, wait_ns;
-    uint64_t blocked_ns; /* part of wait_ns */
+    uint64_t blocked_ns, ready_ns; /* parts of wait_ns; spinning counts as blocked */
     uint64_t start, end; /* in units, on `lane`; once links have been summed, only `unit_ns` of this is their own */
     float unit_ns;
     uint32_t label; /* or LABEL_PENDING plus a ticket */
@@ -23,7 +23,9 @@ typedef struct {
 /* All zeros is no chain. */
 typedef struct {
     bool begun;
-    link_t last; /* still growing, and not yet in the tree */
+    uint32_t elastic_label; /* of its latest elastic wait */
+    uint64_t elastic_ns;    /* part of ns[SEGMENT_BLOCKED] */
+    link_t last;            /* still growing, and not yet in the tree */
     uint64_t start, end;
     uint64_t ns[SEGMENT_KIND_COUNT]; /* adds up to end - start */
 } chain_t;
@@ -44,6 +46,9 @@ chains_t chains_new(bool placed);
 void chains_free(chains_t *chains);
 
 void chain_extend(chains_t *chains, chain_t *chain, segment_kind_t kind, uint32_t label, uint32_t lane, uint64_t ns);
+
+/* Notes `ns` of work under a sample's label, which takes no time of its own. */
+void chain_add_sample(chains_t *chains, chain_t *chain, uint32_t label, uint64_t ns);
 
 /* A pending label, which must be resolved in the end. */
 uint32_t chains_new_label(chains_t *chains);

@@ -21,4 +21,7 @@ void path_visit(const path_t *path, link_visitor_t *visit, void *context);
 /* The most work along any chain of dependencies: the span, in the terms of work and span. */
 uint64_t path_longest_work_ns(const path_t *path);
 
+/* The work that was done while a lock was held for writing, which no number of cores could shorten either. */
+uint64_t path_work_under(const path_t *path, uint32_t lock);
+
 #endif

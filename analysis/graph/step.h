@@ -14,8 +14,14 @@ typedef enum {
     STEP_SEGMENT,
     STEP_EDGE,
     STEP_LABEL,  /* `label` is that of the task's segments that had LABEL_PENDING */
-    STEP_FINISH, /* the job could end with this task, here */
-    STEP_FORGET, /* nothing will depend on the task any more, and its number may be used again */
+    STEP_SAMPLE, /* `label` stands for `ns` of the work around it */
+    STEP_ACQUIRE,
+    STEP_RELEASE,
+    STEP_SPAN_BEGIN,
+    STEP_SPAN_END,
+    STEP_BYSTANDER, /* the task only lasted until it was told to stop */
+    STEP_FINISH,    /* the job could end with this task, here */
+    STEP_FORGET,    /* nothing will depend on the task any more, and its number may be used again */
 } step_type_t;
 
 typedef enum {
@@ -24,6 +30,7 @@ typedef enum {
     SEGMENT_SCHEDULER, /* a request being handled */
     SEGMENT_READY,     /* waiting for a core */
     SEGMENT_BLOCKED,   /* on a timer, or on something that was not recorded */
+    SEGMENT_SPINNING,
     SEGMENT_UNKNOWN,
     SEGMENT_KIND_COUNT
 } segment_kind_t;
@@ -31,7 +38,9 @@ typedef enum {
 typedef enum {
     EDGE_CREATE,
     EDGE_WAKE,
-    EDGE_JOIN,   /* the cause had done its part, so nobody waited */
+    EDGE_LOCK,   /* what happened, but no structure: the lock could have changed hands in another order */
+    EDGE_JOIN,   /* the cause has ended, or had done its part already */
+    EDGE_POLL,   /* the task had been sleeping in a loop until the cause ended */
     EDGE_RETURN, /* a nested unit gives the thread back; an order, but no dependency */
 } edge_kind_t;
 
@@ -42,7 +51,10 @@ typedef struct {
     uint64_t ts; /* a segment ends no later; one that is not `is_measured` lasts until then */
     union {
         uint64_t ns;
-        uint32_t cause; /* of an edge */
+        struct {
+            uint32_t cause; /* of an edge */
+            uint32_t lock;  /* from 1, or 0 if unknown */
+        };
     };
     uint32_t task; /* from 1, across the whole job */
     uint32_t label;
@@ -52,7 +64,15 @@ typedef struct {
     };
     uint8_t type, kind;
     bool is_measured : 1;
-    bool waited : 1; /* the edge's task could not go on without it */
+    bool waited : 1;        /* the edge's task could not go on without it */
+    bool is_preemptive : 1; /* the kernel schedules both sides of the edge, so either may be late for want of a core */
+    bool is_elastic : 1;    /* a server's wait for its clients, which may in turn be waiting for it */
+    bool takes_worker : 1;  /* a scheduler gives the task one of its threads at the end of this wait */
+    bool is_shared : 1;     /* the lock is taken for reading */
+    bool is_cut_off : 1;    /* the task was still there when the recording ended */
+    bool is_cause : 1;      /* only in a store: an edge leads from here */
+    bool is_polling : 1;    /* only in a replay: the sleep is part of a polling loop */
+    bool is_unread : 1;     /* never seen by a consumer: its CPU time is not yet known */
 } step_t;
 
 _Static_assert(sizeof(step_t) == 32, "a kept graph takes 32 bytes a step");

@@ -79,8 +79,13 @@ static void append(store_t *store, uint32_t number, const step_t *step)
     *kept = *step;
     kept->task = number;
     kept->next = 0;
-    if (step->type == STEP_EDGE)
-        kept->cause = store->tasks.items[store->numbers.items[step->cause]].last;
+    if (step->type == STEP_EDGE) {
+        kept->cause = store->tasks.items[*VECTOR_AT(&store->numbers, step->cause)].last;
+        store->steps[kept->cause].is_cause = true;
+    }
+    store->scheduler_ns += step->type == STEP_SEGMENT && step->kind == SEGMENT_SCHEDULER ? step->ns : 0;
+    store->has_samples |= step->type == STEP_SAMPLE;
+    task->uses_workers |= step->takes_worker;
     *(task->last ? &store->steps[task->last].next : &task->first) = at;
     task->last = at;
     if (step->label == LABEL_PENDING && !task->pending)
@@ -89,12 +94,16 @@ static void append(store_t *store, uint32_t number, const step_t *step)
 
 void store_take(store_t *store, const step_t *step)
 {
-    if (store->problem || (step->type == STEP_SEGMENT && !step->ns))
+    if (store->problem || (step->type == STEP_SEGMENT && !step->ns && !step->takes_worker))
         return;
     uint32_t *const number = VECTOR_AT(&store->numbers, step->task);
     if (!*number) {
         *number = store->tasks.count ? (uint32_t)store->tasks.count : 1;
         *VECTOR_AT(&store->tasks, *number) = (stored_task_t){0};
+    }
+    if (step->type == STEP_BYSTANDER) {
+        store->tasks.items[*number].is_bystander = true;
+        return;
     }
     if (step->type == STEP_LABEL || step->type == STEP_FORGET) {
         stored_task_t *const task = &store->tasks.items[*number];

@@ -12,6 +12,7 @@
 typedef struct {
     uint32_t first, last; /* its steps */
     uint32_t pending;     /* the first that waits for its label; or 0 */
+    bool is_bystander, uses_workers;
 } stored_task_t;
 
 typedef struct {
@@ -20,6 +21,8 @@ typedef struct {
 
     step_t *steps; /* from 1. Here no task's number is used twice, and an edge's `cause` is a step */
     uint32_t count;
+    bool has_samples;
+    uint64_t scheduler_ns;       /* in its segments */
     VECTOR(stored_task_t) tasks; /* from 1 */
 
     size_t bytes;

@@ -1,10 +1,9 @@
 /* Keeps a state for each run, and lets go of the VPs and runs that have ended. */
 #include "analysis/model/state.h"
 
-#include "analysis/model/interpreter.h"
 #include "base/alloc.h"
 
-/* A VP that may have ended unseen is remembered until at least this many newer ones have come. */
+/* A VP or a thread that may have ended unseen is remembered until at least this many newer ones have come. */
 enum { REMEMBERED_VPS = 20000 };
 
 model_t *model_new(const input_t *input, const model_options_t *options)
@@ -13,6 +12,8 @@ model_t *model_new(const input_t *input, const model_options_t *options)
     model->input = input;
     model->options = *options;
     model->cpu_counter = -1;
+    model->labels.input = (input_t *)input;
+    model->lock_numbers = MAP_OF(uint32_t);
     return model;
 }
 
@@ -21,15 +22,18 @@ static run_state_t *start_run(model_t *model, const run_t *source)
     run_state_t *const run = xcalloc(1, sizeof *run);
     run->model = model;
     run->run = source;
+    run->index = source->index;
+    run->job = input_run_text(model->input, source, "job.id");
     run->threads = MAP_OF(thread_t);
     run->vps = MAP_OF(vp_t);
     run->start = run->end = run->counted_to = model->now;
-    run->sweep_at = REMEMBERED_VPS;
+    run->sweep_at = run->sweep_threads_at = REMEMBERED_VPS;
     return run;
 }
 
 static void release_vp(run_state_t *run, vp_t *vp)
 {
+    locks_release_all(run, vp);
     unit_settle(run, vp);
     vp_end_wait(run, vp);
     vp_set_ready(run, vp, false);
@@ -46,9 +50,15 @@ static void finish_run(model_t *model, run_state_t *run)
     count_idle_ready(run);
     for (const map_entry_t *entry = NULL; (entry = map_next(&run->threads, entry));)
         scheduler_finish_thread(run, entry->value);
+    if (run->kernel)
+        kernel_finish(run);
     for (const map_entry_t *entry = NULL; (entry = map_next(&run->vps, entry));)
         release_vp(run, entry->value);
-    model->runs.items[run->run->index] = NULL;
+    for (const map_entry_t *entry = NULL; (entry = map_next(&run->threads, entry));)
+        thread_free(model, entry->value);
+    model->runs.items[run->index] = NULL;
+    free(run->job);
+    map_free(&run->holds);
     map_free(&run->threads);
     map_free(&run->vps);
     VECTOR_FREE(&run->loss_position);
@@ -70,6 +80,7 @@ static void remove_exited_vps(run_state_t *run)
     while (run->leaving.count) {
         vp_t *const vp = map_find(&run->vps, run->leaving.items[--run->leaving.count], 0);
         if (vp && !vp->unit) {
+            locks_release_all(run, vp);
             vp_leave_tombstone(run, vp);
             remove_vp(run, vp);
         }
@@ -102,15 +113,52 @@ static void sweep_vps(run_state_t *run)
     run->sweep_at = run->vps.count + max_u64(REMEMBERED_VPS, run->vps.count / 4);
 }
 
-/* An adapter says that it is there before its first event, which need not be the run's. */
-static void choose_interpreters(run_state_t *run)
+static void use_interpreter(run_state_t *run, const interpreter_t *interpreter)
 {
-    for (const interpreter_t *const *each = interpreters; *each; each++) {
-        if (input_run_has(run->model->input, run->run, (*each)->annotation)) {
-            run->gaps_are_waits |= (*each)->gaps_are_waits;
-            run->threads_are_vps |= (*each)->threads_are_vps;
-        }
+    run->gaps_are_waits |= interpreter && interpreter->gaps_are_waits;
+    run->threads_are_vps |= interpreter && interpreter->threads_are_vps;
+    run->has_tasks |= interpreter && interpreter->has_tasks;
+    run->has_workers = run->has_tasks || !run->threads_are_vps;
+}
+
+void infer_interpreter(run_state_t *run, uint32_t name)
+{
+    use_interpreter(run, interpreter_of(run->model, name));
+    model_totals_t *const totals = &run->model->totals;
+    *(run->gaps_are_waits ? &totals->has_adapter : &totals->has_scheduler) = true;
+    totals->has_tasks |= run->has_workers;
+}
+
+/* An adapter says that it is there before its first event, which need not be the run's. */
+static void read_facts(run_state_t *run)
+{
+    const input_t *const input = run->model->input;
+    const run_t facts = input_run_now(input, run->run);
+    run->is_kernel = facts.is_kernel;
+    run->is_described = facts.info != NULL;
+    for (const interpreter_t *const *each = interpreters; *each; each++)
+        use_interpreter(run, input_run_has(input, run->run, (*each)->annotation) ? *each : NULL);
+    if (run->is_described && run_saw(run, TT_WORK_START))
+        infer_interpreter(run, 0);
+}
+
+/* Only the pthread adapter tells when a thread ends. */
+static void sweep_threads(run_state_t *run)
+{
+    VECTOR(thread_t *) stale = {0};
+    for (const map_entry_t *entry = NULL; (entry = map_next(&run->threads, entry));) {
+        thread_t *const thread = entry->value;
+        if (!thread->is_recent && !thread->vp && !thread->owner.count && !thread->waiting_vp && !thread->os)
+            VECTOR_PUSH(&stale, thread);
+        thread->is_recent = false;
     }
+    for (size_t i = 0; i < stale.count; i++) {
+        scheduler_finish_thread(run, stale.items[i]);
+        thread_remove(run, stale.items[i]);
+    }
+    run->has_forgotten_threads |= stale.count > 0;
+    VECTOR_FREE(&stale);
+    run->sweep_threads_at = run->threads.count + max_u64(REMEMBERED_VPS, run->threads.count / 4);
 }
 
 static run_state_t *enter(model_t *model, const event_t *event)
@@ -129,21 +177,28 @@ static run_state_t *enter(model_t *model, const event_t *event)
     run->joining = false;
     run->end = max_u64(run->end, model->now);
     run->all_early = model->early;
+    if (model->late && !run->passed_window && run->kernel)
+        kernel_cut_off(run);
     run->passed_window |= model->late;
     run->position++;
     if (!run_saw(run, event->type)) {
         run->seen |= UINT64_C(1) << event->type;
         model->totals.seen |= run->seen;
-        choose_interpreters(run);
+        read_facts(run);
+        run->program = event->type == TT_RUN_START ? event->name : run->program;
     }
     if (counters_of(event) >> model->counter_count) {
         model->counter_count = input_counter_count(model->input);
         model->cpu_counter = input_counter(model->input, "task-clock");
     }
+    return run;
+}
+
+static void extend_wall_time(model_t *model)
+{
     model->totals.start = model->begun ? min_u64(model->totals.start, model->now) : model->now;
     model->totals.end = max_u64(model->totals.end, model->now);
     model->begun = true;
-    return run;
 }
 
 bool model_is_joining(model_t *model, const event_t *event)
@@ -163,15 +218,26 @@ void model_feed(model_t *model, const event_t *event)
 {
     run_state_t *const run = enter(model, event);
     model_totals_t *const totals = &model->totals;
-    if (tt_type_is(event->type, TT_TRAIT_RECORDED)) {
+    /* The recorder starts before the job and ends after it, so only what it saw of a thread counts. */
+    if (!run->is_kernel)
+        extend_wall_time(model);
+    if (tt_type_is(event->type, TT_TRAIT_KERNEL)) {
+        totals->events += is_within(model);
+        if (kernel_take(run, event))
+            extend_wall_time(model);
+    } else if (tt_type_is(event->type, TT_TRAIT_RECORDED)) {
         totals->events += is_within(model);
         scheduler_take(run, event);
         remove_exited_vps(run);
         if (run->vps.count >= run->sweep_at)
             sweep_vps(run);
+        if (run->threads.count >= run->sweep_threads_at)
+            sweep_threads(run);
     } else if (event->type == TT_LOST) {
         totals->lost += is_within(model) ? event->arg : 0;
         scheduler_take_loss(run, event);
+        if (run->kernel)
+            kernel_take_loss(run, event);
         if (model_is_joining(model, event))
             note_joining(model, run, event);
     } else if (event->type == TT_HOST_STEAL) {
@@ -185,6 +251,10 @@ void model_catch_up(model_t *model)
 {
     for (size_t i = 0; i < model->runs.count; i++) {
         run_state_t *const run = model->runs.items[i];
+        if (run && run->kernel) {
+            model->now = run->end;
+            kernel_catch_up(run);
+        }
         for (const map_entry_t *entry = NULL; run && (entry = map_next(&run->threads, entry));) {
             thread_t *const thread = entry->value;
             model->now = run->end;
@@ -194,6 +264,7 @@ void model_catch_up(model_t *model)
                 thread_advance(run, thread, NULL, 0);
         }
     }
+    tasks_drain(model, 0);
 }
 
 void model_finish(model_t *model)
@@ -201,6 +272,8 @@ void model_finish(model_t *model)
     for (size_t i = 0; i < model->runs.count; i++)
         if (model->runs.items[i])
             finish_run(model, model->runs.items[i]);
+    tasks_drain(model, 0);
+    model->totals.is_attached = model->serves;
 }
 
 void model_free(model_t *model)
@@ -215,6 +288,15 @@ void model_free(model_t *model)
     VECTOR_FREE(&model->spare_spans);
     VECTOR_FREE(&model->runs);
     VECTOR_FREE(&model->roles);
+    VECTOR_FREE(&model->label_memos);
+    VECTOR_FREE(&model->name_sources);
+    VECTOR_FREE(&model->mark_counts);
+    VECTOR_FREE(&model->open_counts);
+    VECTOR_FREE(&model->kernels);
+    VECTOR_FREE(&model->locks);
+    VECTOR_FREE(&model->queue.steps);
+    map_free(&model->lock_numbers);
+    labels_free(&model->labels);
     VECTOR_FREE(&model->tasks);
     VECTOR_FREE(&model->spare_tasks);
     free(model);
@@ -223,6 +305,21 @@ void model_free(model_t *model)
 const model_totals_t *model_totals(const model_t *model)
 {
     return &model->totals;
+}
+
+labels_t *model_labels(model_t *model)
+{
+    return &model->labels;
+}
+
+uint32_t model_lock_limit(const model_t *model)
+{
+    return (uint32_t)model->locks.count;
+}
+
+const lock_t *model_lock(const model_t *model, uint32_t lock)
+{
+    return &model->locks.items[lock];
 }
 
 role_t model_role(model_t *model, uint32_t name)

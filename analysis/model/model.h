@@ -8,7 +8,7 @@
 
 #include "analysis/graph/path.h"
 #include "analysis/graph/store.h"
-#include "analysis/model/roles.h"
+#include "analysis/model/labels.h"
 #include "analysis/read/relay.h"
 #include "analysis/read/window.h"
 
@@ -22,6 +22,7 @@ typedef enum {
     PHASE_GUARD,
     PHASE_ASSIGNER,
     PHASE_LOOP,
+    PHASE_SPIN, /* on the CPU, but only waiting */
     PHASE_IDLE,
     PHASE_STALL,
     PHASE_UNKNOWN,
@@ -58,6 +59,21 @@ typedef struct {
     uint64_t value[INPUT_MAX_COUNTERS];
 } deltas_t;
 
+/* A thread. */
+typedef struct {
+    const run_t *run;
+    uint32_t index; /* from 0, across all runs */
+    uint32_t tid;
+    uint32_t core;  /* the latest */
+    bool moved;     /* it has been on more than one */
+    bool schedules; /* it has recorded more than spans, marks and values */
+    bool is_worker; /* it has run units of VPs that share threads */
+    bool has_created;
+    uint32_t wakes;              /* how often it has woken another; this and the above only where threads are tasks */
+    uint32_t pid, name, program; /* only from the kernel */
+    uint64_t first_ts;
+} lane_t;
+
 /* The edge that a unit's start is owed to. */
 typedef struct {
     uint64_t vp; /* 0: none is known */
@@ -70,10 +86,13 @@ typedef struct {
     uint64_t vp, number;    /* the number is TT_NO_UNIT if the events have none */
     uint32_t tid, depth;    /* the depth counts the units that it is nested in */
     uint32_t site, request; /* of its work_end */
+    uint32_t label;         /* of those two */
+    uint32_t lane;          /* its index */
     uint32_t previous_site; /* where the VP's unit before it ended, which is where it was blocked */
     bool unfinished;        /* still running when the input ended: POINT_WORK_END has only a `ts` */
     bool clipped;           /* it straddles an edge of the window, and its times are of the part within */
     uint64_t work_ns;       /* without nested units, stalls and time off the CPU */
+    uint64_t alone_ns;      /* how long no other thread of its run was in a unit */
     uint64_t off_cpu_ns;    /* this and all below can be NOT_MEASURED */
     uint64_t blocked_at, unblocked_at;
     uint64_t blocked_ns, ready_ns, assigner_ns; /* before the work; the assigner's time is part of ready_ns */
@@ -83,15 +102,14 @@ typedef struct {
     point_t points[POINT_COUNT];
 } unit_t;
 
-/* A thread. */
+/* What stood out within a span. */
 typedef struct {
-    const run_t *run;
-    uint32_t index; /* from 0, across all runs */
-    uint32_t tid;
-    uint32_t core;  /* the latest */
-    bool moved;     /* it has been on more than one */
-    bool schedules; /* it has recorded more than spans, marks and values */
-} lane_t;
+    uint64_t inner_ns, wait_ns; /* its longest inner span, and its longest wait */
+    uint32_t inner, wait_label;
+    uint32_t mark; /* the rarest so far */
+    uint32_t lead; /* by how many samples `function` outnumbers all others together, at least */
+    const char *function;
+} story_t;
 
 typedef struct span {
     const run_t *run;
@@ -103,6 +121,7 @@ typedef struct span {
     uint32_t core, end_core; /* NO_CORE if not recorded */
     role_t role;
     uint64_t mpi_ns; /* of an MPI call: without what was computed between its polls */
+    story_t story;
     bool clipped;
     bool crosses;              /* a span that began within it is still open */
     uint64_t children_ns;      /* in the spans directly within it */
@@ -130,10 +149,33 @@ typedef struct {
 } piece_t;
 
 typedef struct {
-    window_t window; /* times are cut to it, and what lies outside is not reported; WINDOW_ALL for everything */
-    path_t *path;    /* takes the graph as it comes; or NULL */
-    store_t *store;  /* keeps it; or NULL */
-    void *context;   /* for the callbacks, each of which may be NULL */
+    const lane_t *lane;
+    const labels_t *labels; /* which last as long as the model */
+    uint32_t label;
+    uint64_t ns;
+    uint32_t runnable; /* threads of the job, this one included */
+    bool spins;
+} stack_sample_t;
+
+typedef struct {
+    uint64_t object; /* its address; 0 if it is only known by where it was waited for */
+    uint32_t site;   /* for input_data_name() */
+    bool has_holds, is_python_lock;
+} lock_t;
+
+/* One wait for a lock, one hold of it, or one sample of its holder. */
+typedef struct {
+    uint32_t lock, label;
+    uint64_t ns;
+    enum { LOCK_WAIT, LOCK_HOLD, LOCK_SAMPLE } kind;
+} lock_use_t;
+
+typedef struct {
+    window_t window;  /* times are cut to it, and what lies outside is not reported; WINDOW_ALL for everything */
+    path_t *path;     /* takes the graph as it comes; or NULL */
+    store_t *store;   /* keeps it; or NULL */
+    bool keeps_spans; /* the graph has their edges too */
+    void *context;    /* for the callbacks, each of which may be NULL */
 
     /* At a unit's start, if it has a waker. */
     void (*on_wake)(void *context, const unit_t *unit, const waker_t *waker);
@@ -145,8 +187,10 @@ typedef struct {
     void (*on_unit)(void *context, const unit_t *unit);
     void (*on_span)(void *context, const span_t *span);
 
-    /* A VP's wait at `site` is over, be it through its next unit, its exit or the end of the input. */
-    void (*on_blocked)(void *context, uint32_t site, uint64_t ns);
+    /* A VP's wait at `label` is over, be it through its next unit, its exit or the end of the input. */
+    void (*on_blocked)(void *context, uint32_t label, uint64_t ns);
+    void (*on_lock)(void *context, const lock_use_t *use);
+    void (*on_sample)(void *context, const stack_sample_t *sample);
 
     /* A lane's phases follow each other from its run's start to its end; under the pthread adapter, from the thread's
      * start to its end. `site` is 0 except on the last stretch of a unit's work. */
@@ -160,13 +204,21 @@ typedef struct {
     uint64_t events, lost, steals;
     uint64_t before_joining; /* of `lost`: they came before this reader of the live stream did */
     uint64_t host_steal_ns;
-    uint64_t idle_ready_ns;  /* threads idle while as many VPs were ready, summed over threads */
-    uint64_t unpaired_units; /* a work_start or a work_end whose other half is missing */
-    uint64_t unpaired_spans; /* the same for begin and end */
-    uint64_t broken_spans;   /* left out, since events were lost within them and the pairing may be false */
-    uint64_t unknown_wakers; /* dependencies on a VP of which nothing is known, or no longer */
-    uint64_t dependencies;   /* creations, wake-ups and `depend` events that were followed */
-    bool has_cpu_time;
+    uint64_t idle_ready_ns;             /* threads idle while as many VPs were ready, summed over threads */
+    uint64_t unpaired_units;            /* a work_start or a work_end whose other half is missing */
+    uint64_t unpaired_spans;            /* the same for begin and end */
+    uint64_t broken_spans;              /* left out, since events were lost within them and the pairing may be false */
+    uint64_t unknown_wakers;            /* dependencies on a VP of which nothing is known, or no longer */
+    uint64_t dependencies;              /* creations, wake-ups and `depend` events that were followed */
+    uint64_t read_work_ns, read_cpu_ns; /* between readings of CPU time */
+    uint64_t startup_ns;                /* the longest time before a process's first thread */
+    uint64_t covered_stall_ns;          /* of threads whose phases come from the kernel */
+    uint64_t cpus, period_ns;           /* of the kernel's events */
+    enum { KERNEL_NONE, KERNEL_USER, KERNEL_FULL } kernel;
+    bool has_cpu_time, has_untold_locks;
+    bool has_scheduler, has_adapter,
+        has_tasks; /* kinds of runs with units; the last is any with VPs that share threads */
+    bool is_attached;
 } model_totals_t;
 
 /* Remembers a run's index. Reading it for each event would share a cache line with the counts that the reader keeps
@@ -205,6 +257,12 @@ static inline bool model_saw(const model_totals_t *totals, tt_event_type_t type)
 {
     return totals->seen >> type & 1;
 }
+
+labels_t *model_labels(model_t *model);
+
+/* Locks are numbered from 1 to below this. */
+uint32_t model_lock_limit(const model_t *model);
+const lock_t *model_lock(const model_t *model, uint32_t lock);
 
 /* As role_named(), but by the name's number. */
 role_t model_role(model_t *model, uint32_t name);

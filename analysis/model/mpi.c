@@ -1,5 +1,4 @@
 /* The MPI adapter: each call is a span, and what a thread computes between two calls is a fragment. */
-#include "analysis/model/interpreter.h"
 #include "analysis/model/state.h"
 
 static const term_t terms[] = {{"MPI_Init", ROLE_MPI_INIT},         {"MPI_Init_thread", ROLE_MPI_INIT},

@@ -1,4 +1,4 @@
-/* What the name of a request, a span or a mark means. Each source's interpreter knows its own. */
+/* What the name of a request, a span, a mark or a system call means. Each source's interpreter knows its own. */
 #ifndef TT_ANALYSIS_MODEL_ROLES_H
 #define TT_ANALYSIS_MODEL_ROLES_H
 
@@ -7,10 +7,28 @@
 typedef enum {
     ROLE_UNREAD, /* only in a cache */
     ROLE_OTHER,
+
+    /* Waits. */
     ROLE_LOCK,
+    ROLE_SPIN,
+    ROLE_CONDITION,
+    ROLE_BARRIER,
+    ROLE_FUTEX, /* for another thread, in a way that is not known */
+    ROLE_JOIN,
+    ROLE_CHILD,
+    ROLE_SLEEP,
+    ROLE_POLL,   /* for a connection, a message or a signal */
+    ROLE_STREAM, /* in a read or a write, of a pipe or a file */
+    ROLE_DISK,
+    ROLE_PREEMPTED,
+
+    ROLE_FORK_TEAM,
+    ROLE_TASK_END,
+    ROLE_PROCESS, /* what a fork makes */
     ROLE_THREAD_EXIT,
     ROLE_PROCESS_EXIT,
-    ROLE_STARTUP, /* a mark with the time before the first event */
+    ROLE_STARTUP, /* marks with the wall time and the CPU time before the first event */
+    ROLE_STARTUP_CPU,
     ROLE_MPI_CALL,
     ROLE_MPI_INIT,
     ROLE_MPI_FINALIZE,

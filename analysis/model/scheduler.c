@@ -1,10 +1,15 @@
 /* The interpreter of a scheduler's events: what each type does to its thread and its VP. */
-#include "analysis/model/interpreter.h"
 #include "analysis/model/state.h"
 
 /* A scheduler names its requests as it likes. */
 role_t scheduler_role(const char *name)
 {
+    if (strstr(name, "sleep"))
+        return ROLE_SLEEP;
+    if (strstr(name, "cond"))
+        return ROLE_CONDITION;
+    if (strstr(name, "join"))
+        return ROLE_JOIN;
     const bool is_lock =
         strstr(name, "lock") || strstr(name, "mutex") || strstr(name, "critical") || strstr(name, "atomic");
     return is_lock && !strstr(name, "block") && !strstr(name, "clock") ? ROLE_LOCK : ROLE_OTHER;
@@ -19,6 +24,7 @@ void scheduler_finish_thread(run_state_t *run, thread_t *thread)
         thread_enter(run, thread, PHASE_UNKNOWN);
     thread_advance(run, thread, NULL, 0);
     spans_abandon(run->model, &thread->owner);
+    os_detach(run->model, thread);
 }
 
 void scheduler_take_loss(run_state_t *run, const event_t *event)
@@ -84,11 +90,11 @@ static void on_loop(run_state_t *run, thread_t *thread, const event_t *event, ph
     thread_enter(run, thread, phase);
 }
 
-static void become_ready(run_state_t *run, vp_t *vp, const event_t *event)
+static void become_ready(run_state_t *run, thread_t *thread, vp_t *vp, const event_t *event)
 {
     vp->losses_when_suspended = vp->blocked_at == NOT_MEASURED ? run->losses : vp->losses_when_suspended;
     const edge_kind_t kind = event->type == TT_VP_CREATE ? EDGE_CREATE : EDGE_WAKE;
-    vp_wakes(run, vp, kind, event->arg);
+    vp_wakes(run, thread, vp, kind, event->arg);
     if (event->arg && event->arg != vp->id && is_within(run->model))
         vp->waker = (waker_t){event->arg, event->ts, kind};
     vp->ready_at = run->model->now;
@@ -103,8 +109,15 @@ static void on_suspension(run_state_t *run, thread_t *thread, vp_t *vp)
         unit_settle_last(run, thread);
 }
 
-static void on_block(run_state_t *run, thread_t *thread, vp_t *vp)
+static void on_block(run_state_t *run, thread_t *thread, vp_t *vp, const event_t *event)
 {
+    if (vp->last_role == ROLE_CONDITION && run->threads_are_vps &&
+        labels_meaning(&run->model->labels, vp->last_label)->is_python_lock)
+        vp->last_role = ROLE_LOCK;
+    vp->lock = role_takes_lock(vp->last_role) ? lock_at(run, event->arg, event->site) : 0;
+    if (vp->lock && run->threads_are_vps)
+        run->model->locks.items[vp->lock].is_python_lock =
+            labels_meaning(&run->model->labels, vp->last_label)->is_python_lock;
     /* Its waker can have been quicker. */
     if (vp->unblocked_at != NOT_MEASURED)
         return;
@@ -121,6 +134,9 @@ static void on_exit_of(run_state_t *run, thread_t *thread, vp_t *vp)
     const bool is_thread = pthread_ends_thread(run, thread, vp);
     vp->exited = true;
     /* The process is exiting while this VP runs elsewhere. */
+    if (run->threads_are_vps && !run->has_workers &&
+        (vp->thread ? vp->thread != thread : vp->last_role != ROLE_THREAD_EXIT && vp->last_role != ROLE_PROCESS_EXIT))
+        task_note(run->model, vp->task, STEP_BYSTANDER, 0);
     if (vp->thread && vp->thread != thread)
         units_cut_off(run, vp->thread, vp->unit->outer, false);
     vp_end_wait(run, vp);
@@ -130,7 +146,7 @@ static void on_exit_of(run_state_t *run, thread_t *thread, vp_t *vp)
     on_suspension(run, thread, vp);
     if (is_thread) {
         scheduler_finish_thread(run, thread);
-        thread_remove(run, thread);
+        run->thread_has_ended = true;
     }
 }
 
@@ -142,17 +158,37 @@ static void on_vp_event(run_state_t *run, thread_t *thread, const event_t *event
     vp_t *const vp = vp_get(run, event->vp);
     if (event->type == TT_VP_CREATE) {
         vp->created = true;
-        vp->last_site = vp->last_site ? vp->last_site : event->site;
-        become_ready(run, vp, event);
+        if (!vp->last_site && event->site) {
+            vp->last_site = event->site;
+            vp->last_label = unit_label(run, event->site, 0);
+        }
+        become_ready(run, thread, vp, event);
     } else if (event->type == TT_UNBLOCK) {
         vp->unblocked_at = run->model->now;
-        become_ready(run, vp, event);
+        become_ready(run, thread, vp, event);
     } else if (event->type == TT_DEPEND) {
         vp_depends(run, vp, event->arg);
+    } else if (event->type == TT_LOCK_ACQUIRE || event->type == TT_LOCK_RELEASE) {
+        lock_take_event(run, vp, event);
     } else if (event->type == TT_BLOCK) {
-        on_block(run, thread, vp);
+        on_block(run, thread, vp, event);
     } else {
         on_exit_of(run, thread, vp);
+    }
+}
+
+static void on_mark(run_state_t *run, thread_t *thread, const event_t *event)
+{
+    const role_t role = role_of(run->model, event->name);
+    if (role == ROLE_STARTUP) {
+        run->gaps_are_waits = true;
+        thread->startup_ts = event->ts;
+        thread->startup_ns = event->arg;
+        thread->startup_name = event->name;
+    } else if (role == ROLE_STARTUP_CPU) {
+        thread->startup_cpu_ns = event->arg;
+    } else {
+        span_saw_mark(run->model, span_around(thread), event->name);
     }
 }
 
@@ -206,6 +242,8 @@ static void on_thread_event(run_state_t *run, thread_t *thread, const event_t *e
     case TT_BLOCK:
     case TT_UNBLOCK:
     case TT_DEPEND:
+    case TT_LOCK_ACQUIRE:
+    case TT_LOCK_RELEASE:
         on_vp_event(run, thread, event);
         break;
     case TT_STEAL:
@@ -216,6 +254,9 @@ static void on_thread_event(run_state_t *run, thread_t *thread, const event_t *e
         break;
     case TT_END:
         span_end(run, thread, event);
+        break;
+    case TT_MARK:
+        on_mark(run, thread, event);
         break;
     case TT_VALUE:
         if (role_of(run->model, event->name) == ROLE_MPI_POLLING)
@@ -237,14 +278,23 @@ static bool moves_on_by_itself(tt_event_type_t type)
 
 void scheduler_take(run_state_t *run, const event_t *event)
 {
-    const model_t *const model = run->model;
+    model_t *const model = run->model;
     thread_t *const thread = thread_of(run, event);
     thread->lane.schedules |= tt_type_is(event->type, TT_TRAIT_PHASE);
+    if (thread->startup_ns && tt_type_is(event->type, TT_TRAIT_SCHEDULER))
+        pthread_add_startup(run, thread);
     if (thread->doubted)
         resolve_doubt(run, thread, event);
     if (has_cpu_reading(model, event) && !moves_on_by_itself(event->type))
         thread_advance(run, thread, event, 0);
     if (model->options.on_piece)
         odometer_advance(model, thread, event);
+    if (thread->os)
+        os_advance(model, thread->os);
     on_thread_event(run, thread, event);
+    if (run->thread_has_ended)
+        thread_remove(run, thread);
+    else if (thread->os)
+        os_follow(model, thread, false);
+    run->thread_has_ended = false;
 }

@@ -26,6 +26,7 @@ static void discard_from(model_t *model, open_span_t *open)
 {
     for (; open; open = outer_of(open)) {
         model->totals.unpaired_spans += open->span.start != NOT_MEASURED;
+        model->open_counts.items[open->span.name]--;
         span_release(model, open);
     }
 }
@@ -54,6 +55,17 @@ static uint32_t core_of(const event_t *event)
     return event->has & HAS_CORE ? event->core : NO_CORE;
 }
 
+static void keep_edge(run_state_t *run, const thread_t *thread, step_type_t type, const event_t *event)
+{
+    model_t *const model = run->model;
+    if (!model->options.keeps_spans)
+        return;
+    if (thread->vp)
+        vp_split(model, thread->vp);
+    const uint32_t task = thread->vp ? thread->vp->task : thread->os ? os_cause(model, thread->os) : 0;
+    task_note(model, task, type, labels_add(&model->labels, (label_t){LABEL_SPAN, .name = event->name}));
+}
+
 void span_begin(run_state_t *run, thread_t *thread, const event_t *event)
 {
     model_t *const model = run->model;
@@ -72,6 +84,9 @@ void span_begin(run_state_t *run, thread_t *thread, const event_t *event)
     span->start = model->late ? NOT_MEASURED : model->now;
     span->core = core_of(event);
     span->children_ns = 0;
+    span->story = (story_t){0};
+    ++*VECTOR_AT(&model->open_counts, event->name);
+    keep_edge(run, thread, STEP_SPAN_BEGIN, event);
     span->parent = owner->top ? &owner->top->span : NULL;
     span->role = role_of(model, event->name);
     if (role_is_mpi(span->role))
@@ -123,8 +138,10 @@ static void report_span(run_state_t *run, thread_t *thread, open_span_t *open, c
     meter_since(vp ? vp->owner.meter : NULL, &open->start, span->clipped ? NULL : event, &span->counters);
     if (span->role == ROLE_MPI_CALL)
         mpi_measure_call(thread, span);
-    if (outer_of(open))
+    if (outer_of(open)) {
         outer_of(open)->span.children_ns += span->end - span->start;
+        span_saw_inner(model, &outer_of(open)->span, span);
+    }
     if (model->options.on_span)
         model->options.on_span(model->options.context, span);
 }
@@ -133,8 +150,9 @@ void span_end(run_state_t *run, thread_t *thread, const event_t *event)
 {
     model_t *const model = run->model;
     vp_t *vp = event->vp ? map_find(&run->vps, event->vp, 0) : NULL;
-    open_span_t *open = vp ? take_latest(&vp->owner, event->name) : NULL;
-    if (!open) {
+    uint32_t *const open_count = VECTOR_AT(&model->open_counts, event->name);
+    open_span_t *open = vp && *open_count ? take_latest(&vp->owner, event->name) : NULL;
+    if (!open && *open_count) {
         vp = NULL;
         open = take_latest(&thread->owner, event->name);
     }
@@ -142,6 +160,8 @@ void span_end(run_state_t *run, thread_t *thread, const event_t *event)
         model->totals.unpaired_spans += is_within(model);
         return;
     }
+    --*open_count;
+    keep_edge(run, thread, STEP_SPAN_END, event);
     open->span.lane = &thread->lane;
     if (!model->early && open->span.start != NOT_MEASURED)
         report_span(run, thread, open, vp, event);

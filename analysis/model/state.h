@@ -2,6 +2,7 @@
 #ifndef TT_ANALYSIS_MODEL_STATE_H
 #define TT_ANALYSIS_MODEL_STATE_H
 
+#include "analysis/model/interpreter.h"
 #include "analysis/model/model.h"
 #include "base/map.h"
 
@@ -54,6 +55,9 @@ typedef struct {
 
 typedef struct thread thread_t;
 typedef struct vp vp_t;
+typedef struct run_state run_state_t;
+typedef struct kernel kernel_t;
+typedef struct os_thread os_thread_t;
 
 /* A unit from the assigner's choice until it is reported. */
 typedef struct {
@@ -62,6 +66,7 @@ typedef struct {
     vp_t *outer;                                  /* the VP whose unit it is nested in */
     bool is_split;                                /* it has segments that wait for its site */
     uint64_t written_work_ns, written_off_cpu_ns; /* how much of it is in the graph already */
+    uint64_t written_to;                          /* and up to when, where that is ahead of the thread */
     uint64_t handling_stall_ns;                   /* its handler's thread's total at the latest responder event */
 
     bool within;   /* it started before the window's end */
@@ -69,14 +74,24 @@ typedef struct {
 } open_unit_t;
 
 typedef struct {
-    uint64_t clock; /* how far its segments reach */
-    bool may_lag;   /* since an edge, the path may be behind that */
+    uint64_t clock;                  /* how far its segments reach */
+    uint64_t fell_asleep, asleep_ns; /* a sleep is any wait that no edge ends */
+    uint64_t busy_ns;                /* since its first sleep */
+    uint32_t holders, sleeps, wakes, sleep_label;
+    bool has_timer; /* its last sleep had */
+    bool may_lag;   /* since an edge, the path may be behind its clock */
 } task_t;
+
+typedef struct {
+    VECTOR(step_t) steps;
+    size_t head;   /* those before it have been delivered */
+    uint64_t base; /* how many came before steps[0] */
+} queue_t;
 
 /* All that is kept of a VP after its exit, until one with a colliding id exits. */
 typedef struct {
     uint64_t id;
-    uint32_t task, last_site;
+    uint32_t task, last_label;
 } tombstone_t;
 
 struct vp {
@@ -95,11 +110,15 @@ struct vp {
     owner_t owner;
     waker_t waker;
     uint32_t task; /* 0 until its first step */
-    uint32_t last_site;
+    uint32_t last_site, last_label;
+    role_t last_role;    /* of the request that ended its last unit */
+    uint32_t lock, held; /* the one that it waits for; the last that it has taken */
+    uint64_t waits_on;   /* the key of the thread that waits with it */
 };
 
 struct thread {
     lane_t lane;
+    run_state_t *run;
     uint64_t key;
     phase_t phase;
     uint64_t since;
@@ -107,8 +126,17 @@ struct thread {
     bool doubted; /* events were lost on its core since its last one */
     vp_t *vp;     /* of the innermost running unit */
     uint32_t depth;
-    uint64_t ended_vp; /* whose unit has just ended here, with no sign yet of a handler */
-    uint32_t ended_request;
+    uint64_t ended_vp;       /* whose unit has just ended here, with no sign yet of a handler */
+    uint64_t waiting_vp;     /* that is this thread, and waits */
+    os_thread_t *os;         /* the same thread in the kernel's events, while it lives */
+    bool is_recent;          /* it has had an event since the last sweep */
+    bool is_covered;         /* those give its phases and segments */
+    VECTOR(uint64_t) unread; /* queued steps that wait for its next reading */
+    uint64_t startup_ts, startup_ns, startup_cpu_ns;
+    uint32_t startup_name, startup_task;
+    uint64_t work_ns_when_read;
+    uint64_t overcounted_ns; /* work that its CPU time does not bear out */
+    uint64_t alone_mark;     /* its run's `alone_ns` at `since` */
     uint64_t between_ns, stall_ns, work_ns, off_cpu_ns;
     point_t assigner_start;
     uint64_t search_stall_ns;
@@ -123,25 +151,38 @@ struct thread {
 
 enum { RECENT_THREADS = 64 };
 
-typedef struct {
+struct run_state {
     model_t *model;
     const run_t *run;
+    uint32_t index, program;
+    char *job;
+    bool is_kernel, is_described; /* the second: it has a run.json */
+    bool has_forgotten_threads;
+    bool thread_has_ended; /* with the event in hand */
+    kernel_t *kernel;      /* if it has the kernel's events */
     map_t threads, vps;
+    map_t holds;                      /* (VP, lock) */
+    uint32_t in_units;                /* threads */
+    uint64_t alone_ns, alone_to;      /* how long there was just one, and up to when that is counted */
     thread_t *recent[RECENT_THREADS]; /* by core, to save a look-up */
     uint64_t start, end;              /* cut to the window */
     bool all_early, passed_window;    /* where its events so far end, relative to the window */
     uint64_t seen, position;
-    bool joining;                         /* its time starts with the next event */
-    bool gaps_are_waits, threads_are_vps; /* as its interpreters say */
+    bool joining;                                                 /* its time starts with the next event */
+    bool gaps_are_waits, threads_are_vps, has_tasks, has_workers; /* as its interpreters say */
     uint64_t losses;
     VECTOR(uint64_t) loss_position; /* the latest, by core */
     uint64_t loss_anywhere;         /* the same for a loss that names no core */
     uint64_t idle, ready, counted_to;
     uint32_t generation;
-    size_t sweep_at;
+    size_t sweep_at, sweep_threads_at;
     VECTOR(uint64_t) leaving; /* VPs that have exited and been reported during this event */
     VECTOR(tombstone_t) tombstones;
-} run_state_t;
+};
+
+typedef struct {
+    uint32_t name, program, label;
+} label_memo_t;
 
 struct model {
     const input_t *input;
@@ -159,6 +200,16 @@ struct model {
 
     VECTOR(open_unit_t *) spare_units;
     VECTOR(open_span_t *) spare_spans;
+    labels_t labels;
+    VECTOR(label_memo_t) label_memos; /* by site */
+    VECTOR(uint8_t) name_sources;     /* by name: 0 if unread, else 1 + its interpreter's index */
+    VECTOR(uint64_t) mark_counts;     /* by name */
+    VECTOR(uint32_t) open_counts;     /* spans, by name */
+    VECTOR(kernel_t *) kernels;
+    bool serves;          /* a running process was attached to */
+    VECTOR(lock_t) locks; /* from 1 */
+    map_t lock_numbers;
+    queue_t queue;
     VECTOR(task_t) tasks; /* from 1 */
     VECTOR(uint32_t) spare_tasks;
 };
@@ -169,6 +220,26 @@ static inline role_t role_of(model_t *model, uint32_t name)
     if (*role == ROLE_UNREAD)
         *role = (uint8_t)role_named(input_name(model->input, name));
     return *role;
+}
+
+static inline uint32_t unit_label(const run_state_t *run, uint32_t site, uint32_t request)
+{
+    label_memo_t *const memo = VECTOR_AT(&run->model->label_memos, site);
+    if (!memo->label || memo->name != request || memo->program != run->program)
+        *memo = (label_memo_t){request, run->program,
+                               labels_add(&run->model->labels, (label_t){LABEL_UNIT, site, 0, request, run->program})};
+    return memo->label;
+}
+
+static inline bool role_takes_lock(role_t role)
+{
+    return role == ROLE_LOCK || role == ROLE_SPIN;
+}
+
+/* Of the edge that ends a wait. */
+static inline edge_kind_t edge_kind_for(role_t wait)
+{
+    return role_takes_lock(wait) ? EDGE_LOCK : wait == ROLE_JOIN ? EDGE_JOIN : EDGE_WAKE;
 }
 
 static inline task_t *task_at(const model_t *model, uint32_t task)
@@ -212,13 +283,59 @@ static inline void point_set(point_t *point, const model_t *model, const event_t
         memcpy(point->counters, event->counters, sizeof point->counters);
 }
 
+/* model.c: without a run.json, only a name tells which adapter wrote the run. */
+void infer_interpreter(run_state_t *run, uint32_t name);
+
+/* roles.c: the one that knows a name; or NULL. */
+const interpreter_t *interpreter_of(model_t *model, uint32_t name);
+
 /* scheduler.c */
 void scheduler_take(run_state_t *run, const event_t *event);
 void scheduler_take_loss(run_state_t *run, const event_t *event);
 void scheduler_finish_thread(run_state_t *run, thread_t *thread);
 
-/* pthread.c: whether the VP's exit is its thread's too. */
+/* kernel.c; the first returns whether the event concerned a thread that counts */
+bool kernel_take(run_state_t *run, const event_t *event);
+void kernel_take_loss(run_state_t *run, const event_t *event);
+void kernel_catch_up(run_state_t *run);
+void kernel_cut_off(run_state_t *run);
+void kernel_finish(run_state_t *run);
+
+/* os_threads.c: where a run with units meets the kernel's events */
+void os_attach(model_t *model, thread_t *thread);
+void os_detach(model_t *model, thread_t *thread);
+/* After each of the thread's events: takes up the task and the phase that it has now. */
+void os_follow(model_t *model, const thread_t *thread, bool is_leaving);
+/* Accounts for the time up to now. Accepts NULL. */
+void os_advance(model_t *model, os_thread_t *os);
+/* The task that the thread runs becomes its own. */
+void os_inherit(model_t *model, os_thread_t *os);
+uint64_t os_cpu_ns(model_t *model, os_thread_t *os);
+/* The task that is behind what the thread does now. */
+uint32_t os_cause(model_t *model, os_thread_t *os);
+os_thread_t *os_waiting_as(const run_state_t *run, const vp_t *vp);
+/* An adapter tells what ended a wait. Returns whether the kernel has done so already. */
+bool os_explain_wait(model_t *model, os_thread_t *os, bool has_waker);
+
+/* pthread.c */
+/* Whether the VP's exit is its thread's too. */
 bool pthread_ends_thread(run_state_t *run, const thread_t *thread, const vp_t *vp);
+void pthread_add_startup(run_state_t *run, thread_t *thread);
+
+/* locks.c */
+uint32_t lock_at(run_state_t *run, uint64_t object, uint32_t site);
+uint32_t lock_waited_in(model_t *model, uint32_t label);
+void lock_waited(const model_t *model, uint32_t lock, uint32_t label, uint64_t ns);
+void lock_sampled(const model_t *model, uint32_t lock, uint32_t label, uint64_t ns);
+void lock_take_event(run_state_t *run, vp_t *vp, const event_t *event);
+void locks_release_all(run_state_t *run, vp_t *vp);
+
+/* story.c; `span` may be NULL */
+span_t *span_around(const thread_t *thread);
+void span_saw_wait(span_t *span, uint32_t label, uint64_t ns);
+void span_saw_sample(span_t *span, const char *function);
+void span_saw_mark(model_t *model, span_t *span, uint32_t name);
+void span_saw_inner(const model_t *model, span_t *span, const span_t *inner);
 
 /* mpi.c */
 void mpi_take_polling(thread_t *thread, const event_t *event);
@@ -263,6 +380,7 @@ thread_t *thread_of(run_state_t *run, const event_t *event);
 /* Accounts for the time up to now. `event` is the thread's own, or NULL; `site` is that of a unit that ends now. */
 void thread_advance(run_state_t *run, thread_t *thread, const event_t *event, uint32_t site);
 void thread_enter(run_state_t *run, thread_t *thread, phase_t phase);
+void thread_free(model_t *model, thread_t *thread);
 void thread_remove(run_state_t *run, thread_t *thread);
 
 /* vps.c */
@@ -276,21 +394,37 @@ void count_idle_ready(run_state_t *run);
 
 /* edges.c */
 void vp_wait(run_state_t *run, const vp_t *vp, segment_kind_t kind);
-void vp_starts_unit(run_state_t *run, vp_t *vp, const vp_t *outer, segment_kind_t wait);
+/* Brings a running VP's task up to now. */
+void vp_split(model_t *model, const vp_t *vp);
+/* Of the thread's last `ns`, so much has turned out to be work, and so much off the CPU. */
+void vp_settle_unread(model_t *model, thread_t *thread, uint64_t ns, uint64_t work_ns, uint64_t off_cpu_ns);
+void vp_starts_unit(run_state_t *run, thread_t *thread, vp_t *vp, segment_kind_t wait);
 void vp_ends_unit(run_state_t *run, const vp_t *vp, bool can_be_last);
 void vp_regains_thread(run_state_t *run, const vp_t *outer, const vp_t *inner);
-void vp_wakes(run_state_t *run, vp_t *vp, edge_kind_t kind, uint64_t waker);
+void vp_wakes(run_state_t *run, thread_t *thread, vp_t *vp, edge_kind_t kind, uint64_t waker);
 void vp_depends(run_state_t *run, vp_t *vp, uint64_t other);
 void vp_leave_tombstone(run_state_t *run, vp_t *vp);
 
 /* tasks.c */
 uint32_t task_new(model_t *model);
 void task_begin(model_t *model, uint32_t task);
+/* A task is forgotten when its last holder lets go. */
+uint32_t task_hold(const model_t *model, uint32_t task);
 void task_release(model_t *model, uint32_t task);
-/* A segment of a measured length, and one that lasts until now. */
+void task_assign(model_t *model, uint32_t *holder, uint32_t task);
+/* A segment of a measured length. */
 void task_run(model_t *model, uint32_t task, segment_kind_t kind, uint32_t label, uint32_t lane, uint64_t ns);
+/* Two of an estimated length. Returns their position, for task_unread_steps(), which is NULL once it is too late. */
+uint64_t task_run_unread(model_t *model, uint32_t task, uint32_t label, uint32_t lane, uint64_t work, uint64_t off_cpu);
+step_t *task_unread_steps(const model_t *model, uint64_t position);
+void tasks_drain(model_t *model, size_t most_left);
+/* Segments that last until now: any; one that a scheduler ends; one that no edge does. */
 void task_wait(model_t *model, uint32_t task, segment_kind_t kind, uint32_t label);
-void task_edge(model_t *model, uint32_t task, edge_kind_t kind, uint32_t cause, bool waited, uint32_t label);
+void task_dispatch(model_t *model, uint32_t task, segment_kind_t kind, uint32_t label);
+void task_sleep(model_t *model, uint32_t task, uint32_t label, bool is_timer);
+void task_edge(model_t *model, step_t edge);
+bool task_polled_for(const model_t *model, uint32_t task, uint32_t cause);
 void task_note(model_t *model, uint32_t task, step_type_t type, uint32_t label);
+void task_write(model_t *model, step_t step);
 
 #endif

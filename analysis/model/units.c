@@ -93,7 +93,7 @@ void units_abandon(run_state_t *run, thread_t *thread, const vp_t *keep)
         task_note(run->model, vp->task, STEP_LABEL, 0);
         release(run->model, &vp->unit);
         vp_forget_waits(vp);
-        vp->last_site = 0;
+        vp->last_site = vp->last_label = 0;
     }
 }
 
@@ -146,21 +146,24 @@ void unit_start(run_state_t *run, thread_t *thread, const event_t *event)
     unit->previous_site = vp->last_site;
     unit->unfinished = false;
     unit->clipped = model->early;
-    unit->work_ns = unit->off_cpu_ns = 0;
+    unit->work_ns = unit->off_cpu_ns = unit->alone_ns = 0;
     unit->between_ns = thread->vp || run->threads_are_vps ? NOT_MEASURED : thread->between_ns;
     note_waits(run, unit, vp);
     if (vp->handler_end.has)
         unit->points[POINT_PREVIOUS_HANDLER_END] = vp->handler_end;
     point_set(&unit->points[POINT_WORK_START], model, event);
     open->outer = thread->vp;
+    unit->lane = thread->lane.index;
     open->is_split = false;
-    open->written_work_ns = open->written_off_cpu_ns = 0;
+    open->written_work_ns = open->written_off_cpu_ns = open->written_to = 0;
     open->within = !model->late;
     open->was_idle = thread->phase == PHASE_IDLE;
 
     if (open->outer)
         meter_pause(run, thread, open->outer, true, event);
-    vp_starts_unit(run, vp, open->outer, last_wait(vp));
+    vp_starts_unit(run, thread, vp, last_wait(vp));
+    thread->waiting_vp = vp->waits_on = 0;
+    vp->lock = 0;
     meter_resume(run, thread, vp, event);
     meter_read(run, thread, vp->owner.meter, event, &open->start);
     if (vp->waker.vp && is_within(model) && model->options.on_wake)
@@ -185,6 +188,7 @@ static vp_t *close_unit(run_state_t *run, thread_t *thread, const event_t *own, 
     open_unit_t *const open = vp->unit;
     unit_t *const unit = &open->unit;
     thread_advance(run, thread, own, unit->site);
+    unit->label = unit_label(run, unit->site, unit->request);
     unit->clipped |= model->late;
     open->within &= !model->early;
     meter_since(vp->owner.meter, &open->start, unit->clipped ? NULL : own, &unit->counters);
@@ -197,6 +201,8 @@ static vp_t *close_unit(run_state_t *run, thread_t *thread, const event_t *own, 
         unit->off_cpu_ns = NOT_MEASURED;
     pop(thread);
     vp->last_site = unit->site;
+    vp->last_label = unit->label;
+    vp->last_role = role_of(model, unit->request);
     vp->ended_at = model->now;
     vp->losses_when_suspended = run->losses;
     if (vp->blocked_at != NOT_MEASURED)
@@ -205,9 +211,10 @@ static vp_t *close_unit(run_state_t *run, thread_t *thread, const event_t *own, 
         vp->ready_at = model->now;
     thread->between_ns = 0;
     thread_enter(run, thread,
-                 open->was_idle || (run->gaps_are_waits && !thread->vp) ? PHASE_IDLE
-                 : thread->vp                                           ? PHASE_WORK
-                                                                        : PHASE_BETWEEN);
+                 vp->last_role == ROLE_SPIN && !thread->vp                ? PHASE_SPIN
+                 : open->was_idle || (run->gaps_are_waits && !thread->vp) ? PHASE_IDLE
+                 : thread->vp                                             ? PHASE_WORK
+                                                                          : PHASE_BETWEEN);
     if (thread->vp) {
         vp_regains_thread(run, thread->vp, vp);
         meter_resume(run, thread, thread->vp, own);
@@ -225,6 +232,8 @@ void unit_end(run_state_t *run, thread_t *thread, const event_t *event)
 {
     model_t *const model = run->model;
     vp_t *const vp = !event->vp && thread->vp ? thread->vp : vp_get(run, vp_id(thread, event, 0));
+    if (!run->is_described)
+        infer_interpreter(run, event->name);
     unit_settle_last(run, thread);
     if (vp->thread && !is_same_unit(vp, event))
         units_abandon(run, vp->thread, vp->unit->outer);
@@ -237,6 +246,8 @@ void unit_end(run_state_t *run, thread_t *thread, const event_t *event)
         vp_set_ready(run, vp, false);
         vp_forget_waits(vp);
         vp->last_site = event->site;
+        vp->last_label = unit_label(run, event->site, event->name);
+        vp->last_role = role_of(model, event->name);
         vp->losses_when_suspended = run->losses;
         return;
     }
@@ -248,7 +259,10 @@ void unit_end(run_state_t *run, thread_t *thread, const event_t *event)
     point_set(&vp->unit->unit.points[POINT_WORK_END], model, event);
     close_unit(run, host, host == thread ? event : NULL, host == thread);
     host->ended_vp = vp->id;
-    host->ended_request = event->name;
+    if (run->threads_are_vps && interpreter_of(model, event->name) == &pthread_interpreter) {
+        host->waiting_vp = vp->id;
+        vp->waits_on = host->key;
+    }
 }
 
 void units_cut_off(run_state_t *run, thread_t *thread, const vp_t *keep, bool can_be_last)
@@ -259,6 +273,8 @@ void units_cut_off(run_state_t *run, thread_t *thread, const vp_t *keep, bool ca
         unit->unfinished = true;
         unit->points[POINT_WORK_END].ts = run->model->now;
         unit_settle(run, close_unit(run, thread, NULL, can_be_last));
+        if (thread->os) /* it runs on, as the same task */
+            os_inherit(run->model, thread->os);
     }
 }
 

@@ -27,7 +27,9 @@ uint64_t vp_end_wait(run_state_t *run, vp_t *vp)
     const uint64_t ns = elapsed(vp->blocked_at, min_u64(vp->unblocked_at, model->now));
     vp->blocked_ns += ns;
     if (model->options.on_blocked && (ns || is_within(model)))
-        model->options.on_blocked(model->options.context, vp->last_site, ns);
+        model->options.on_blocked(model->options.context, vp->last_label, ns);
+    lock_waited(model, vp->lock, vp->last_label, ns);
+    span_saw_wait(vp->owner.top ? &vp->owner.top->span : NULL, vp->last_label, ns);
     return ns;
 }
 

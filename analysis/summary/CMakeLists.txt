@@ -1,1 +1,3 @@
-tt_layer(tt-summary entries.c findings.c histogram.c notes.c summary.c tally.c USES tt-model)
+tt_layer(tt-summary bottleneck.c entries.c findings.c histogram.c invariants.c locks.c notes.c outlook.c profile.c summary.c
+                    tally.c targets.c waits.c
+         USES tt-model tt-replay)

@@ -1,4 +1,4 @@
-/* A summary's sites and spans, and the critical path by site. */
+/* A summary's sites, spans, marks and gauges, and the critical path by site. */
 #include "analysis/summary/summary.h"
 
 #include "base/alloc.h"
@@ -6,10 +6,12 @@
 
 #include <string.h>
 
-/* Sites that resolve to the same line, by the same callers, are one entry. */
+/* Sites that resolve to the same line, by the same callers and for the same request, are one entry. */
 typedef struct {
     summary_t *summary;
-    intern_t keys; /* numbered as the entries are, from 1 */
+    intern_t keys;            /* numbered as the entries are, from 1 */
+    VECTOR(uint32_t) numbers; /* by label */
+    VECTOR(link_t) path;      /* likewise */
 } site_index_t;
 
 static char *join_frames(const site_t *site, bool as_key)
@@ -25,61 +27,86 @@ static char *join_frames(const site_t *site, bool as_key)
 }
 
 /* A unit has no site if the program exited during it, or if its scheduler gave none. */
-static bool siteless_units_end_the_program(const tally_t *tally)
+static char *label_of(const tally_t *tally, const site_t *site, const label_t *label, role_t role)
 {
-    const sums_t *const ended = tally->sites.count ? tally->sites.items[0] : NULL;
-    return ended && ended->count ? model_role(tally->model, ended->other) == ROLE_PROCESS_EXIT
-                                 : tally->unfinished.count > 0;
-}
-
-static char *label_of(const tally_t *tally, const site_t *site)
-{
-    return !*site->raw && siteless_units_end_the_program(tally) ? xstrdup("(the program's end)")
-                                                                : join_frames(site, false);
+    if (role == ROLE_STARTUP)
+        return xstrdup("(the program's start)");
+    const bool is_last = role == ROLE_PROCESS_EXIT || (!label->name && tally->unfinished.count);
+    return !*site->raw && is_last ? xstrdup("(the program's end)") : join_frames(site, false);
 }
 
 static entry_t *entry_of(site_index_t *index, uint32_t id)
 {
+    const tally_t *const tally = index->summary->tally;
     entries_t *const sites = &index->summary->sites;
-    const site_t *const site = input_site(index->summary->tally->input, id);
-    char *const key = join_frames(site, true);
-    const uint32_t number = intern(&index->keys, key, strlen(key));
+    const label_t *const label = labels_get(model_labels(tally->model), id);
+    const site_t *const site = input_site(tally->input, label->site);
+    const char *const request = input_name(tally->input, label->name);
+    char *const frames = join_frames(site, true), *const key = xprintf("%s\n%s", frames, request);
+    const uint32_t number = *VECTOR_AT(&index->numbers, id) = intern(&index->keys, key, strlen(key));
+    free(frames);
     free(key);
+    const role_t role = model_role(tally->model, label->name);
     if (number > sites->count)
-        VECTOR_PUSH(sites, (entry_t){.label = label_of(index->summary->tally, site), .request = "", .site = site});
+        VECTOR_PUSH(sites, (entry_t){.label = label_of(tally, site, label, role),
+                                     .request = role == ROLE_STARTUP ? "" : request,
+                                     .role = role,
+                                     .site = site,
+                                     .number = number});
     return &sites->items[number - 1];
 }
 
 static void add_link(void *context, const link_t *link)
 {
-    entry_t *const entry = VECTOR_AT((entries_t *)context, link->label);
-    entry->path_work_ns += link->work_ns;
-    entry->path_wait_ns += link->wait_ns;
-    entry->path_blocked_ns += link->blocked_ns;
+    link_t *const sum = VECTOR_AT(&((site_index_t *)context)->path, link->label);
+    sum->work_ns += link->work_ns;
+    sum->wait_ns += link->wait_ns;
 }
 
 static void add_path(site_index_t *index)
 {
-    entries_t by_id = {0};
-    path_visit(index->summary->tally->path, add_link, &by_id);
-    index->summary->path = path_chain(index->summary->tally->path);
-    for (uint32_t id = 0; id < by_id.count; id++) {
-        const entry_t *const part = &by_id.items[id];
-        if (!part->path_work_ns && !(id && part->path_wait_ns))
+    const tally_t *const tally = index->summary->tally;
+    path_visit(tally->path, add_link, index);
+    index->summary->path = path_chain(tally->path);
+    for (uint32_t id = 0; id < index->path.count; id++) {
+        const link_t *const part = &index->path.items[id];
+        const label_t *const label = labels_get(model_labels(tally->model), id);
+        if (label->kind != LABEL_UNIT || (!part->work_ns && !(label->site && part->wait_ns)))
             continue;
         entry_t *const entry = entry_of(index, id);
-        entry->path_work_ns += part->path_work_ns;
-        entry->path_wait_ns += part->path_wait_ns;
-        entry->path_blocked_ns += part->path_blocked_ns;
+        entry->path_work_ns += part->work_ns;
+        entry->path_wait_ns += part->wait_ns;
     }
-    VECTOR_FREE(&by_id);
+    VECTOR_FREE(&index->path);
+}
+
+/* Once the entries have stopped moving. */
+static void index_by_label(const site_index_t *index)
+{
+    summary_t *const summary = index->summary;
+    VECTOR(const entry_t *) by_number = {0};
+    for (size_t i = 0; i < summary->sites.count; i++)
+        *VECTOR_AT(&by_number, summary->sites.items[i].number) = &summary->sites.items[i];
+    for (size_t id = 0; id < index->numbers.count; id++)
+        if (index->numbers.items[id] && index->numbers.items[id] < by_number.count)
+            *VECTOR_AT(&summary->site_of_label, id) = by_number.items[index->numbers.items[id]];
+    VECTOR_FREE(&by_number);
+}
+
+const char *work_before(const summary_t *summary, const entry_t *entry)
+{
+    if (!entry->site || !*entry->site->raw)
+        return "the work of ";
+    const bool ends_task = entry->role == ROLE_THREAD_EXIT || entry->role == ROLE_TASK_END;
+    return summary->totals->has_scheduler ? "the work that ends at " : ends_task ? "the work of " : "the work before ";
 }
 
 static int by_time(const void *left, const void *right)
 {
     const entry_t *const a = left, *const b = right;
     return a->sums.total_ns != b->sums.total_ns ? COMPARE(b->sums.total_ns, a->sums.total_ns)
-                                                : strcmp(a->label, b->label);
+           : strcmp(a->label, b->label)         ? strcmp(a->label, b->label)
+                                                : strcmp(a->request, b->request);
 }
 
 static int by_path_work(const void *left, const void *right)
@@ -99,8 +126,6 @@ void summary_add_sites(summary_t *summary)
             continue;
         entry_t *const entry = entry_of(&index, id);
         sums_merge(&entry->sums, tally->sites.items[id]);
-        entry->request = input_name(tally->input, entry->sums.other);
-        entry->role = model_role(tally->model, entry->sums.other);
         entry->sums.knows_blocked = summary->knows_blocked;
         summary->units += tally->sites.items[id]->count;
     }
@@ -114,10 +139,8 @@ void summary_add_sites(summary_t *summary)
         if (summary->sites.items[i].path_work_ns || summary->sites.items[i].path_wait_ns)
             VECTOR_PUSH(&summary->path_sites, &summary->sites.items[i]);
     VECTOR_SORT(&summary->path_sites, by_path_work);
-    /* Estimates of CPU time can put it past these limits. */
-    summary->longest_ns =
-        min_u64(path_longest_work_ns(tally->path), min_u64(summary->wall_ns, summary->ns[PHASE_WORK]));
-    summary->parallelism = share_of(summary->ns[PHASE_WORK], summary->longest_ns);
+    index_by_label(&index);
+    VECTOR_FREE(&index.numbers);
 }
 
 void summary_add_spans(summary_t *summary)
@@ -135,4 +158,23 @@ void summary_add_spans(summary_t *summary)
         VECTOR_PUSH(&summary->spans, entry);
     }
     VECTOR_SORT(&summary->spans, by_time);
+}
+
+static int by_count(const void *left, const void *right)
+{
+    const mark_row_t *const a = left, *const b = right;
+    return a->sums->count != b->sums->count ? COMPARE(b->sums->count, a->sums->count) : strcmp(a->name, b->name);
+}
+
+void summary_add_marks(summary_t *summary)
+{
+    const tally_t *const tally = summary->tally;
+    for (const map_entry_t *entry = NULL; (entry = map_next(&tally->marks, entry));) {
+        const mark_sums_t *const sums = entry->value;
+        mark_rows_t *const rows = entry->a == TT_MARK ? &summary->marks : &summary->gauges;
+        VECTOR_PUSH(rows, (mark_row_t){input_name(tally->input, (uint32_t)entry->b),
+                                       input_site(tally->input, sums->site), sums});
+    }
+    VECTOR_SORT(&summary->marks, by_count);
+    VECTOR_SORT(&summary->gauges, by_count);
 }

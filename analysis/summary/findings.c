@@ -1,40 +1,37 @@
-/* The few conclusions that matter. Each rule looks at the summary and may add one, weighted by the time at stake. */
-#include "analysis/summary/summary.h"
-
-#include "base/alloc.h"
-
-#include <math.h>
-#include <string.h>
+/* The few conclusions that matter: the choice among them, and the rules that do not need the critical path. */
+#include "analysis/summary/rules.h"
 
 enum { MOST_FINDINGS = 4 };
 
-#define TIME(ns) format_duration(ns).text
-#define SHARE(share) format_share(share).text
-
-static void add(summary_t *summary, const char *kind, double weight, char *text)
+void add_finding(summary_t *summary, const char *kind, double weight, const void *subject, char *text)
 {
+    const outlook_t *const outlook = &summary->outlook;
+    for (size_t i = 0; subject && i < outlook->opportunities.count; i++) {
+        const opportunity_t *const best = &outlook->opportunities.items[i];
+        if (best->subject != subject)
+            continue;
+        char *const longer =
+            xprintf("%s With %s, the run would take %s rather than %s%s.", text, best->text, TIME(best->wall_ns),
+                    TIME(outlook->replayed_ns), outlook->was_crowded_out ? ", on cores of its own" : "");
+        free(text);
+        text = longer;
+        break;
+    }
     VECTOR_PUSH(&summary->findings, (finding_t){kind, text, weight});
 }
 
-static double of_threads(const summary_t *summary, uint64_t ns)
+static void add(summary_t *summary, const char *kind, double weight, char *text)
 {
-    return share_of(ns, summary->thread_ns);
+    add_finding(summary, kind, weight, NULL, text);
 }
 
-typedef uint64_t measure_t(const entry_t *entry);
-
-static const entry_t *largest(const entries_t *entries, measure_t *measure)
+const entry_t *largest(const entries_t *entries, measure_t *measure)
 {
     const entry_t *found = NULL;
     for (size_t i = 0; i < entries->count; i++)
         if (measure(&entries->items[i]) > (found ? measure(found) : 0))
             found = &entries->items[i];
     return found;
-}
-
-static uint64_t lock_wait(const entry_t *entry)
-{
-    return entry->role == ROLE_LOCK ? entry->sums.blocked_ns : 0;
 }
 
 static uint64_t unit_count(const entry_t *entry)
@@ -52,11 +49,6 @@ static uint64_t time_off_cpu(const entry_t *entry)
     return entry->sums.off_cpu_ns;
 }
 
-static uint64_t sleep_on_path(const entry_t *entry)
-{
-    return entry->path_blocked_ns;
-}
-
 static uint64_t own_time(const entry_t *entry)
 {
     return role_is_mpi(entry->role) ? 0 : entry->sums.self_ns;
@@ -67,59 +59,17 @@ static uint64_t communication(const entry_t *entry)
     return entry->role == ROLE_MPI_CALL ? entry->sums.total_ns : 0;
 }
 
-/* How many threads could have worked at once. */
-static double capacity(const summary_t *summary)
+double capacity(const summary_t *summary)
 {
-    const double threads = share_of(summary->thread_ns, summary->wall_ns);
-    return input_run_count(summary->tally->input) > 1 ? threads : fmin(threads, summary->tally->core_count);
-}
-
-static double achieved(const summary_t *summary)
-{
-    return share_of(summary->ns[PHASE_WORK], summary->wall_ns);
-}
-
-static void find_convoy(summary_t *summary)
-{
-    const entry_t *const site = largest(&summary->sites, lock_wait);
-    const double waiters = site ? share_of(site->sums.blocked_ns, summary->wall_ns) : 0;
-    if (!site || waiters < 0.2)
-        return;
-    /* A convoy shows as a serial chain and as idle cores too, but it is their cause. */
-    add(summary, "lock_convoy", fmin(waiters, 1) * (1.1 - achieved(summary) / fmax(1, capacity(summary))),
-        xprintf("%s at %s: %s waits for the lock took %s in all, so on average %.1f stood in line. "
-                "Hold it for less time, or split it.",
-                site->sums.blocks >= 10 ? "A lock convoy" : "A contended lock", site->label,
-                format_count(site->sums.blocks).text, TIME(site->sums.blocked_ns), waiters));
-}
-
-static void find_chain(summary_t *summary)
-{
-    if (!summary->path_sites.count || !summary->totals->dependencies)
-        return;
-    const entry_t *const site = summary->path_sites.items[0];
-    const double share = share_of(site->path_work_ns, summary->wall_ns);
-    if (share < 0.25)
-        return;
-    const double threads = capacity(summary);
-    if (summary->parallelism < 0.85 * threads)
-        add(summary, "serial_chain", 1 - summary->parallelism / threads,
-            xprintf("A serial chain sets the pace: the units that end at %s are %s of the critical path, %s of the "
-                    "wall time. The dependencies allow a parallelism of at most %.1f, however many cores there are: "
-                    "shorten that work, or spread it over more threads or tasks.",
-                    site->label, TIME(site->path_work_ns), SHARE(share), summary->parallelism));
-    else
-        add(summary, "critical_path", fmax(0.05, of_threads(summary, summary->ns[PHASE_IDLE])),
-            xprintf("In the chain of units that ended the run, the most work ends at %s: %s, or %s of the wall time. "
-                    "The chain waited %s for a core, and the dependencies allow a parallelism of at most %.1f.",
-                    site->label, TIME(site->path_work_ns), SHARE(share), TIME(summary->path->ns[SEGMENT_READY]),
-                    summary->parallelism));
+    if (summary->totals->has_scheduler)
+        return fmin(share_of(summary->thread_ns, summary->wall_ns), summary->cores);
+    return fmin((double)summary->rows.count, summary->cores);
 }
 
 static void find_small_units(summary_t *summary)
 {
     const entry_t *const site = largest(&summary->sites, unit_count);
-    if (!site || summary->overhead_ns == NOT_MEASURED || summary->units < 100)
+    if (!site || summary->overhead_ns == NOT_MEASURED || summary->units < 100 || !summary->totals->has_tasks)
         return;
     const uint64_t median = histogram_quantile(&site->sums.lengths, 0.5),
                    overhead = summary->overhead_ns * summary->units;
@@ -129,8 +79,11 @@ static void find_small_units(summary_t *summary)
     if (share < 0.1 || usual_gap < median / 4)
         return;
     add(summary, "small_units", share,
-        xprintf("Units are too small for their overhead: %s of them end at %s after a median of %s, and a request "
-                "costs %s, tracing included. That is %s of the busy time. Do more work between requests.",
+        xprintf(summary->totals->has_scheduler
+                    ? "Units are too small for their overhead: %s of them end at %s after a median of %s, and a "
+                      "request costs %s, tracing included. That is %s of the busy time. Do more work between requests."
+                    : "Tasks are too small for their overhead: %s pieces of work end at %s after a median of %s, and "
+                      "each costs %s to schedule, tracing included. That is %s of the busy time. Make them larger.",
                 format_count(site->sums.count).text, site->label, TIME(median), TIME(summary->overhead_ns),
                 SHARE(share)));
 }
@@ -161,22 +114,61 @@ static void find_off_cpu(summary_t *summary)
     const entry_t *const site = largest(&summary->sites, time_off_cpu);
     const uint64_t off = summary->ns[PHASE_OFF_CPU];
     const double share = share_of(off, off + summary->ns[PHASE_WORK]);
-    if (site && share >= 0.15)
+    /* The kernel's events tell the two causes apart. */
+    if (site && share >= 0.15 && off >= summary->wall_ns / 10 && !summary->totals->kernel)
         add(summary, "off_cpu", of_threads(summary, off),
-            xprintf("Units were off the CPU for %s of their time (%s), most of all those that end at %s: their "
-                    "threads were preempted, or waited in calls that are not traced, such as read.",
-                    SHARE(share), TIME(off), site->label));
+            xprintf("Threads were off-CPU for %s of the time in which they seemed to work (%s), most of all in %s%s. "
+                    "They were preempted, or waited in calls that are not traced, such as read; `ticktrail profile` "
+                    "tells which.",
+                    SHARE(share), TIME(off), work_before(summary, site), site->label));
 }
 
-static void find_sleep(summary_t *summary)
+static uint64_t outlier_ns(const entry_t *entry)
 {
-    const entry_t *const site = largest(&summary->sites, sleep_on_path);
-    const double share = site ? share_of(site->path_blocked_ns, summary->wall_ns) : 0;
-    if (site && share >= 0.2)
-        add(summary, "sleep", share,
-            xprintf("The critical path spent %s, %s of the wall time, at %s, waiting for a timer or for something "
-                    "that was not traced.",
-                    TIME(site->path_blocked_ns), SHARE(share), site->label));
+    const histogram_t *const lengths = &entry->sums.lengths;
+    const bool stands_out =
+        lengths->count >= 20 && lengths->most >= 10000000 && lengths->most >= 20 * histogram_quantile(lengths, 0.5);
+    return stands_out && !role_is_mpi(entry->role) && entry->sums.slowest ? lengths->most : 0;
+}
+
+static void tell(FILE *out, const summary_t *summary, const slowest_t *slowest, const entry_t *entry)
+{
+    const tally_t *const tally = summary->tally;
+    const story_t *const story = &slowest->story;
+    const uint64_t ns = entry->sums.lengths.most;
+    const sums_t *const inner = story->inner < tally->spans.count ? tally->spans.items[story->inner] : NULL;
+    const mark_sums_t *const mark = map_find(&tally->marks, TT_MARK, story->mark);
+    if (inner && story->inner_ns > ns / 2)
+        fprintf(out, " It spent %s in \"%s\", which usually takes %s.", TIME(story->inner_ns),
+                input_name(tally->input, story->inner), TIME(histogram_quantile(&inner->lengths, 0.5)));
+    if (mark && mark->count <= entry->sums.count / 10)
+        fprintf(out, " It has the mark \"%s\", which few others do.", input_name(tally->input, story->mark));
+    const site_t *const frame = labels_own_frame(model_labels(tally->model), story->wait_label);
+    if (story->wait_ns > ns / 4 && labels_get(model_labels(tally->model), story->wait_label)->kind == LABEL_THREAD)
+        fprintf(out, " It was preempted for %s.", TIME(story->wait_ns));
+    else if (story->wait_ns > ns / 4)
+        fprintf(out, " It waited %s at %s.", TIME(story->wait_ns), frame ? frame->label : "an unknown place");
+    else if (story->function && story->lead * summary->totals->period_ns > ns / 4)
+        fprintf(out, " It worked mostly in %s.", story->function);
+    else if (!summary->totals->kernel)
+        fputs(" `ticktrail profile` shows what it ran or waited for.", out);
+}
+
+static void find_slow_span(summary_t *summary)
+{
+    const entry_t *const entry = largest(&summary->spans, outlier_ns);
+    if (!entry)
+        return;
+    char *text = NULL;
+    size_t size;
+    FILE *const out = xchecked(open_memstream(&text, &size));
+    fprintf(out, "A slow span: one \"%s\" at %s took %s, from %s on, where the median is %s.", entry->label,
+            entry->site->label, TIME(entry->sums.lengths.most), TIME(entry->sums.slowest->start),
+            TIME(histogram_quantile(&entry->sums.lengths, 0.5)));
+    tell(out, summary, entry->sums.slowest, entry);
+    fputs(" Fix that rare case to cut the tail latency.", out);
+    fclose(out);
+    add(summary, "slow_span", 0.7, xchecked(text));
 }
 
 static void find_low_ipc(summary_t *summary)
@@ -208,12 +200,12 @@ static void find_mpi(summary_t *summary)
 
 static void find_disturbance(summary_t *summary)
 {
-    const double stalled = of_threads(summary, summary->ns[PHASE_STALL]);
+    const double stalled = of_threads(summary, summary->stall_ns);
     if (stalled >= 0.05)
         add(summary, "tracing_stall", stalled,
             xprintf("Tracing held the program up for %s, %s of all time, while rings were full. Record less "
                     "(TICKTRAIL_DETAIL=work, or --format csv), or raise TICKTRAIL_RING_SIZE.",
-                    TIME(summary->ns[PHASE_STALL]), SHARE(stalled)));
+                    TIME(summary->stall_ns), SHARE(stalled)));
     const double stolen = of_threads(summary, summary->totals->host_steal_ns);
     if (stolen >= 0.1)
         add(summary, "host_steal", fmin(stolen, 1) / 4,
@@ -231,11 +223,19 @@ static void find_most_time(summary_t *summary)
             xprintf("Of the spans, \"%s\" took the most time of its own: %s, with a count of %s. See %s.", span->label,
                     TIME(span->sums.self_ns), format_count(span->sums.count).text, span->site->label));
     const entry_t *const site = summary->sites.count ? &summary->sites.items[0] : NULL;
-    if (site && site->sums.total_ns)
+    const code_row_t *const function =
+        summary->profile.functions[IN_ALL].count ? summary->profile.functions[IN_ALL].items[0] : NULL;
+    if (function && function->self_ns[IN_ALL] >= FEW_SAMPLES * summary->totals->period_ns && !summary->findings.count)
+        add(summary, "top_function", 0.02,
+            xprintf("Of all CPU time, %s is in %s.",
+                    SHARE(share_of(function->self_ns[IN_ALL], summary->profile.sampled_ns[IN_ALL])),
+                    function->frame->label));
+    else if (site && site->sums.total_ns && !summary->totals->kernel &&
+             (summary->totals->has_scheduler || !summary->findings.count))
         add(summary, "top_site", 0.02,
-            xprintf("Work was %s of all time, and %s of it is in units that end at %s.",
-                    SHARE(of_threads(summary, summary->ns[PHASE_WORK])),
-                    SHARE(share_of(site->sums.total_ns, summary->ns[PHASE_WORK])), site->label));
+            xprintf("Work was %s of all time, and %s%s is %s of that.",
+                    SHARE(of_threads(summary, summary->ns[PHASE_WORK])), work_before(summary, site), site->label,
+                    SHARE(share_of(site->sums.total_ns, summary->ns[PHASE_WORK]))));
 }
 
 static int by_weight(const void *left, const void *right)
@@ -246,12 +246,14 @@ static int by_weight(const void *left, const void *right)
 
 void summary_add_findings(summary_t *summary)
 {
-    static void (*const rules[])(summary_t *) = {find_convoy,     find_chain,   find_small_units, find_idle_while_ready,
-                                                 find_guard_wait, find_off_cpu, find_sleep,       find_low_ipc,
-                                                 find_mpi};
-    for (size_t i = 0; i < COUNT_OF(rules); i++)
+    static void (*const rules[])(summary_t *) = {
+        find_lock_contention, find_spinning,         find_bottleneck, find_wait,
+        find_small_units,     find_idle_while_ready, find_guard_wait, find_oversubscription,
+        find_good_scaling,    find_off_cpu,          find_low_ipc,    find_mpi};
+    for (size_t i = 0; i < COUNT_OF(rules) && !summary->violations.count; i++)
         rules[i](summary);
-    if (summary->findings.count < 2)
+    find_slow_span(summary);
+    if (summary->findings.count < 2 && !summary->violations.count)
         find_most_time(summary);
     find_disturbance(summary);
     VECTOR_SORT(&summary->findings, by_weight);

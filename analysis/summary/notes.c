@@ -7,21 +7,53 @@
 
 #define COUNT(count) format_count(count).text
 
+static char *causes_of_losses(const summary_t *summary)
+{
+    static const struct {
+        const char *place, *cause;
+    } causes[] = {{"ring", " The rings were full; TICKTRAIL_ON_FULL=block or a lower TICKTRAIL_DETAIL avoids that."},
+                  {"kernel", " The kernel's buffers were full; a lower --rate avoids that."},
+                  {"disk", " The collector could not write them: the disk was full, or their file was removed."},
+                  {"retention", " The collector removed older files to keep within its cap on disk space."},
+                  {"reader", " This reader of the live stream fell behind; the run's files may have them."}};
+    char *text = xstrdup("");
+    for (size_t i = 0; i < COUNT_OF(causes); i++) {
+        bool applies = false;
+        for (size_t j = 0; j < summary->tally->loss_places.count; j++)
+            applies |= strcmp(summary->tally->loss_places.items[j], causes[i].place) == 0;
+        char *const longer = xprintf("%s%s", text, applies ? causes[i].cause : "");
+        free(text);
+        text = longer;
+    }
+    return text;
+}
+
 static void note_gaps(summary_t *summary)
 {
     const model_totals_t *const totals = summary->totals;
     const uint64_t lost = totals->lost - totals->before_joining;
     if (totals->before_joining)
-        VECTOR_PUSH(&summary->notes, xprintf("The stream was joined while the program ran. The %s events before that "
-                                             "count as lost, and their time is left out.",
-                                             COUNT(totals->before_joining)));
-    if (lost)
+        VECTOR_PUSH(
+            &summary->notes,
+            xprintf(
+                "The stream was joined while the program ran. The %s events before that, and their time, are left out.",
+                COUNT(totals->before_joining)));
+    if (lost) {
+        char *const causes = causes_of_losses(summary);
         VECTOR_PUSH(&summary->notes,
                     xprintf("%s events were lost (%s). Time across a gap counts as unknown, counts and totals are too "
-                            "low, the critical path can miss links, and the parallelism is unsure.  "
-                            "TICKTRAIL_ON_FULL=block or a lower "
-                            "TICKTRAIL_DETAIL avoids losses in the rings.",
-                            COUNT(lost), format_share(share_of(lost, lost + totals->events)).text));
+                            "low, the critical path can miss links, and the parallelism is unsure.%s",
+                            COUNT(lost), format_share(share_of(lost, lost + totals->events)).text, causes));
+        free(causes);
+    }
+    if (summary->tally->untold)
+        VECTOR_PUSH(&summary->notes,
+                    xprintf("Only the first %s names of spans, and as many of marks and gauges, are added up. %s with "
+                            "other names are left out; `ticktrail units` has every span. Put what varies in `arg`.",
+                            COUNT(TALLY_MOST_NAMES), COUNT(summary->tally->untold)));
+    if (totals->has_untold_locks)
+        VECTOR_PUSH(&summary->notes, xstrdup("There are more contended locks than the table holds. The later ones are "
+                                             "left out, also of the bound."));
     if (totals->unpaired_units)
         VECTOR_PUSH(&summary->notes,
                     xprintf("Unpaired work_start or work_end events: %s. Those units are left out, and "
@@ -34,10 +66,10 @@ static void note_gaps(summary_t *summary)
         VECTOR_PUSH(&summary->notes,
                     xprintf("Spans across a loss: %s. They are left out, since the end may be another's.",
                             COUNT(totals->broken_spans)));
-    if (summary->tally->unfinished.count)
-        VECTOR_PUSH(&summary->notes,
-                    xprintf("Units still running at the end: %s. They count up to there, under no site.",
-                            COUNT(summary->tally->unfinished.count)));
+    if (summary->tally->unfinished.count && !totals->kernel)
+        VECTOR_PUSH(&summary->notes, xprintf("%s still running at the end: %s. They count up to there, under no site.",
+                                             totals->has_scheduler ? "Units" : "Threads or tasks",
+                                             COUNT(summary->tally->unfinished.count)));
 }
 
 static void note_dependencies(summary_t *summary)
@@ -45,31 +77,41 @@ static void note_dependencies(summary_t *summary)
     const model_totals_t *const totals = summary->totals;
     if (totals->unknown_wakers)
         VECTOR_PUSH(&summary->notes,
-                    xprintf("Dependencies on VPs that were not seen, or ended too long before: %s. The critical path "
+                    xprintf("Dependencies on %s that were not seen, or ended too long before: %s. The critical path "
                             "does not follow them, and the bound on parallelism is looser.",
-                            COUNT(totals->unknown_wakers)));
-    if (summary->path && !model_saw(totals, TT_VP_CREATE) && !model_saw(totals, TT_UNBLOCK) &&
+                            totals->has_scheduler ? "VPs" : "threads or tasks", COUNT(totals->unknown_wakers)));
+    if (summary->path && !totals->kernel && !model_saw(totals, TT_VP_CREATE) && !model_saw(totals, TT_UNBLOCK) &&
         !model_saw(totals, TT_DEPEND))
         VECTOR_PUSH(&summary->notes,
                     xstrdup("There are no vp_create, unblock or depend events, so the critical path and "
                             "the parallelism know only the order of each VP's own units."));
-    if (summary->path && input_run_count(summary->tally->input) > 1)
-        VECTOR_PUSH(&summary->notes, xstrdup("The critical path stays within the run whose unit ended last."));
+    if (summary->path && !totals->kernel && input_run_count(summary->tally->input) > 1)
+        VECTOR_PUSH(&summary->notes, xstrdup("The critical path stays within the process that ended last. `ticktrail "
+                                             "profile` follows it across processes."));
+    if (totals->kernel && summary->ranks.count > 1)
+        VECTOR_PUSH(
+            &summary->notes,
+            xstrdup("The critical path does not follow MPI's messages, so it stays with one rank while that spins."));
+    if (summary->profile.is_weighted)
+        VECTOR_PUSH(&summary->notes,
+                    xstrdup("Without privileges, most wakers on this critical path are unknown. In its place, each "
+                            "sample is weighted by 1 / the threads running, and the bound on parallelism is looser."));
+    if (totals->is_attached)
+        VECTOR_PUSH(
+            &summary->notes,
+            xstrdup("The program outlasted the recording, so the critical path is the chain with the most work."));
+    if (summary->profile.cut_ns > summary->profile.sampled_ns[IN_ALL] / 20)
+        VECTOR_PUSH(&summary->notes,
+                    xprintf("%s of the samples have cut stacks, so the total times of outer functions are too low.",
+                            format_share(share_of(summary->profile.cut_ns, summary->profile.sampled_ns[IN_ALL])).text));
 }
 
 static void note_runs(summary_t *summary)
 {
     const tally_t *const tally = summary->tally;
-    uint64_t untraced_ns = 0;
     size_t died = 0;
-    for (size_t i = 0; i < tally->runs.count; i++) {
-        untraced_ns = tally->runs.items[i].untraced_ns > untraced_ns ? tally->runs.items[i].untraced_ns : untraced_ns;
+    for (size_t i = 0; i < tally->runs.count; i++)
         died += strcmp(run_text(input_run(tally->input, i), "state", ""), "died") == 0;
-    }
-    if (untraced_ns > summary->wall_ns / 10)
-        VECTOR_PUSH(&summary->notes,
-                    xprintf("The program ran for %s before its first event; that is not in the wall time.",
-                            format_duration(untraced_ns).text));
     if (died)
         VECTOR_PUSH(&summary->notes, xprintf("Runs that died without an orderly exit: %zu.", died));
     if (!summary->totals->events)
@@ -78,6 +120,10 @@ static void note_runs(summary_t *summary)
 
 void summary_add_notes(summary_t *summary)
 {
+    for (size_t i = 0; i < summary->violations.count; i++)
+        VECTOR_PUSH(&summary->notes,
+                    xprintf("These figures contradict each other: %s. The findings that rest on them are withheld.",
+                            summary->violations.items[i]));
     note_gaps(summary);
     note_dependencies(summary);
     note_runs(summary);

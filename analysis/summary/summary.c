@@ -1,16 +1,18 @@
 #include "analysis/summary/summary.h"
 
+#include "analysis/read/text.h"
 #include "base/alloc.h"
 
 #include <string.h>
 
 const naming_t phase_names[PHASE_COUNT] = {
     [PHASE_WORK] = {"work", "work"},
-    [PHASE_OFF_CPU] = {"off_cpu", "off CPU"},
+    [PHASE_OFF_CPU] = {"off_cpu", "off-CPU"},
     [PHASE_HANDLER] = {"handler", "handler"},
     [PHASE_GUARD] = {"guard", "guard"},
     [PHASE_ASSIGNER] = {"assigner", "assigner"},
     [PHASE_LOOP] = {"loop", "loop"},
+    [PHASE_SPIN] = {"spinning", "spinning"},
     [PHASE_IDLE] = {"idle", "idle"},
     [PHASE_STALL] = {"stall", "stall"},
     [PHASE_UNKNOWN] = {"unknown", "unknown"},
@@ -19,10 +21,11 @@ const naming_t phase_names[PHASE_COUNT] = {
 
 const naming_t segment_names[SEGMENT_KIND_COUNT] = {
     [SEGMENT_WORK] = {"work", "work"},
-    [SEGMENT_OFF_CPU] = {"off_cpu", "off CPU"},
+    [SEGMENT_OFF_CPU] = {"off_cpu", "off-CPU"},
     [SEGMENT_SCHEDULER] = {"scheduler", "in the scheduler"},
     [SEGMENT_READY] = {"ready", "waiting for a core"},
-    [SEGMENT_BLOCKED] = {"blocked", "asleep"},
+    [SEGMENT_BLOCKED] = {"blocked", "blocked"},
+    [SEGMENT_SPINNING] = {"spinning", "spinning"},
     [SEGMENT_UNKNOWN] = {"unknown", "unknown"},
 };
 
@@ -61,6 +64,13 @@ static const run_t *run_at(const summary_t *summary, size_t index)
 static char *make_title(const summary_t *summary)
 {
     const size_t count = input_run_count(summary->tally->input);
+    for (size_t i = 0; i < count; i++) {
+        const cJSON *const command = cJSON_GetObjectItemCaseSensitive(
+            cJSON_GetObjectItemCaseSensitive(run_at(summary, i)->info, "job"), "command");
+        const char *const program = cJSON_GetStringValue(cJSON_GetArrayItem(command, 0));
+        if (run_at(summary, i)->is_kernel && !run_at(summary, i)->is_companion && program)
+            return text_printable(text_of(basename(program)));
+    }
     if (count == 1)
         return xstrdup(run_at(summary, 0)->name);
     return count ? xprintf("%s and %zu more", run_at(summary, 0)->name, count - 1) : xstrdup("no run");
@@ -89,6 +99,8 @@ static void label_rows(summary_t *summary, size_t first, size_t end)
         row->is_core = are_cores;
         if (row->lane.index >= TALLY_MOST_THREADS - 1)
             row->label = xstrdup("later threads");
+        else if (row->lane.pid)
+            row->label = xprintf("%s %u", *row->name ? row->name : "thread", row->lane.tid);
         else
             row->label = place_label(summary->tally->input, row->lane.run, are_cores ? "core" : "thread",
                                      are_cores ? row->lane.core : row->lane.tid);
@@ -106,7 +118,10 @@ static void add_rows(summary_t *summary)
         const thread_sums_t *const thread = &tally->threads.items[i];
         if (!thread->lane.run || (any_schedules && !thread->lane.schedules && !thread->ns[PHASE_STALL]))
             continue;
-        thread_row_t row = {.lane = thread->lane};
+        const double pid = thread->lane.pid ? thread->lane.pid : run_number(thread->lane.run, "pid", 0);
+        thread_row_t row = {.lane = thread->lane, .pid = pid > 0 && pid < UINT32_MAX ? (uint32_t)pid : 0};
+        row.name =
+            thread->lane.name ? input_name(tally->input, thread->lane.name) : run_text(thread->lane.run, "program", "");
         for (size_t phase = 0; phase < PHASE_COUNT; phase++) {
             const size_t shown = phase == PHASE_BETWEEN ? PHASE_UNKNOWN : phase;
             row.ns[shown] += thread->ns[phase];
@@ -130,12 +145,12 @@ static void find_what_was_measured(summary_t *summary)
 {
     const model_totals_t *const totals = summary->totals;
     bool *const measured = summary->measured;
-    measured[PHASE_WORK] = model_saw(totals, TT_WORK_START);
+    measured[PHASE_WORK] = model_saw(totals, TT_WORK_START) || totals->kernel;
     measured[PHASE_OFF_CPU] = measured[PHASE_WORK] && totals->has_cpu_time;
     measured[PHASE_HANDLER] = model_saw(totals, TT_APP_RESPONDER_START);
     measured[PHASE_GUARD] = model_saw(totals, TT_APP_RESPONDER_INVOCATION_START);
     measured[PHASE_ASSIGNER] = model_saw(totals, TT_ASSIGNER_START);
-    measured[PHASE_IDLE] = model_saw(totals, TT_IDLE_START) || measured[PHASE_ASSIGNER];
+    measured[PHASE_IDLE] = model_saw(totals, TT_IDLE_START) || totals->kernel || measured[PHASE_ASSIGNER];
     measured[PHASE_LOOP] = model_saw(totals, TT_HW_RESPONDER_INVOCATION_START);
     measured[PHASE_STALL] = measured[PHASE_UNKNOWN] = true;
     for (size_t phase = 0; phase < SHOWN_PHASES; phase++)
@@ -150,6 +165,8 @@ static void find_overhead(summary_t *summary)
     const uint64_t *const ns = summary->ns;
     const histogram_t *const gaps = &summary->tally->spreads[SPREAD_BETWEEN];
     summary->overhead_ns = NOT_MEASURED;
+    if (summary->totals->kernel && !summary->totals->has_tasks)
+        return;
     if (summary->units && (model_saw(summary->totals, TT_IDLE_START) || summary->measured[PHASE_ASSIGNER])) {
         summary->overhead_ns =
             (ns[PHASE_HANDLER] + ns[PHASE_GUARD] + ns[PHASE_ASSIGNER] + ns[PHASE_LOOP] + summary->between_ns) /
@@ -179,6 +196,8 @@ static uint64_t estimate_tracing(const summary_t *summary)
     double ns = 0;
     for (size_t i = 0; i < summary->tally->runs.count; i++) {
         const run_sums_t *const sums = &summary->tally->runs.items[i];
+        if (run_at(summary, i)->is_kernel) /* its events are not the program's doing */
+            continue;
         const double read_ns = run_number(run_at(summary, i), "clock.read_ns", 0);
         if (sums->events && !(read_ns > 0 && read_ns < 1e6))
             return NOT_MEASURED;
@@ -218,6 +237,28 @@ static void add_ranks(summary_t *summary)
         summary->imbalance = share_of(summary->busiest_rank->compute_ns * summary->ranks.count, compute_ns) - 1;
 }
 
+/* Without the kernel's word, those on which it recorded anything; on several hosts, each rank has its own. */
+static uint32_t count_cores(const summary_t *summary)
+{
+    uint64_t ranks = 0;
+    for (size_t i = 0; i < input_run_count(summary->tally->input); i++)
+        ranks += run_at(summary, i)->rank >= 0;
+    return (uint32_t)max_u64(1, summary->totals->cpus ? summary->totals->cpus
+                                                      : max_u64(ranks, summary->tally->core_count));
+}
+
+/* The order in which a lock changed hands is no dependency, but the work under it is serial in any order. */
+static void find_bound(summary_t *summary)
+{
+    summary->serial_ns = path_longest_work_ns(summary->tally->path);
+    for (size_t i = 0; i < summary->locks.count; i++)
+        summary->serial_ns = max_u64(summary->serial_ns, summary->locks.items[i].work_ns);
+    /* Estimates of CPU time can put these a little past their limits; the invariants mind more than that. */
+    const uint64_t limit = min_u64(summary->wall_ns, summary->ns[PHASE_WORK]);
+    summary->longest_ns = min_u64(path_longest_work_ns(summary->tally->path), limit);
+    summary->parallelism = share_of(summary->ns[PHASE_WORK], min_u64(summary->serial_ns, limit));
+}
+
 summary_t *summary_new(const tally_t *tally)
 {
     summary_t *const summary = xcalloc(1, sizeof *summary);
@@ -229,12 +270,22 @@ summary_t *summary_new(const tally_t *tally)
     summary->instructions = input_counter(tally->input, "instructions");
     summary->cpu_time = input_counter(tally->input, "task-clock");
     add_rows(summary);
+    summary->stall_ns = summary->ns[PHASE_STALL] + summary->totals->covered_stall_ns;
+    summary->cores = count_cores(summary);
     find_what_was_measured(summary);
     summary_add_sites(summary);
     summary_add_spans(summary);
     add_ranks(summary);
     find_overhead(summary);
     summary->tracing_ns = estimate_tracing(summary);
+    profile_make(&summary->profile, tally);
+    summary_add_marks(summary);
+    summary_add_locks(summary);
+    find_bound(summary);
+    summary_check_invariants(summary);
+    outlook_start(summary);
+    if (tally->options.explores)
+        outlook_explore(summary);
     summary_add_findings(summary);
     summary_add_notes(summary);
     return summary;
@@ -257,6 +308,20 @@ void summary_free(summary_t *summary)
         free(summary->findings.items[i].text);
     for (size_t i = 0; i < summary->notes.count; i++)
         free(summary->notes.items[i]);
+    for (size_t i = 0; i < summary->locks.count; i++) {
+        free(summary->locks.items[i].label);
+        VECTOR_FREE(&summary->locks.items[i].holders);
+        VECTOR_FREE(&summary->locks.items[i].waiters);
+    }
+    for (size_t i = 0; i < summary->violations.count; i++)
+        free(summary->violations.items[i]);
+    VECTOR_FREE(&summary->locks);
+    VECTOR_FREE(&summary->violations);
+    VECTOR_FREE(&summary->marks);
+    VECTOR_FREE(&summary->gauges);
+    VECTOR_FREE(&summary->site_of_label);
+    profile_free(&summary->profile);
+    outlook_free(&summary->outlook);
     free_entries(&summary->sites);
     free_entries(&summary->spans);
     VECTOR_FREE(&summary->rows);

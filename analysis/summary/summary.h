@@ -2,7 +2,8 @@
 #ifndef TT_ANALYSIS_SUMMARY_SUMMARY_H
 #define TT_ANALYSIS_SUMMARY_SUMMARY_H
 
-#include "analysis/summary/tally.h"
+#include "analysis/summary/outlook.h"
+#include "analysis/summary/profile.h"
 #include "base/format.h"
 
 /* The phases that reports show: PHASE_BETWEEN is part of PHASE_UNKNOWN. */
@@ -15,14 +16,15 @@ typedef struct {
 
 extern const naming_t phase_names[PHASE_COUNT], segment_names[SEGMENT_KIND_COUNT], spread_names[SPREAD_BETWEEN];
 
-/* A site, or a span's name. */
+/* A site with its request, or a span's name. */
 typedef struct {
     char *label;
     const char *request; /* of a site; "" if unknown */
     role_t role;         /* of that request, or of a span's name */
     const site_t *site;  /* NULL for the units that never ended */
     sums_t sums;
-    uint64_t path_work_ns, path_wait_ns, path_blocked_ns;
+    uint64_t path_work_ns, path_wait_ns;
+    uint32_t number; /* in the order made */
 } entry_t;
 
 typedef VECTOR(entry_t) entries_t;
@@ -31,6 +33,8 @@ typedef struct {
     char *label; /* "core 1", "thread 4711", "rank 3" */
     lane_t lane;
     bool is_core;
+    const char *name; /* the thread's own, or its program's; or "" */
+    uint32_t pid;     /* or 0 */
     uint64_t ns[SHOWN_PHASES], total_ns;
 } thread_row_t;
 
@@ -40,16 +44,43 @@ typedef struct {
 } rank_t;
 
 typedef struct {
+    const site_t *frame; /* or NULL */
+    uint64_t count, ns;
+} lock_user_t;
+
+typedef VECTOR(lock_user_t) lock_users_t;
+
+typedef struct {
+    uint32_t lock;
+    char *label;
+    const char *symbol; /* or NULL */
+    uint64_t waits, wait_ns, held_ns;
+    uint64_t work_ns;              /* while it was held for writing */
+    lock_users_t holders, waiters; /* longest first; not both empty */
+    const char *busiest;           /* the function with the most samples under it; or NULL */
+    uint64_t busiest_ns, sampled_ns;
+} lock_row_t;
+
+typedef struct {
+    const char *name;
+    const site_t *site;
+    const mark_sums_t *sums;
+} mark_row_t;
+
+typedef VECTOR(mark_row_t) mark_rows_t;
+
+typedef struct {
     const char *kind;
     char *text;
     double weight; /* roughly, the share of the time that it concerns */
 } finding_t;
 
-typedef struct {
+struct summary {
     const tally_t *tally;
     const model_totals_t *totals;
     char *title;
-    uint64_t wall_ns;
+    uint64_t wall_ns, stall_ns;
+    uint32_t cores; /* that it could use */
 
     VECTOR(thread_row_t) rows;
     uint64_t ns[SHOWN_PHASES], thread_ns; /* over all rows */
@@ -65,7 +96,14 @@ typedef struct {
     const chain_t *path;                /* NULL without units */
     VECTOR(const entry_t *) path_sites; /* most work first */
     uint64_t longest_ns;                /* the most work along any chain of dependencies */
-    double parallelism;                 /* 0 if unknown */
+    uint64_t serial_ns;                 /* that, or all the work under one lock if that is more */
+    VECTOR(const entry_t *) site_of_label;
+    profile_t profile;
+    VECTOR(lock_row_t) locks;  /* longest waited for first */
+    mark_rows_t marks, gauges; /* most frequent first */
+    outlook_t outlook;
+    VECTOR(char *) violations; /* of the invariants */
+    double parallelism;        /* 0 if unknown */
 
     VECTOR(rank_t) ranks;
     double mpi_share, imbalance; /* the busiest rank's computation over the mean, less 1 */
@@ -75,7 +113,7 @@ typedef struct {
     VECTOR(finding_t) findings;         /* weightiest first */
     VECTOR(char *) notes;               /* what is uncertain */
     size_t own_notes;                   /* the rest are the reader's */
-} summary_t;
+};
 
 /* Valid until the tally is fed again. */
 summary_t *summary_new(const tally_t *tally);
@@ -86,6 +124,15 @@ static inline bool entry_has_figures(const entry_t *entry)
 {
     return entry->sums.count || entry->sums.blocks;
 }
+
+static inline bool has_few_samples(const summary_t *summary, const code_row_t *row, scope_t scope)
+{
+    const uint64_t ns = max_u64(row->self_ns[scope], row->total_ns[scope]);
+    return ns && ns < FEW_SAMPLES * summary->totals->period_ns;
+}
+
+/* The words that go before a site's label, to name the work that ends there. */
+const char *work_before(const summary_t *summary, const entry_t *entry);
 
 /* Instructions per cycle; 0 if unknown. */
 double entry_ipc(const summary_t *summary, const entry_t *entry);
@@ -104,6 +151,9 @@ figure_t format_share(double share);
 /* The steps of summary_new() that have files of their own. */
 void summary_add_sites(summary_t *summary);
 void summary_add_spans(summary_t *summary);
+void summary_add_marks(summary_t *summary);
+void summary_add_locks(summary_t *summary);
+void summary_check_invariants(summary_t *summary);
 void summary_add_findings(summary_t *summary);
 void summary_add_notes(summary_t *summary);
 

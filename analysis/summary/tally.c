@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+enum { MOST_PAIRS = 1 << 18, LONG_SPAN_NS = 1000000, MOST_LOSS_PLACES = 16 };
+
 static sums_t *sums_in(sums_t **slot)
 {
     if (!*slot)
@@ -33,16 +35,26 @@ static void spread(tally_t *tally, spread_t which, uint64_t ns)
         histogram_add(&tally->spreads[which], ns);
 }
 
+static void add_lane_share(tally_t *tally, uint32_t label, uint32_t lane, uint64_t ns)
+{
+    uint64_t *const share = tally->lane_shares.count < MOST_PAIRS ? map_get(&tally->lane_shares, label, lane)
+                                                                  : map_find(&tally->lane_shares, label, lane);
+    if (share)
+        *share += ns;
+}
+
 static void on_unit(void *context, const unit_t *unit)
 {
     tally_t *const tally = context;
-    sums_t *const sums = unit->unfinished ? &tally->unfinished : sums_in(VECTOR_AT(&tally->sites, unit->site));
+    sums_t *const sums = unit->unfinished ? &tally->unfinished : sums_in(VECTOR_AT(&tally->sites, unit->label));
     sums->count++;
     sums->total_ns += unit->work_ns;
     sums->off_cpu_ns += or_zero(unit->off_cpu_ns);
     sums->handler_ns += or_zero(unit->handler_ns);
     sums->guard_ns += or_zero(unit->guard_ns);
-    sums->other = unit->request;
+    sums->alone_ns += min_u64(unit->alone_ns, unit->work_ns);
+    if (model_totals(tally->model)->has_adapter && !model_totals(tally->model)->kernel)
+        add_lane_share(tally, unit->label, unit->lane, unit->work_ns);
     add_counters(sums, &unit->counters, unit->work_ns);
     if (unit->clipped)
         return;
@@ -56,12 +68,59 @@ static void on_unit(void *context, const unit_t *unit)
     }
 }
 
-static void on_blocked(void *context, uint32_t site, uint64_t ns)
+static void on_blocked(void *context, uint32_t label, uint64_t ns)
 {
     tally_t *const tally = context;
-    sums_t *const sums = sums_in(VECTOR_AT(&tally->sites, site));
+    sums_t *const sums = sums_in(VECTOR_AT(&tally->sites, label));
     sums->blocks++;
     sums->blocked_ns += ns;
+}
+
+static void on_sample(void *context, const stack_sample_t *sample)
+{
+    tally_t *const tally = context;
+    sampled_t *const sums = VECTOR_AT(&tally->samples, sample->label);
+    if (sample->spins) {
+        sums->spin_ns += sample->ns;
+        return;
+    }
+    sums->ns += sample->ns;
+    sums->weighted_ns += sample->ns / max_u64(1, sample->runnable);
+    sums->alone_ns += sample->runnable <= 1 ? sample->ns : 0;
+    add_lane_share(tally, sample->label, sample->lane->index, sample->ns);
+}
+
+static void on_lock(void *context, const lock_use_t *use)
+{
+    tally_t *const tally = context;
+    if (use->kind == LOCK_SAMPLE) {
+        *(uint64_t *)map_get(&tally->lock_samples, use->lock, use->label) += use->ns;
+        return;
+    }
+    use_sums_t *const sums = map_get(&tally->lock_uses, 2 * use->lock + (use->kind == LOCK_HOLD), use->label);
+    sums->count++;
+    sums->ns += use->ns;
+}
+
+static void add_mark(tally_t *tally, const event_t *event)
+{
+    if (tally->marks.count >= TALLY_MOST_NAMES && !map_find(&tally->marks, event->type, event->name)) {
+        tally->untold++;
+        return;
+    }
+    mark_sums_t *const sums = map_get(&tally->marks, event->type, event->name);
+    if (!sums->count++)
+        *sums = (mark_sums_t){1, event->ts, .least = event->arg, .site = event->site};
+    sums->last_ts = event->ts;
+    sums->least = min_u64(sums->least, event->arg);
+    sums->most = max_u64(sums->most, event->arg);
+    sums->last = event->arg;
+    sums->total += (double)event->arg;
+}
+
+static bool is_the_adapters_own(role_t role)
+{
+    return role == ROLE_STARTUP || role == ROLE_STARTUP_CPU || role == ROLE_MPI_POLLING;
 }
 
 static void add_mpi(tally_t *tally, const span_t *span)
@@ -81,7 +140,13 @@ static void add_mpi(tally_t *tally, const span_t *span)
 static void on_span(void *context, const span_t *span)
 {
     tally_t *const tally = context;
-    sums_t *const sums = sums_in(VECTOR_AT(&tally->spans, span->name));
+    sums_t **const slot = VECTOR_AT(&tally->spans, span->name);
+    if (!*slot && tally->span_names++ >= TALLY_MOST_NAMES) {
+        tally->span_names = TALLY_MOST_NAMES;
+        tally->untold++;
+        return;
+    }
+    sums_t *const sums = sums_in(slot);
     const uint64_t ns = span->end - span->start;
     uint64_t *const site_ns = map_get(&tally->span_site_ns, span->name, span->site);
     *site_ns += ns;
@@ -95,12 +160,16 @@ static void on_span(void *context, const span_t *span)
     sums->blocked_ns += or_zero(span->blocked_ns);
     sums->knows_blocked |= span->blocked_ns != NOT_MEASURED;
     add_counters(sums, &span->counters, ns);
+    if (!span->clipped && ns > LONG_SPAN_NS && ns > sums->lengths.most) {
+        sums->slowest = sums->slowest ? sums->slowest : xcalloc(1, sizeof *sums->slowest);
+        *sums->slowest = (slowest_t){span->start, span->story};
+    }
     if (!span->clipped)
         histogram_add(&sums->lengths, ns);
     if (role_is_mpi(span->role))
         add_mpi(tally, span);
-    if (tally->options.on_span)
-        tally->options.on_span(tally->options.context, span);
+    if (tally->options.model.on_span)
+        tally->options.model.on_span(tally->options.model.context, span);
 }
 
 static void on_phase(void *context, const lane_t *lane, phase_t phase, uint64_t start, uint64_t end, uint32_t site)
@@ -112,19 +181,27 @@ static void on_phase(void *context, const lane_t *lane, phase_t phase, uint64_t 
     thread->lane = *lane;
     thread->lane.schedules |= schedules;
     thread->ns[phase] += end - start;
+    if (lane->program && phase == PHASE_WORK)
+        *VECTOR_AT(&tally->program_ns, lane->program) += end - start;
     tally->lane_count = lane->index < tally->lane_count ? tally->lane_count : lane->index + 1;
-    if (tally->options.on_phase)
-        tally->options.on_phase(tally->options.context, lane, phase, start, end, site);
+    if (tally->options.model.on_phase)
+        tally->options.model.on_phase(tally->options.model.context, lane, phase, start, end, site);
 }
 
-tally_t *tally_new(input_t *input, const model_options_t *options, bool place_path)
+tally_t *tally_new(input_t *input, const tally_options_t *options)
 {
     tally_t *const tally = xcalloc(1, sizeof *tally);
     tally->input = input;
     tally->options = *options;
-    tally->span_site_ns = MAP_OF(uint64_t);
-    model_options_t own = *options;
-    own.path = tally->path = path_new(place_path);
+    tally->span_site_ns = tally->lane_shares = tally->lock_samples = MAP_OF(uint64_t);
+    tally->lock_uses = MAP_OF(use_sums_t);
+    tally->marks = MAP_OF(mark_sums_t);
+    tally->store.most_steps = options->most_steps;
+    model_options_t own = options->model;
+    own.path = tally->path = path_new(options->places_path);
+    own.store = options->keeps_graph ? &tally->store : NULL;
+    own.on_sample = on_sample;
+    own.on_lock = on_lock;
     own.context = tally;
     own.on_unit = on_unit;
     own.on_span = on_span;
@@ -137,8 +214,10 @@ tally_t *tally_new(input_t *input, const model_options_t *options, bool place_pa
 static void free_sums(sums_t **all, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        if (all[i])
+        if (all[i]) {
             histogram_free(&all[i]->lengths);
+            free(all[i]->slowest);
+        }
         free(all[i]);
     }
     free(all);
@@ -156,14 +235,34 @@ void tally_free(tally_t *tally)
     VECTOR_FREE(&tally->runs);
     VECTOR_FREE(&tally->cores);
     map_free(&tally->span_site_ns);
+    map_free(&tally->lane_shares);
+    map_free(&tally->lock_uses);
+    map_free(&tally->lock_samples);
+    map_free(&tally->marks);
+    VECTOR_FREE(&tally->samples);
+    VECTOR_FREE(&tally->loss_places);
+    VECTOR_FREE(&tally->program_ns);
+    store_free(&tally->store);
     free(tally);
+}
+
+static void note_loss(tally_t *tally, const event_t *event)
+{
+    const char *const named = input_name(tally->input, event->name);
+    const bool is_kernel = strcmp(named, "ring") == 0 && input_run_now(tally->input, event->run).is_kernel;
+    const char *const place = is_kernel ? "kernel" : named;
+    for (size_t i = 0; i < tally->loss_places.count; i++)
+        if (strcmp(tally->loss_places.items[i], place) == 0)
+            return;
+    if (tally->loss_places.count < MOST_LOSS_PLACES)
+        VECTOR_PUSH(&tally->loss_places, place);
 }
 
 void tally_feed(tally_t *tally, const event_t *event)
 {
     const uint32_t index = run_index(&tally->latest_run, event->run);
     run_sums_t *const run = VECTOR_AT(&tally->runs, index);
-    const window_t window = tally->options.window;
+    const window_t window = tally->options.model.window;
     const uint64_t ts = event->ts < window.from ? window.from : event->ts > window.to ? window.to : event->ts;
     run->start = run->begun ? run->start : ts;
     run->end = ts > run->end ? ts : run->end;
@@ -174,9 +273,12 @@ void tally_feed(tally_t *tally, const event_t *event)
         tally->core_count += !*core;
         *core = true;
         run->counter_readings += event->has >= HAS_COUNTER(0);
-        if (event->type == TT_MARK && model_role(tally->model, event->name) == ROLE_STARTUP)
-            run->untraced_ns = event->arg;
+        if ((event->type == TT_MARK || event->type == TT_VALUE) &&
+            !is_the_adapters_own(model_role(tally->model, event->name)))
+            add_mark(tally, event);
     }
+    if (event->type == TT_LOST && !model_is_joining(tally->model, event))
+        note_loss(tally, event);
     model_feed(tally->model, event);
 }
 
@@ -206,7 +308,7 @@ bool tally_read(tally_t *tally, event_taker_t *also, void *context)
         return false;
     model_finish(tally->model);
     const model_totals_t *const totals = model_totals(tally->model);
-    if (totals->seen && tally->options.window.from && totals->start == totals->end && !totals->events) {
+    if (totals->seen && tally->options.model.window.from && totals->start == totals->end && !totals->events) {
         message("nothing lies in the window: check --from and --to against the run's wall time");
         return false;
     }
@@ -219,6 +321,8 @@ void sums_merge(sums_t *into, const sums_t *from)
     into->count += from->count;
     into->total_ns += from->total_ns;
     into->self_ns += from->self_ns;
+    into->slowest = from->slowest;
+    into->alone_ns += from->alone_ns;
     into->off_cpu_ns += from->off_cpu_ns;
     into->handler_ns += from->handler_ns;
     into->guard_ns += from->guard_ns;

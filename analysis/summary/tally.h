@@ -7,15 +7,22 @@
 #include "analysis/summary/histogram.h"
 #include "base/map.h"
 
+typedef struct {
+    uint64_t start;
+    story_t story;
+} slowest_t;
+
 /* Of one site's units, or one name's spans. */
 typedef struct {
     histogram_t lengths; /* of those that are whole */
     uint64_t count, total_ns;
-    uint64_t self_ns; /* spans: outside the spans within them */
+    uint64_t self_ns;   /* spans: outside the spans within them */
+    slowest_t *slowest; /* of the spans, if one was long */
+    uint64_t alone_ns;
     uint64_t off_cpu_ns, handler_ns, guard_ns;
     uint64_t blocks, blocked_ns;
     bool knows_blocked;
-    uint32_t other;    /* a site's request; the site at which spans of this name took the most time */
+    uint32_t other;    /* the site at which spans of this name took the most time */
     uint64_t other_ns; /* that time */
     uint64_t counters[INPUT_MAX_COUNTERS];
     uint64_t counted_ns[INPUT_MAX_COUNTERS]; /* how much of total_ns each counter covers */
@@ -29,26 +36,63 @@ typedef struct {
 typedef struct {
     uint64_t events, counter_readings;
     uint64_t start, end;
-    uint64_t untraced_ns;        /* before its first event */
     uint64_t mpi_ns, mpi_calls;  /* without MPI_Init and MPI_Finalize */
     uint64_t mpi_start, mpi_end; /* between those two; 0 if not seen */
     bool has_mpi, begun;
 } run_sums_t;
+
+/* Of one label's samples. */
+typedef struct {
+    uint64_t ns, spin_ns;
+    uint64_t weighted_ns, alone_ns; /* each over the threads that could run; those with no other */
+} sampled_t;
+
+typedef struct {
+    uint64_t count, ns;
+} use_sums_t;
+
+/* Of one name's marks, or one gauge's values. */
+typedef struct {
+    uint64_t count, first_ts, last_ts;
+    uint64_t least, most, last;
+    double total;
+    uint32_t site;
+} mark_sums_t;
+
+typedef struct {
+    model_options_t model; /* the window; on_phase and on_span, which are called as well; keeps_spans */
+    bool places_path;
+    bool keeps_graph, explores; /* the second: its summary tries changes on that */
+    uint32_t most_steps;        /* of that; 0 for no limit */
+} tally_options_t;
 
 typedef enum { SPREAD_UNIT, SPREAD_DELAY, SPREAD_HANDLER, SPREAD_GUARD, SPREAD_BETWEEN, SPREAD_COUNT } spread_t;
 
 /* Later threads share the last row. */
 enum { TALLY_MOST_THREADS = 16384 };
 
+/* Of spans, and of marks and gauges. Later ones are counted and left out. */
+enum { TALLY_MOST_NAMES = 32768 };
+
 typedef struct {
     input_t *input;
     model_t *model;
     path_t *path;
-    model_options_t options;
+    store_t store;
+    tally_options_t options;
     VECTOR(thread_sums_t) threads; /* by lane */
     uint32_t lane_count;
-    VECTOR(sums_t *) sites; /* by id; NULL if unused */
-    VECTOR(sums_t *) spans; /* by name */
+    VECTOR(sums_t *) sites;           /* by label; NULL if unused */
+    VECTOR(sums_t *) spans;           /* by name */
+    VECTOR(const char *) loss_places; /* where events were lost, each once */
+    uint32_t span_names;
+    uint64_t untold;             /* spans, marks and values past the limit on names */
+    VECTOR(sampled_t) samples;   /* by label */
+    VECTOR(uint64_t) program_ns; /* work, by name */
+    map_t lane_shares;           /* (label, lane) -> uint64_t, its work there */
+    map_t lock_uses;             /* (2 * lock + is_hold, label) -> use_sums_t */
+    map_t lock_samples;          /* (lock, label) -> uint64_t */
+    map_t marks;                 /* (type, name) -> mark_sums_t */
     VECTOR(run_sums_t) runs;
     run_memo_t latest_run;
     sums_t unfinished;
@@ -58,8 +102,7 @@ typedef struct {
     map_t span_site_ns; /* (name, site) -> uint64_t */
 } tally_t;
 
-/* `options` has the window, and may have on_phase and on_span, which are called as well. */
-tally_t *tally_new(input_t *input, const model_options_t *options, bool place_path);
+tally_t *tally_new(input_t *input, const tally_options_t *options);
 void tally_free(tally_t *tally);
 
 void tally_feed(tally_t *tally, const event_t *event);

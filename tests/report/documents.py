@@ -59,9 +59,10 @@ class Documents(made.Case):
         self.assertIn("small_units", made.kinds(self.report(self.dir / "traces/primes.1")))
         self.assertNotIn("lock_convoy", made.kinds(self.report(self.dir / "traces/primes.2")))
         # Long enough for a second core to join in even on a busy machine.
-        text = self.call("ticktrail", "report", self.trace("primes", "locked", 1000000).run).stdout
-        quoted = re.search(r"A lock convoy at \w+ \(primes.c:\d+\)", (harness.SOURCE / "docs/tutorial.md").read_text())
-        self.assertIn(quoted[0], text)
+        first = self.report(self.trace("primes", "locked", 1000000).run)["findings"][0]
+        quoted = re.search(r"\w+ \(primes.c:\d+\)", (harness.SOURCE / "docs/tutorial.md").read_text())
+        self.assertEqual(first["kind"], "lock_convoy")
+        self.assertIn(quoted[0], first["text"])
 
 
 harness.main()

@@ -165,7 +165,8 @@ class Spans(made.Case):
         report = self.report(events.span(0, 50, "draw", core=1).add(990, "begin", name="open", arg=0))
         self.assertEqual([(span["name"], span["count"], span["total_ns"], span["self_ns"]) for span in report["spans"]],
                          [("frame", 1, 1000, 500), ("draw", 4, 600, 550)])
-        self.assertHas(report, unpaired=1, critical_path={"sites": []}, time_ns={"stall": 0, "unknown": 2000})
+        self.assertHas(report, unpaired=1, time_ns={"stall": 0, "unknown": 2000},
+                       critical_path=dict.fromkeys(("sites", "functions", "lines", "waits", "programs"), []))
         self.assertIn('"draw"', report["findings"][0]["text"])
 
     def test_names_keep_coming_while_earlier_spans_are_added_up(self):

@@ -61,7 +61,7 @@ class Page(made.Case):
             byId("zoom-all").click();
             seen.all = [view.from, view.to];
             seen.sorted = [cells("sites", 0)];
-            for (const title of ["work", "work", "where the units end"])
+            for (const title of ["work", "work", "where the work ends"])
                 sortBy("sites", title), seen.sorted.push(cells("sites", 0));
             return {...seen, span: cells("spans", 0), images: document.images.length};""")
         self.assertEqual(seen, {

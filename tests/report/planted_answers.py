@@ -40,7 +40,7 @@ class Planted(made.Case):
 
     def test_a_lock_convoy(self):
         report = self.traced("report-planted", "convoy")
-        self.assertIn(f"A lock convoy at convoy (planted.c:{line_of('convoy')})", finding(report, "lock_convoy"))
+        self.assertIn(f"convoy (planted.c:{line_of('convoy')})", finding(report, "lock_convoy"))
         self.assertEqual(max(report["sites"], key=lambda site: site["blocked_ns"])["line"], line_of("convoy"))
         self.assertNotIn("small_units", made.kinds(report))
 

@@ -335,4 +335,4 @@ static void finish(void *state, bool complete)
 }
 
 const format_t chrome_format = {"chrome", "trace",  "json",    start,     put_event,
-                                put_unit, put_span, put_phase, put_arrow, finish};
+                                put_unit, put_span, put_phase, put_arrow, .finish = finish};

@@ -1,4 +1,6 @@
-/* Folded stacks for flame graphs: "outer;inner NANOSECONDS", of units by their sites or of spans by their nesting. */
+/* Folded stacks for flame graphs: "outer;inner NANOSECONDS", of samples, of units by their sites, or of spans by
+ * their nesting. */
+#include "analysis/summary/profile.h"
 #include "base/alloc.h"
 #include "base/intern.h"
 #include "base/map.h"
@@ -15,6 +17,8 @@ typedef struct {
     map_t units;       /* (site, request) -> ns */
     intern_t nestings; /* arrays of names, innermost first */
     VECTOR(uint64_t) nesting_ns;
+    const labels_t *labels;
+    VECTOR(uint64_t) sample_ns; /* by label */
 } folded_t;
 
 typedef struct {
@@ -49,6 +53,13 @@ static void add_span(void *state, const span_t *span)
     *VECTOR_AT(&folded->nesting_ns, nesting) += ns > span->children_ns ? ns - span->children_ns : 0;
 }
 
+static void add_sample(void *state, const stack_sample_t *sample)
+{
+    folded_t *const folded = state;
+    folded->labels = sample->labels;
+    *VECTOR_AT(&folded->sample_ns, sample->label) += sample->ns;
+}
+
 /* Takes over `stack`, which may be NULL. */
 static char *under(const char *frame, char *stack)
 {
@@ -70,6 +81,21 @@ static void list_units(const folded_t *folded, lines_t *lines)
             stack = under(site->label, stack);
         while ((site = site->caller));
         VECTOR_PUSH(lines, (line_t){stack, *(const uint64_t *)entry->value});
+    }
+}
+
+static void list_samples(const labels_t *labels, const uint64_t *ns, size_t count, lines_t *lines)
+{
+    for (uint32_t label = 0; label < count; label++) {
+        if (!ns[label])
+            continue;
+        char *stack = NULL;
+        frames_t frames = frames_of(labels, label);
+        for (const site_t *frame; (frame = frames_next(&frames));)
+            stack = under(frame->function, stack);
+        stack = frames.is_cut ? under("[cut]", stack) : stack;
+        VECTOR_PUSH(lines,
+                    (line_t){under(input_name(labels->input, labels_get(labels, label)->program), stack), ns[label]});
     }
 }
 
@@ -110,15 +136,20 @@ static void write_lines(FILE *out, lines_t *lines)
 static void write_stacks(const folded_t *folded)
 {
     const stacks_t asked = folded->export.stacks;
-    const bool of_units = asked == STACKS_UNITS || (asked == STACKS_AUTO && folded->units.count);
+    static const char *const names[] = {"samples, units or spans", "units", "spans", "samples"};
+    const stacks_t shown = asked != STACKS_AUTO      ? asked
+                           : folded->sample_ns.count ? STACKS_SAMPLES
+                           : folded->units.count     ? STACKS_UNITS
+                                                     : STACKS_SPANS;
     lines_t lines = {0};
-    (of_units ? list_units : list_spans)(folded, &lines);
+    if (shown == STACKS_SAMPLES)
+        list_samples(folded->labels, folded->sample_ns.items, folded->sample_ns.count, &lines);
+    else
+        (shown == STACKS_UNITS ? list_units : list_spans)(folded, &lines);
     if (lines.count == 0)
-        message("the export is empty: there are no %s", asked == STACKS_AUTO ? "units or spans"
-                                                        : of_units           ? "units"
-                                                                             : "spans");
-    else if (asked == STACKS_AUTO && of_units && folded->nestings.texts.count)
-        message("these are the units; --stacks spans gives the spans");
+        message("the export is empty: there are no %s", names[asked]);
+    else if (asked == STACKS_AUTO && shown != STACKS_SPANS && folded->nestings.texts.count)
+        message("these are the %s; --stacks spans gives the spans", names[shown]);
     write_lines(folded->export.out, &lines);
     VECTOR_FREE(&lines);
 }
@@ -131,8 +162,32 @@ static void finish(void *state, bool complete)
     map_free(&folded->units);
     intern_free(&folded->nestings);
     VECTOR_FREE(&folded->nesting_ns);
+    VECTOR_FREE(&folded->sample_ns);
     free(folded);
 }
 
-const format_t folded_format = {"folded",        "stacks", "folded", start, .on_unit = add_unit, .on_span = add_span,
-                                .finish = finish};
+const format_t folded_format = {
+    "folded",        "stacks", "folded", start, .on_unit = add_unit, .on_span = add_span, .on_sample = add_sample,
+    .finish = finish};
+
+bool folded_write_path(const export_t *export, window_t window)
+{
+    tally_t *const tally = tally_new(export->input, &(tally_options_t){.model.window = window});
+    const bool is_read = tally_read(tally, NULL, NULL);
+    if (is_read) {
+        profile_t profile;
+        lines_t lines = {0};
+        profile_make(&profile, tally);
+        list_samples(model_labels(tally->model), profile.path_ns.items, profile.path_ns.count, &lines);
+        if (!lines.count)
+            message("the export is empty: there are no samples on the critical path. `ticktrail profile` records them");
+        else if (profile.is_weighted)
+            message("the wakers are unknown, so each sample is weighted by 1 / the threads running");
+        export_note_gaps(export->input, tally->model);
+        write_lines(export->out, &lines);
+        VECTOR_FREE(&lines);
+        profile_free(&profile);
+    }
+    tally_free(tally);
+    return is_read;
+}

@@ -29,6 +29,7 @@ struct html {
     timeline_t *timeline; /* from the first event on */
     uint64_t origin;
     variance_t *variance;
+    const labels_t *labels;
     lane_t lanes[TIMELINE_LANES];
 };
 
@@ -55,10 +56,12 @@ static void on_span(void *context, const span_t *span)
 
 static void on_link(void *context, const link_t *link)
 {
+    const html_t *const html = context;
+    const uint32_t site = labels_get(html->labels, link->label)->site;
     const float density = link->unit_ns / (float)max_u64(1, link->end - link->start);
     if (link->unit_ns > 0)
-        timeline_add(context, link->lane, TRACK_PATH,
-                     (stretch_t){link->start, link->end, density, link->label, CATEGORY_PATH});
+        timeline_add(html->timeline, link->lane, TRACK_PATH,
+                     (stretch_t){link->start, link->end, density, site, CATEGORY_PATH});
 }
 
 html_t *html_new(input_t *input, model_options_t *options)
@@ -164,7 +167,8 @@ static void add_lane(cJSON *lanes, const html_t *html, encoder_t *encoder, uint3
 
 static void add_timeline(cJSON *root, html_t *html, const summary_t *summary)
 {
-    path_visit(summary->tally->path, on_link, html->timeline);
+    html->labels = model_labels(summary->tally->model);
+    path_visit(summary->tally->path, on_link, html);
     cJSON *const timeline = cJSON_AddObjectToObject(root, "timeline");
     json_add_integer(timeline, "origin_ns", html->origin);
     json_add_integer(timeline, "step_ns", timeline_step(html->timeline));

@@ -68,6 +68,21 @@ function showTables() {
     /** @param {Row} row @returns {number} */
     const total = (row) => Object.values(row.time_ns).reduce((a, b) => a + b, 0);
     const path = report.critical_path;
+    showTable("opportunities", "What would help", report.opportunities, [
+        column("change", "text"), column("wall time", "predicted_wall_ns", duration), column("whatif", "flag")
+    ]);
+    showTable("functions", "Functions on the critical path", path.functions, [
+        column("function", "label"), column("program", "program"), column("self", "self_ns", duration),
+        column("total", "total_ns", duration), column("of all CPU time", "cpu_share", percent)
+    ]);
+    showTable("waits", "Waits on the critical path", path.waits, [
+        column("where", "label"), column("program", "program"), column("reason", "reason"),
+        column("waited", "wait_ns", duration)
+    ]);
+    showTable("locks", "Locks", report.locks, [
+        column("lock", "label"), {title: "held longest at", value: (row) => row.holders[0]?.label},
+        column("waited", "wait_ns", duration), column("waits", "waits", count), column("held", "held_ns", duration)
+    ]);
     showTable("path", `Critical path: ${duration(path.total_ns ?? 0)}`, path.sites, [
         column("site", "label"), column("work", "work_ns", duration), column("waits", "wait_ns", duration),
         {title: "share", value: (row) => (row.work_ns + row.wait_ns) / path.total_ns, show: percent}
@@ -87,7 +102,7 @@ function showTables() {
     showTable(
         "sites", "Sites", report.sites,
         [
-            column("where the units end", "label"), column("request", "request"), column("units", "count", count),
+            column("where the work ends", "label"), column("call", "request"), column("count", "count", count),
             column("work", "work_ns", duration), column("off CPU", "off_cpu_ns", duration),
             column("handler", "handler_ns", duration), ...measureColumns(report.sites)
         ],
@@ -99,6 +114,13 @@ function showTables() {
             column("total", "total_ns", duration), column("self", "self_ns", duration), ...measureColumns(report.spans)
         ],
         "wide");
+    showTable("marks", "Marks", report.marks, [
+        column("name", "name"), column("at", "label"), column("count", "count", count),
+        column("first", "first_ns", duration), column("last", "last_ns", duration)
+    ]);
+    showTable("gauges", "Gauges", report.gauges, [
+        column("name", "name"), ...["count", "min", "mean", "max", "last"].map((key) => column(key, key, count))
+    ]);
     showTable(
         "durations", "Durations",
         Object.entries(report.histograms).map(([key, row]) => ({...row, name: key.replace("_", " ")})), [

@@ -13,6 +13,7 @@ const CATEGORIES = {
     guard: ["guard wait", "#8e5bb5"],
     assigner: ["assigner", "#3aa876"],
     loop: ["loop", "#8a6d4e"],
+    spinning: ["spinning", "#e8c547"],
     between: ["between units", "#d9c9a8"],
     stall: ["tracing stall", "#20242c"],
     idle: ["idle", "#dfe3e9"],

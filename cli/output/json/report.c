@@ -2,71 +2,18 @@
 
 #include "base/alloc.h"
 
-#include <inttypes.h>
-#include <math.h>
-
-void json_add_integer(cJSON *object, const char *key, uint64_t value)
-{
-    if (value == NOT_MEASURED)
-        return;
-    char digits[24];
-    snprintf(digits, sizeof digits, "%" PRIu64, value);
-    xchecked(cJSON_AddRawToObject(object, key, digits));
-}
-
-cJSON *json_add_item(cJSON *array)
-{
-    cJSON *const item = xchecked(cJSON_CreateObject());
-    cJSON_AddItemToArray(array, item);
-    return item;
-}
-
-void json_print(cJSON *object)
-{
-    char *const text = xchecked(cJSON_Print(object));
-    puts(text);
-    free(text);
-    cJSON_Delete(object);
-}
-
-static void add_if(cJSON *object, const char *key, bool known, uint64_t value)
-{
-    json_add_integer(object, key, known ? value : NOT_MEASURED);
-}
-
-static void add_text(cJSON *object, const char *key, const char *text)
-{
-    if (text && *text)
-        cJSON_AddStringToObject(object, key, text);
-}
-
-static void add_ratio(cJSON *object, const char *key, double value)
-{
-    cJSON_AddNumberToObject(object, key, round(value * 1e4) / 1e4);
-}
-
-static void add_site(cJSON *object, const site_t *site)
-{
-    if (!site)
-        return;
-    add_text(object, "function", site->function);
-    add_text(object, "file", site->file);
-    add_if(object, "line", site->line, site->line);
-    add_text(object, "site", site->raw);
-}
-
 static void add_quantiles(cJSON *object, const histogram_t *histogram)
 {
-    add_if(object, "p50_ns", histogram->count, histogram_quantile(histogram, 0.5));
-    add_if(object, "p99_ns", histogram->count, histogram_quantile(histogram, 0.99));
-    add_if(object, "max_ns", histogram->count, histogram->most);
+    json_add_if(object, "p50_ns", histogram->count, histogram_quantile(histogram, 0.5));
+    json_add_if(object, "p99_ns", histogram->count, histogram_quantile(histogram, 0.99));
+    json_add_if(object, "max_ns", histogram->count, histogram->most);
 }
 
 static void add_phases(cJSON *object, const summary_t *summary, const uint64_t *ns)
 {
     cJSON *const phases = cJSON_AddObjectToObject(object, "time_ns");
     for (size_t phase = 0; phase < SHOWN_PHASES; phase++)
-        add_if(phases, phase_names[phase].key, summary->measured[phase], ns[phase]);
+        json_add_if(phases, phase_names[phase].key, summary->measured[phase], ns[phase]);
 }
 
 static void add_threads(cJSON *root, const summary_t *summary, size_t most)
@@ -75,10 +22,12 @@ static void add_threads(cJSON *root, const summary_t *summary, size_t most)
     for (size_t i = 0; i < summary->rows.count && i < most; i++) {
         const thread_row_t *const row = &summary->rows.items[i];
         cJSON *const item = json_add_item(list);
-        add_text(item, "label", row->label);
-        add_text(item, "run", row->lane.run->name);
-        add_if(item, "tid", row->lane.tid, row->lane.tid);
-        add_if(item, "core", row->is_core, row->lane.core);
+        json_add_text(item, "label", row->label);
+        json_add_text(item, "run", row->lane.run->name);
+        json_add_text(item, "name", row->name);
+        json_add_if(item, "pid", row->pid, row->pid);
+        json_add_if(item, "tid", row->lane.tid, row->lane.tid);
+        json_add_if(item, "core", row->is_core, row->lane.core);
         add_phases(item, summary, row->ns);
     }
 }
@@ -106,7 +55,7 @@ static void add_histograms(cJSON *root, const summary_t *summary)
 static void add_measures(cJSON *item, const summary_t *summary, const entry_t *entry)
 {
     add_quantiles(item, &entry->sums.lengths);
-    add_if(item, "blocked_ns", entry->sums.knows_blocked, entry->sums.blocked_ns);
+    json_add_if(item, "blocked_ns", entry->sums.knows_blocked, entry->sums.blocked_ns);
     cJSON *counters = NULL;
     for (int i = 0; i < (int)input_counter_count(summary->tally->input); i++) {
         if (!sums_have_counter(&entry->sums, i))
@@ -115,7 +64,7 @@ static void add_measures(cJSON *item, const summary_t *summary, const entry_t *e
         json_add_integer(counters, input_counter_name(summary->tally->input, (size_t)i), entry->sums.counters[i]);
     }
     if (entry_ipc(summary, entry) > 0)
-        add_ratio(item, "ipc", entry_ipc(summary, entry));
+        json_add_ratio(item, "ipc", entry_ipc(summary, entry));
 }
 
 static void add_sites(cJSON *root, const summary_t *summary, size_t most)
@@ -126,15 +75,15 @@ static void add_sites(cJSON *root, const summary_t *summary, size_t most)
         if (!entry_has_figures(entry))
             continue;
         cJSON *const item = json_add_item(list);
-        add_text(item, "label", entry->label);
-        add_site(item, entry->site);
-        add_text(item, "request", entry->request);
+        json_add_text(item, "label", entry->label);
+        json_add_site(item, entry->site);
+        json_add_text(item, "request", entry->request);
         json_add_integer(item, "count", entry->sums.count);
         json_add_integer(item, "work_ns", entry->sums.total_ns);
-        add_if(item, "off_cpu_ns", summary->measured[PHASE_OFF_CPU], entry->sums.off_cpu_ns);
-        add_if(item, "handler_ns", summary->measured[PHASE_HANDLER], entry->sums.handler_ns);
-        add_if(item, "guard_ns", summary->measured[PHASE_GUARD], entry->sums.guard_ns);
-        add_if(item, "blocks", entry->sums.knows_blocked, entry->sums.blocks);
+        json_add_if(item, "off_cpu_ns", summary->measured[PHASE_OFF_CPU], entry->sums.off_cpu_ns);
+        json_add_if(item, "handler_ns", summary->measured[PHASE_HANDLER], entry->sums.handler_ns);
+        json_add_if(item, "guard_ns", summary->measured[PHASE_GUARD], entry->sums.guard_ns);
+        json_add_if(item, "blocks", entry->sums.knows_blocked, entry->sums.blocks);
         add_measures(item, summary, entry);
     }
 }
@@ -149,8 +98,8 @@ static void add_spans(cJSON *root, const summary_t *summary, size_t most)
         json_add_integer(item, "count", entry->sums.count);
         json_add_integer(item, "total_ns", entry->sums.total_ns);
         json_add_integer(item, "self_ns", entry->sums.self_ns);
-        add_text(item, "label", *entry->site->raw ? entry->site->label : NULL);
-        add_site(item, entry->site);
+        json_add_text(item, "label", *entry->site->raw ? entry->site->label : NULL);
+        json_add_site(item, entry->site);
         add_measures(item, summary, entry);
     }
 }
@@ -162,21 +111,23 @@ static void add_path(cJSON *root, const summary_t *summary, size_t most)
         json_add_integer(path, "total_ns", summary->path->end - summary->path->start);
         cJSON *const kinds = cJSON_AddObjectToObject(path, "time_ns");
         for (size_t kind = 0; kind < SEGMENT_KIND_COUNT; kind++)
-            add_if(kinds, segment_names[kind].key, summary->path->ns[kind], summary->path->ns[kind]);
+            json_add_if(kinds, segment_names[kind].key, summary->path->ns[kind], summary->path->ns[kind]);
     }
     cJSON *const list = cJSON_AddArrayToObject(path, "sites");
     for (size_t i = 0; i < summary->path_sites.count && i < most; i++) {
         const entry_t *const entry = summary->path_sites.items[i];
         cJSON *const item = json_add_item(list);
-        add_text(item, "label", entry->label);
-        add_site(item, entry->site);
+        json_add_text(item, "label", entry->label);
+        json_add_site(item, entry->site);
+        json_add_text(item, "request", entry->request);
         json_add_integer(item, "work_ns", entry->path_work_ns);
         json_add_integer(item, "wait_ns", entry->path_wait_ns);
     }
+    json_add_profile(root, path, summary, most);
     if (summary->parallelism > 0) {
         cJSON *const parallelism = cJSON_AddObjectToObject(root, "parallelism");
-        add_ratio(parallelism, "bound", summary->parallelism);
-        add_ratio(parallelism, "achieved", share_of(summary->ns[PHASE_WORK], summary->wall_ns));
+        json_add_ratio(parallelism, "bound", summary->parallelism);
+        json_add_ratio(parallelism, "achieved", share_of(summary->ns[PHASE_WORK], summary->wall_ns));
         json_add_integer(parallelism, "longest_chain_ns", summary->longest_ns);
     }
 }
@@ -186,17 +137,37 @@ static void add_mpi(cJSON *root, const summary_t *summary, size_t most)
     if (!summary->ranks.count)
         return;
     cJSON *const mpi = cJSON_AddObjectToObject(root, "mpi");
-    add_ratio(mpi, "share", summary->mpi_share);
-    add_ratio(mpi, "imbalance", summary->imbalance);
+    json_add_ratio(mpi, "share", summary->mpi_share);
+    json_add_ratio(mpi, "imbalance", summary->imbalance);
     cJSON *const list = cJSON_AddArrayToObject(mpi, "ranks");
     for (size_t i = 0; i < summary->ranks.count && i < most; i++) {
         const rank_t *const rank = &summary->ranks.items[i];
         cJSON *const item = json_add_item(list);
-        add_if(item, "rank", rank->run->rank >= 0, (uint64_t)rank->run->rank);
-        add_text(item, "run", rank->run->name);
+        json_add_if(item, "rank", rank->run->rank >= 0, (uint64_t)rank->run->rank);
+        json_add_text(item, "run", rank->run->name);
         json_add_integer(item, "mpi_ns", rank->mpi_ns);
         json_add_integer(item, "compute_ns", rank->compute_ns);
         json_add_integer(item, "calls", rank->calls);
+    }
+}
+
+static void add_marks(cJSON *root, const mark_rows_t *rows, bool are_gauges, size_t most)
+{
+    cJSON *const list = cJSON_AddArrayToObject(root, are_gauges ? "gauges" : "marks");
+    for (size_t i = 0; i < rows->count && i < most; i++) {
+        const mark_sums_t *const sums = rows->items[i].sums;
+        cJSON *const item = json_add_item(list);
+        cJSON_AddStringToObject(item, "name", rows->items[i].name);
+        json_add_place(item, sums->site ? rows->items[i].site : NULL);
+        json_add_integer(item, "count", sums->count);
+        json_add_integer(item, "first_ns", sums->first_ts);
+        json_add_integer(item, "last_ns", sums->last_ts);
+        if (!are_gauges)
+            continue;
+        json_add_value(item, "min", sums->least);
+        json_add_ratio(item, "mean", sums->total / (double)sums->count);
+        json_add_value(item, "max", sums->most);
+        json_add_value(item, "last", sums->last);
     }
 }
 
@@ -205,12 +176,11 @@ static void add_conclusions(cJSON *root, const summary_t *summary)
     cJSON *const findings = cJSON_AddArrayToObject(root, "findings");
     for (size_t i = 0; i < summary->findings.count; i++) {
         cJSON *const item = json_add_item(findings);
-        add_text(item, "kind", summary->findings.items[i].kind);
-        add_text(item, "text", summary->findings.items[i].text);
+        json_add_text(item, "kind", summary->findings.items[i].kind);
+        json_add_text(item, "text", summary->findings.items[i].text);
     }
-    cJSON *const notes = cJSON_AddArrayToObject(root, "notes");
-    for (size_t i = 0; i < summary->notes.count; i++)
-        cJSON_AddItemToArray(notes, cJSON_CreateString(summary->notes.items[i]));
+    json_add_texts(root, "notes", summary->notes.items, summary->notes.count);
+    json_add_texts(root, "contradictions", summary->violations.items, summary->violations.count);
 }
 
 cJSON *summary_json(const summary_t *summary, size_t most)
@@ -223,19 +193,25 @@ cJSON *summary_json(const summary_t *summary, size_t most)
     json_add_integer(root, "unpaired", totals->unpaired_units + totals->unpaired_spans + totals->broken_spans);
     json_add_integer(root, "start_ns", totals->start);
     json_add_integer(root, "wall_ns", summary->wall_ns);
+    json_add_integer(root, "cores", summary->cores);
+    json_add_text(root, "kernel", !totals->kernel ? "none" : totals->kernel == KERNEL_FULL ? "full" : "user");
     add_phases(root, summary, summary->ns);
     json_add_integer(root, "units", summary->units);
-    add_if(root, "steals", model_saw(totals, TT_STEAL) || summary->measured[PHASE_ASSIGNER], totals->steals);
-    add_if(root, "idle_while_ready_ns", summary->knows_ready, totals->idle_ready_ns);
+    json_add_if(root, "steals", model_saw(totals, TT_STEAL) || summary->measured[PHASE_ASSIGNER], totals->steals);
+    json_add_if(root, "idle_while_ready_ns", summary->knows_ready, totals->idle_ready_ns);
     json_add_integer(root, "overhead_per_request_ns", summary->overhead_ns);
     json_add_integer(root, "tracing_estimate_ns", summary->tracing_ns);
-    add_if(root, "host_steal_ns", model_saw(totals, TT_HOST_STEAL), totals->host_steal_ns);
+    json_add_if(root, "host_steal_ns", model_saw(totals, TT_HOST_STEAL), totals->host_steal_ns);
     add_threads(root, summary, most);
     add_histograms(root, summary);
     add_sites(root, summary, most);
     add_spans(root, summary, most);
     add_path(root, summary, most);
     add_mpi(root, summary, most);
+    json_add_locks(root, summary, most);
+    add_marks(root, &summary->marks, false, most);
+    add_marks(root, &summary->gauges, true, most);
+    json_add_outlook(root, summary);
     add_conclusions(root, summary);
     return root;
 }

@@ -3,17 +3,16 @@
 #define TT_CLI_OUTPUT_JSON_REPORT_H
 
 #include "analysis/summary/summary.h"
+#include "cli/output/json/values.h"
 
 /* Each list is cut to its first `most` items. */
 cJSON *summary_json(const summary_t *summary, size_t most);
 
-/* Exact, where cJSON would round. Adds nothing for NOT_MEASURED. */
-void json_add_integer(cJSON *object, const char *key, uint64_t value);
+/* profile.c */
+void json_add_profile(cJSON *root, cJSON *path, const summary_t *summary, size_t most);
+void json_add_locks(cJSON *root, const summary_t *summary, size_t most);
 
-/* Appends an object to an array. */
-cJSON *json_add_item(cJSON *array);
-
-/* Prints the object on standard output, and frees it. */
-void json_print(cJSON *object);
+/* outlook.c: the replay, its doubts, the opportunities and the scaling curve. */
+void json_add_outlook(cJSON *root, const summary_t *summary);
 
 #endif

@@ -8,12 +8,14 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#define TIME(ns) format_duration(ns).text
-#define SHARE(part, whole) format_share(share_of(part, whole)).text
-#define COUNT(count) format_count(count).text
-
 /* Besides the longest, a table has this many of the largest by each other measure. */
 enum { RUNNERS_UP = 2 };
+
+/* Of a plain thread's work, samples say more than the calls between which it lies. */
+static bool shows_sites(const summary_t *summary)
+{
+    return summary->totals->has_tasks || !summary->profile.sampled_ns[IN_ALL];
+}
 
 size_t text_width(void)
 {
@@ -21,8 +23,7 @@ size_t text_width(void)
     return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col >= 40 ? size.ws_col : 110;
 }
 
-/* Frees the text. */
-static void print_wrapped(const page_t *page, const char *lead, char *text)
+void print_wrapped(const page_t *page, const char *lead, char *text)
 {
     const size_t indent = strlen(lead);
     size_t column = indent;
@@ -41,73 +42,35 @@ static void print_wrapped(const page_t *page, const char *lead, char *text)
 
 void print_headline(const page_t *page, const summary_t *summary)
 {
+    const model_totals_t *const totals = summary->totals;
     fprintf(page->out, "%s: %s wall time, %s events, %s lost", summary->title, TIME(summary->wall_ns),
-            COUNT(summary->totals->events), COUNT(summary->totals->lost));
-    if (summary->units)
+            COUNT(totals->events), COUNT(totals->lost - totals->before_joining));
+    if (summary->units && totals->has_scheduler)
         fprintf(page->out, ", %s units", COUNT(summary->units));
     fputc('\n', page->out);
-}
-
-static void print_row(const page_t *page, const summary_t *summary, int width, const char *label,
-                      const thread_row_t *row)
-{
-    fprintf(page->out, "  %-*s", width, label);
-    for (size_t phase = 0; phase < SHOWN_PHASES; phase++)
-        if (summary->measured[phase])
-            fprintf(page->out, " %7.1f%%", 100 * share_of(row->ns[phase], row->total_ns));
-    fprintf(page->out, " %9s\n", TIME(row->total_ns));
-}
-
-static thread_row_t sum_rows(const thread_row_t *rows, size_t first, size_t end)
-{
-    thread_row_t sum = {0};
-    for (size_t i = first; i < end; i++) {
-        for (size_t phase = 0; phase < SHOWN_PHASES; phase++)
-            sum.ns[phase] += rows[i].ns[phase];
-        sum.total_ns += rows[i].total_ns;
-    }
-    return sum;
-}
-
-void print_time_split(const page_t *page, const summary_t *summary, const char *heading, const thread_row_t *rows,
-                      size_t count)
-{
-    if (!count || !(summary->measured[PHASE_WORK] || summary->measured[PHASE_IDLE]))
-        return;
-    const size_t shown = count <= 3 * page->rows + 1 ? count : 3 * page->rows;
-    int width = 16;
-    for (size_t i = 0; i < shown; i++)
-        width = (int)strlen(rows[i].label) > width ? (int)strlen(rows[i].label) : width;
-    fprintf(page->out, "\n%-*s", width + 2, heading);
-    for (size_t phase = 0; phase < SHOWN_PHASES; phase++)
-        if (summary->measured[phase])
-            fprintf(page->out, " %8s", phase_names[phase].title);
-    fprintf(page->out, " %9s\n", "total");
-    for (size_t i = 0; i < shown; i++)
-        print_row(page, summary, width, rows[i].label, &rows[i]);
-    if (shown < count) {
-        const thread_row_t rest = sum_rows(rows, shown, count);
-        char *const label = xprintf("%zu more", count - shown);
-        print_row(page, summary, width, label, &rest);
-        free(label);
-    }
-    const thread_row_t all = sum_rows(rows, 0, count);
-    if (count > 1)
-        print_row(page, summary, width, "all", &all);
+    if (totals->kernel)
+        fprintf(page->out, "Kernel events: switches, %s samples a second, %s.\n",
+                COUNT((1000000000 + totals->period_ns / 2) / totals->period_ns),
+                totals->kernel == KERNEL_FULL ? "wake-ups and blocked stacks"
+                                              : "but no wake-ups or blocked stacks without privileges");
 }
 
 void print_scheduling(const page_t *page, const summary_t *summary)
 {
     const model_totals_t *const totals = summary->totals;
     int printed = 0;
+    if (!totals->has_tasks)
+        return;
     if (summary->knows_ready)
         printed += fprintf(page->out, "  Idle while work was ready: %s (%s).", TIME(totals->idle_ready_ns),
                            SHARE(totals->idle_ready_ns, summary->thread_ns));
     if (model_saw(totals, TT_STEAL) || summary->measured[PHASE_ASSIGNER])
         printed += fprintf(page->out, "  Steals: %s.", COUNT(totals->steals));
     if (summary->overhead_ns != NOT_MEASURED)
-        printed += fprintf(page->out, "  Overhead per request: %s%s.", TIME(summary->overhead_ns),
-                           summary->overhead_is_median ? " (the median gap between units)" : "");
+        printed += fprintf(
+            page->out, "  %s: %s%s.", totals->has_scheduler ? "Overhead per request" : "Between two pieces of work",
+            TIME(summary->overhead_ns),
+            summary->overhead_is_median && totals->has_scheduler ? " (the median gap between units)" : "");
     if (printed)
         fputc('\n', page->out);
 }
@@ -145,15 +108,17 @@ void print_histograms(const page_t *page, const summary_t *summary)
             last = octave_of(spreads[i].most) > last ? octave_of(spreads[i].most) : last;
         }
     }
-    if (first > last)
+    if (first > last || !shows_sites(summary))
         return;
     fprintf(page->out, "\n%-18s %8s %8s %8s  histogram: %s to %s, doubling\n", "Durations", "p50", "p99", "max",
             TIME(first ? UINT64_C(1) << first : 0), TIME(UINT64_C(2) << last));
     for (size_t i = 0; i < SPREAD_BETWEEN; i++) {
         if (!spreads[i].count)
             continue;
-        fprintf(page->out, "  %-16s %8s %8s %8s  |", spread_names[i].title, TIME(histogram_quantile(&spreads[i], 0.5)),
-                TIME(histogram_quantile(&spreads[i], 0.99)), TIME(spreads[i].most));
+        fprintf(page->out, "  %-16s %8s %8s %8s  |",
+                i == SPREAD_UNIT && !summary->totals->has_scheduler ? "work at a time" : spread_names[i].title,
+                TIME(histogram_quantile(&spreads[i], 0.5)), TIME(histogram_quantile(&spreads[i], 0.99)),
+                TIME(spreads[i].most));
         print_bars(page, &spreads[i], first, last);
         fputs("|\n", page->out);
     }
@@ -248,7 +213,7 @@ static void print_time_if(const page_t *page, bool known, uint64_t ns)
     fprintf(page->out, " %8s", known ? TIME(ns) : "-");
 }
 
-static void print_hidden(const page_t *page, size_t hidden)
+void print_hidden(const page_t *page, size_t hidden)
 {
     if (hidden)
         fprintf(page->out, "  and %s more\n", COUNT(hidden));
@@ -256,12 +221,13 @@ static void print_hidden(const page_t *page, size_t hidden)
 
 void print_sites(const page_t *page, const summary_t *summary)
 {
-    if (!summary->sites.count)
+    const bool has_units = summary->totals->has_scheduler;
+    if (!summary->sites.count || !shows_sites(summary))
         return;
-    fprintf(page->out, "\nSites   work  share       units %8s%s%s", "p50", summary->knows_blocked ? "  blocked" : "",
-            summary->measured[PHASE_OFF_CPU] ? "  off CPU" : "");
+    fprintf(page->out, "\nSites   work  share %11s %8s%s%s", has_units ? "units" : "count", "p50",
+            summary->knows_blocked ? "  blocked" : "", summary->measured[PHASE_OFF_CPU] ? "  off-CPU" : "");
     print_counters(page, summary, NULL);
-    fputs("  where the units end\n", page->out);
+    fputs(has_units ? "  where the units end\n" : "  the call that ends the work\n", page->out);
     size_t hidden = 0;
     for (size_t i = 0; i < summary->sites.count; i++) {
         const entry_t *const entry = &summary->sites.items[i];
@@ -315,6 +281,27 @@ void print_spans(const page_t *page, const summary_t *summary)
     print_hidden(page, hidden);
 }
 
+void print_marks(const page_t *page, const summary_t *summary)
+{
+    if (summary->marks.count)
+        fprintf(page->out, "\nMarks  count %8s %8s  name\n", "first", "last");
+    for (size_t i = 0; i < summary->marks.count && i < page->rows; i++) {
+        const mark_row_t *const row = &summary->marks.items[i];
+        fprintf(page->out, "%12s %8s %8s  %s%s%s\n", COUNT(row->sums->count), TIME(row->sums->first_ts),
+                TIME(row->sums->last_ts), row->name, row->sums->site ? " at " : "",
+                row->sums->site ? row->site->label : "");
+    }
+    print_hidden(page, elapsed(page->rows, summary->marks.count));
+    if (summary->gauges.count)
+        fprintf(page->out, "\nGauges count %13s %13s %13s %13s  name\n", "min", "mean", "max", "last");
+    for (size_t i = 0; i < summary->gauges.count && i < page->rows; i++) {
+        const mark_sums_t *const sums = summary->gauges.items[i].sums;
+        fprintf(page->out, "%12s %13s %13.1f %13s %13s  %s\n", COUNT(sums->count), COUNT(sums->least),
+                sums->total / (double)sums->count, COUNT(sums->most), COUNT(sums->last), summary->gauges.items[i].name);
+    }
+    print_hidden(page, elapsed(page->rows, summary->gauges.count));
+}
+
 void print_path(const page_t *page, const summary_t *summary)
 {
     const chain_t *const path = summary->path;
@@ -330,7 +317,8 @@ void print_path(const page_t *page, const summary_t *summary)
         }
     }
     fputc('\n', page->out);
-    for (size_t i = 0; i < summary->path_sites.count; i++) {
+    print_path_code(page, summary);
+    for (size_t i = 0; i < summary->path_sites.count && shows_sites(summary); i++) {
         const entry_t *const entry = summary->path_sites.items[i];
         const double share = share_of(entry->path_work_ns + entry->path_wait_ns, total);
         if (share >= (i < page->rows ? 0.005 : 0.2))
@@ -338,18 +326,25 @@ void print_path(const page_t *page, const summary_t *summary)
                     TIME(entry->path_wait_ns), format_share(share).text, entry->label, *entry->request ? " " : "",
                     entry->request);
     }
+    print_path_waits(page, summary);
     if (summary->parallelism > 0)
-        fprintf(page->out,
-                "  Parallelism: %.2f reached, at most %.2f possible (%s of work, %s on its longest chain).\n",
+        fprintf(page->out, "  Parallelism: %.2f reached, at most %.2f possible (%s of work, %s %s).\n",
                 share_of(summary->ns[PHASE_WORK], summary->wall_ns), summary->parallelism,
-                TIME(summary->ns[PHASE_WORK]), TIME(summary->longest_ns));
+                TIME(summary->ns[PHASE_WORK]),
+                TIME(max_u64(summary->longest_ns, min_u64(summary->serial_ns, summary->wall_ns))),
+                summary->serial_ns > path_longest_work_ns(summary->tally->path) ? "under one lock"
+                                                                                : "on its longest chain");
 }
 
 void print_caveats(const page_t *page, const summary_t *summary)
 {
     fputc('\n', page->out);
-    const uint64_t stall_ns = summary->ns[PHASE_STALL];
-    if (summary->tracing_ns == NOT_MEASURED)
+    const uint64_t stall_ns = summary->stall_ns;
+    if (summary->totals->kernel)
+        print_wrapped(
+            page, "",
+            xprintf("Tracing's own cost: the kernel's is not estimated, and %s went in stalls.", TIME(stall_ns)));
+    else if (summary->tracing_ns == NOT_MEASURED)
         print_wrapped(page, "",
                       xprintf("Tracing's own cost: no estimate without run.json, and %s in stalls.", TIME(stall_ns)));
     else
@@ -376,13 +371,16 @@ void print_findings(const page_t *page, const summary_t *summary)
 void print_summary(const page_t *page, const summary_t *summary)
 {
     print_headline(page, summary);
+    print_findings(page, summary);
+    print_outlook(page, summary);
+    print_path(page, summary);
+    print_locks(page, summary);
     print_time_split(page, summary, "Time", summary->rows.items, summary->rows.count);
     print_scheduling(page, summary);
     print_histograms(page, summary);
     print_ranks(page, summary);
     print_sites(page, summary);
     print_spans(page, summary);
-    print_path(page, summary);
+    print_marks(page, summary);
     print_caveats(page, summary);
-    print_findings(page, summary);
 }

@@ -25,7 +25,23 @@ void print_ranks(const page_t *page, const summary_t *summary);
 void print_sites(const page_t *page, const summary_t *summary);
 void print_spans(const page_t *page, const summary_t *summary);
 void print_path(const page_t *page, const summary_t *summary);
+void print_locks(const page_t *page, const summary_t *summary);
+void print_marks(const page_t *page, const summary_t *summary);
+void print_outlook(const page_t *page, const summary_t *summary);
 void print_caveats(const page_t *page, const summary_t *summary);
 void print_findings(const page_t *page, const summary_t *summary);
+
+/* Parts of those sections. */
+void print_path_code(const page_t *page, const summary_t *summary);
+void print_path_waits(const page_t *page, const summary_t *summary);
+void print_doubts(const page_t *page, const summary_t *summary, const char *lead);
+void print_hidden(const page_t *page, size_t hidden);
+
+/* Frees the text. */
+void print_wrapped(const page_t *page, const char *lead, char *text);
+
+#define TIME(ns) format_duration(ns).text
+#define SHARE(part, whole) format_share(share_of(part, whole)).text
+#define COUNT(count) format_count(count).text
 
 #endif

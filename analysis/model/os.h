@@ -1,0 +1,81 @@
+/* Threads and processes as the kernel saw them. What kernel.c, os_threads.c and os_exits.c share. */
+#ifndef TT_ANALYSIS_MODEL_OS_H
+#define TT_ANALYSIS_MODEL_OS_H
+
+#include "analysis/model/state.h"
+
+/* The end of a thread or of a process, which may wake a thread without a `wakeup` event. */
+typedef struct {
+    uint64_t ts;
+    uint32_t task, creator; /* that thread's id; 0 once it has been joined */
+    bool is_process;
+} ending_t;
+
+typedef struct {
+    uint32_t pid, parent, creator, threads;
+    uint32_t program, label;
+    uint32_t last_unit; /* the task of the latest to end */
+    uint32_t end;       /* the task that it ends with, so far */
+    bool leader_has_ended;
+    uint64_t leader_ended_at;
+    VECTOR(ending_t) endings; /* of its threads and its children, oldest first */
+} process_t;
+
+typedef enum { OS_UNKNOWN, OS_RUNNING, OS_RUNNABLE, OS_BLOCKED } os_state_t;
+
+struct os_thread {
+    lane_t lane;
+    kernel_t *kernel;
+    process_t *process;
+    uint32_t creator;
+    thread_t *twin; /* the same thread in a run with units or spans; or NULL */
+
+    os_state_t state;
+    uint64_t since, cpu_ns;
+    uint64_t sampled_at; /* or when it came on the CPU, if that is later */
+    uint32_t last_sample;
+    uint64_t spin_ns; /* that samples have found, and that is not yet accounted for */
+    phase_t activity; /* what it does when it is on the CPU */
+
+    uint32_t own_task;
+    uint32_t task; /* that it runs: its own, a VP's, or 0 in a scheduler's loop */
+    bool in_unit;
+    bool in_call; /* in a wait of the pthread adapter's, which writes the task's segments meanwhile */
+
+    uint64_t stopped_at, woken_early_at;
+    uint32_t block_label, ready_label;
+    bool is_explained; /* an edge has ended its latest wait */
+};
+
+struct kernel {
+    run_state_t *run;
+    map_t threads, processes;
+    VECTOR(uint32_t) stacks; /* by the run's numbers for frames */
+    VECTOR(uint32_t) wanted; /* if it is a companion, the processes that count */
+    uint64_t period_ns;
+    uint32_t runnable;
+    bool sees_wakers;
+    bool is_punctual;     /* samples come on time, also in the kernel */
+    ending_t last_ending; /* of any process */
+};
+
+/* os_threads.c */
+os_thread_t *os_add(kernel_t *kernel, uint32_t tid, process_t *process);
+void os_remove(model_t *model, os_thread_t *os);
+void os_enter(model_t *model, os_thread_t *os, os_state_t state);
+/* `waker` may be NULL. */
+void os_wake(model_t *model, os_thread_t *os, edge_kind_t kind, uint32_t cause, const os_thread_t *waker);
+/* The role of the wait that it is in. */
+role_t os_wait_role(model_t *model, const os_thread_t *os);
+
+/* os_exits.c */
+process_t *process_get(kernel_t *kernel, uint32_t pid);
+void process_set_program(model_t *model, process_t *process, uint32_t program);
+void process_free(model_t *model, kernel_t *kernel, process_t *process);
+void os_exit(model_t *model, os_thread_t *os);
+/* Wakes the thread by an ending during its wait, if one can have. */
+bool os_wake_by_ending(model_t *model, os_thread_t *os);
+/* Joins what the thread has started and has ended since; with `if_polled`, only what it seems to have polled for. */
+void os_join_ended(model_t *model, const os_thread_t *os, bool if_polled);
+
+#endif

@@ -1,0 +1,1 @@
+tt_layer(tt-replay replay.c script.c USES tt-graph)
