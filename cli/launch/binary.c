@@ -7,11 +7,11 @@
 #include <fcntl.h>
 #include <gelf.h>
 #include <limits.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -98,18 +98,42 @@ static bool defines(Elf *elf, const char *name, const char *version)
     return false;
 }
 
+/* NULL if it names none, and "" if the name is damaged. */
+static const char *loader_of(Elf *elf)
+{
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+        if (segment.p_type != PT_INTERP)
+            continue;
+        const extent_t name = loaded_bytes(elf, segment.p_vaddr);
+        return name.size && memchr(name.start, '\0', name.size) ? (const char *)name.start : "";
+    }
+    return NULL;
+}
+
+static const char *our_loader(void)
+{
+    Dl_info loader;
+    return dladdr((const void *)getauxval(AT_BASE), &loader) ? loader.dli_fname : "";
+}
+
 enum binary_kind binary_kind(const char *path)
 {
     Elf *elf = open_elf(path);
-    if (!elf)
-        return BINARY_NOT_ELF;
-    enum binary_kind kind = BINARY_STATIC;
-    GElf_Phdr segment;
-    for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
-        if (segment.p_type == PT_INTERP)
-            kind = BINARY_DYNAMIC;
+    const enum binary_kind kind = !elf ? BINARY_NOT_ELF : loader_of(elf) ? BINARY_DYNAMIC : BINARY_STATIC;
     elf_end(elf);
     return kind;
+}
+
+bool binary_has_our_loader(const char *path)
+{
+    Elf *elf = open_elf(path);
+    const char *const loader = elf ? loader_of(elf) : NULL;
+    struct stat theirs, ours;
+    const bool is_same = loader && stat(loader, &theirs) == 0 && stat(our_loader(), &ours) == 0 &&
+                         theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino;
+    elf_end(elf);
+    return is_same;
 }
 
 static bool table_mentions(Elf *elf, GElf_Word type, const char *prefix)
@@ -167,22 +191,22 @@ static char *library_path_setting(void)
 }
 
 /* Starts our own loader, not one that the file names, with --list. Returns its output, or NULL. */
-static FILE *start_listing(const char *path, pid_t *child)
+static FILE *start_listing(const char *path, const user_t *user, pid_t *child)
 {
-    Dl_info loader;
-    int ends[2];
-    if (!dladdr((const void *)getauxval(AT_BASE), &loader) || pipe2(ends, O_CLOEXEC) != 0)
-        return NULL;
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-    char *const arguments[] = {(char *)loader.dli_fname, "--list", (char *)path, NULL};
+    char *const arguments[] = {(char *)our_loader(), "--list", (char *)path, NULL};
     char *const environment[] = {library_path_setting(), NULL};
-    const int error = posix_spawn(child, loader.dli_fname, &actions, NULL, arguments, environment);
-    posix_spawn_file_actions_destroy(&actions);
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return NULL;
+    if ((*child = fork()) == 0) {
+        dup2(ends[1], STDOUT_FILENO);
+        dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDERR_FILENO);
+        if (user_become(user))
+            execve(arguments[0], arguments, environment);
+        _exit(EXIT_FAILURE);
+    }
     close(ends[1]);
-    FILE *listing = error ? NULL : fdopen(ends[0], "r");
+    FILE *listing = *child < 0 ? NULL : fdopen(ends[0], "r");
     if (!listing)
         close(ends[0]);
     return listing;
@@ -200,12 +224,12 @@ static char *listed_path(char *line)
     return strchr(path, '/') ? path : NULL;
 }
 
-char **binary_libraries(const char *path)
+char **binary_libraries(const char *path, const user_t *user)
 {
     enum { MOST = 4096 };
     char **libraries = calloc(MOST + 1, sizeof *libraries);
     pid_t child;
-    FILE *listing = libraries && binary_kind(path) == BINARY_DYNAMIC ? start_listing(path, &child) : NULL;
+    FILE *listing = libraries && binary_kind(path) == BINARY_DYNAMIC ? start_listing(path, user, &child) : NULL;
     if (!listing)
         return libraries;
     char *line = NULL;

@@ -56,8 +56,8 @@ static bool prepare(launch_t *launch)
         message("recording without the kernel's events. %s", advice);
     plan->kernel = level != RECORDER_NONE;
     if (plan->is_profile && !plan->adapters)
-        return adapt_choose(level == RECORDER_FULL, plan->command, &plan->adapters, &launch->environment);
-    return adapt_prepare(plan->command, &plan->adapters, &launch->environment);
+        return adapt_choose(level == RECORDER_FULL, plan->command, &plan->user, &plan->adapters, &launch->environment);
+    return adapt_prepare(plan->command, &plan->user, &plan->adapters, &launch->environment);
 }
 
 static const char *socket_of(const attempt_t *attempt)
@@ -165,7 +165,7 @@ static void explain_silence(const job_plan_t *plan, int status)
     else if (plan->kernel)
         message("nothing was recorded: the recorder of kernel events did not reach the collector");
     else
-        adapt_explain_silence(plan->adapters, plan->command, !plan->is_profile);
+        adapt_explain_silence(plan->adapters, plan->command, &plan->user, !plan->is_profile);
 }
 
 static void print_brief_summary(const job_plan_t *plan, const cJSON *totals)

@@ -21,10 +21,15 @@ static const struct adapter {
     {ADAPT_MPI, "mpi", "libopenmpi-dev"},
 };
 
+static bool fits_in_a_list(const char *path)
+{
+    return !strchr(path, ':') && !(strchr(path, ' ') && strchr(path, ';'));
+}
+
 /* At the end of the list, so that what the user preloads, such as a sanitizer's runtime, stays first. */
 static bool preload(char *path, environment_t *environment)
 {
-    if (strchr(path, ':') || (strchr(path, ' ') && strchr(path, ';'))) {
+    if (!fits_in_a_list(path)) {
         message("cannot preload %s: the loader takes no path with a colon. Move ticktrail elsewhere.", path);
         return false;
     }
@@ -58,7 +63,7 @@ static bool find_adapter(const char *prefix, const char *name, char path[PATH_MA
     return false;
 }
 
-static bool preload_adapter(const struct adapter *adapter, environment_t *environment)
+static bool preload_adapter(const struct adapter *adapter, const user_t *user, environment_t *environment)
 {
     char prefix[PATH_MAX], path[PATH_MAX];
     if (!find_prefix(prefix))
@@ -67,15 +72,18 @@ static bool preload_adapter(const struct adapter *adapter, environment_t *enviro
         message("--%s needs libticktrail-%s.so, which is not under %s/lib.\n"
                 "A build leaves it out when its headers are missing: install %s, and build ticktrail again.",
                 adapter->name, adapter->name, prefix, adapter->package);
+    else if (!user_can_read(user, path))
+        message("--%s needs %s, which user %u cannot read. Install ticktrail where they can.", adapter->name, path,
+                user->uid);
     else
         return preload(path, environment);
     return false;
 }
 
-static bool preload_adapters(unsigned adapters, environment_t *environment)
+static bool preload_adapters(unsigned adapters, const user_t *user, environment_t *environment)
 {
     for (size_t i = 0; i < COUNT_OF(known_adapters); i++)
-        if (adapters & known_adapters[i].flag && !preload_adapter(&known_adapters[i], environment))
+        if (adapters & known_adapters[i].flag && !preload_adapter(&known_adapters[i], user, environment))
             return false;
     /* gcc's AddressSanitizer otherwise exits if it is not the first library. The adapters replace no allocator. */
     if (adapters)
@@ -83,14 +91,15 @@ static bool preload_adapters(unsigned adapters, environment_t *environment)
     return true;
 }
 
-static unsigned installed_adapters(void)
+static unsigned usable_among(unsigned adapters, const user_t *user)
 {
     char prefix[PATH_MAX], path[PATH_MAX];
-    unsigned installed = 0;
+    unsigned usable = 0;
     for (size_t i = 0; i < COUNT_OF(known_adapters); i++)
-        if (find_prefix(prefix) && find_adapter(prefix, known_adapters[i].name, path))
-            installed |= known_adapters[i].flag;
-    return installed;
+        if (adapters & known_adapters[i].flag && find_prefix(prefix) &&
+            find_adapter(prefix, known_adapters[i].name, path) && fits_in_a_list(path) && user_can_read(user, path))
+            usable |= known_adapters[i].flag;
+    return usable;
 }
 
 static bool find_libomp(char path[PATH_MAX])
@@ -146,19 +155,19 @@ static openmp_way_t way_for(const char *program, char *const *libraries, char li
     return ON_LIBOMP;
 }
 
-bool adapt_prepare(char *const *command, unsigned *adapters, environment_t *environment)
+bool adapt_prepare(char *const *command, const user_t *user, unsigned *adapters, environment_t *environment)
 {
     char program[PATH_MAX], libomp[PATH_MAX];
     openmp_way_t way = OWN_RUNTIME;
-    if (*adapters & ADAPT_OPENMP & installed_adapters() && program_find(command, program)) {
-        char **const libraries = binary_libraries(program);
+    if (usable_among(*adapters & ADAPT_OPENMP, user) && program_find(command, program)) {
+        char **const libraries = binary_libraries(program, user);
         way = way_for(program, libraries, libomp);
         binary_free_libraries(libraries);
     }
     const unsigned asked = *adapters;
     if (way == THREADS_ONLY) /* the OpenMP adapter then only notes in the run what is missing */
         *adapters = (asked & ~(unsigned)ADAPT_OPENMP) | ADAPT_PTHREAD;
-    return way != LIBOMP_IS_MISSING && preload_adapters(asked | *adapters, environment) &&
+    return way != LIBOMP_IS_MISSING && preload_adapters(asked | *adapters, user, environment) &&
            (way != ON_LIBOMP || preload(libomp, environment));
 }
 
@@ -168,13 +177,36 @@ static bool is_set(const char *variable)
     return value && *value;
 }
 
-static unsigned helpful_adapters(bool kernel_has_wakers, char *const *command, const char *program)
+static bool mentions_threads(const char *path)
 {
-    char **const libraries = binary_libraries(program);
-    unsigned adapters = 0;
-    /* A program that records by itself knows its own wakers. */
-    if (!kernel_has_wakers && !binary_has_ticktrail(program, libraries))
-        adapters |= ADAPT_PTHREAD;
+    return binary_mentions(path, "pthread_create") || binary_mentions(path, "thrd_create");
+}
+
+static bool can_start_threads(const char *program, char *const *libraries)
+{
+    const char *const libc = binary_library_named(libraries, "libc.so");
+    bool can = mentions_threads(program);
+    for (char *const *library = libraries; library && *library && !can; library++)
+        can = *library != libc && mentions_threads(*library);
+    return can;
+}
+
+/* Beside the kernel's wakers it adds only the locks. That is not worth loading it into all that a shell or make may
+ * start, of which we know nothing. */
+static bool pthread_helps(bool kernel_has_wakers, const char *program, char *const *libraries)
+{
+    /* The first records by itself, and MemorySanitizer takes what other code has written for uninitialised. */
+    if (binary_has_ticktrail(program, libraries) || binary_mentions(program, "__msan_init"))
+        return false;
+    return !kernel_has_wakers || (binary_kind(program) == BINARY_DYNAMIC && can_start_threads(program, libraries));
+}
+
+static unsigned helpful_adapters(bool kernel_has_wakers, char *const *command, const user_t *user, const char *program)
+{
+    if (binary_kind(program) == BINARY_DYNAMIC && !binary_has_our_loader(program))
+        return 0;
+    char **const libraries = binary_libraries(program, user);
+    unsigned adapters = pthread_helps(kernel_has_wakers, program, libraries) ? ADAPT_PTHREAD : 0;
     /* Not in place of libgomp, nor of another tool: the runtime takes only one. */
     if (binary_has_libomp(libraries) && !binary_library_named(libraries, "libgomp") && !is_set("OMP_TOOL_LIBRARIES") &&
         !binary_mentions(program, "__tsan_init"))
@@ -185,10 +217,11 @@ static unsigned helpful_adapters(bool kernel_has_wakers, char *const *command, c
     return adapters;
 }
 
-bool adapt_choose(bool kernel_has_wakers, char *const *command, unsigned *adapters, environment_t *environment)
+bool adapt_choose(bool kernel_has_wakers, char *const *command, const user_t *user, unsigned *adapters,
+                  environment_t *environment)
 {
     char program[PATH_MAX];
-    *adapters = program_find(command, program) ? helpful_adapters(kernel_has_wakers, command, program) : 0;
-    *adapters &= installed_adapters();
-    return preload_adapters(*adapters, environment);
+    const bool is_found = program_find(command, program);
+    *adapters = is_found ? usable_among(helpful_adapters(kernel_has_wakers, command, user, program), user) : 0;
+    return preload_adapters(*adapters, user, environment);
 }

@@ -93,7 +93,7 @@ static void explain_adapters(unsigned adapters, char *const *command, const char
           stderr);
 }
 
-void adapt_explain_silence(unsigned adapters, char *const *command, bool suggest_profile)
+void adapt_explain_silence(unsigned adapters, char *const *command, const user_t *user, bool suggest_profile)
 {
     char program[PATH_MAX];
     if (!program_find(command, program))
@@ -112,7 +112,7 @@ void adapt_explain_silence(unsigned adapters, char *const *command, bool suggest
     } else if (adapters && !(adapters & ADAPT_MPI) && variable_is("TICKTRAIL_DETAIL", "spans")) {
         message("nothing was recorded: TICKTRAIL_DETAIL is spans, and threads and tasks need work or full.");
     } else {
-        char **libraries = binary_libraries(program);
+        char **libraries = binary_libraries(program, user);
         if (adapters)
             explain_adapters(adapters, command, program, libraries);
         else

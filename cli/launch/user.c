@@ -9,6 +9,7 @@
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static bool parse_id(const char *text, uint32_t *id)
@@ -55,6 +56,17 @@ bool user_become(const user_t *user)
         return true;
     message("cannot become user %u: %s", user->uid, strerror(errno));
     return false;
+}
+
+bool user_can_read(const user_t *user, const char *path)
+{
+    if (!user->is_other)
+        return access(path, R_OK) == 0;
+    const pid_t pid = fork();
+    if (pid == 0)
+        _exit(user_become(user) && access(path, R_OK) == 0 ? EXIT_SUCCESS : EXIT_FAILURE);
+    int status = 0;
+    return pid > 0 && waitpid(pid, &status, 0) == pid && status == 0;
 }
 
 void user_set_variables(const user_t *user)

@@ -21,6 +21,8 @@ user_t user_of_sudo(void);
 /* For good. False having said why. */
 bool user_become(const user_t *user);
 
+bool user_can_read(const user_t *user, const char *path);
+
 /* Undoes what sudo did to HOME, USER and the like. */
 void user_set_variables(const user_t *user);
 

@@ -13,6 +13,7 @@ static void as_a_binary(void)
 {
     char symbol[32];
     binary_kind(PATH);
+    binary_has_our_loader(PATH);
     binary_mentions(PATH, "tt_gate_");
     binary_needs_libgomp(PATH, PATH, symbol, sizeof symbol);
 }
