@@ -3,6 +3,7 @@
 #include "base/message.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -10,9 +11,11 @@
 
 enum { CANNOT_RUN = 126, NOT_FOUND = 127 };
 
-static int cannot_run(const command_t *command, int error)
+#define WATCH_MS 20
+
+static int cannot_run(char *const *words, int error)
 {
-    message("cannot run %s: %s", command->words[0], strerror(error));
+    message("cannot run %s: %s", words[0], strerror(error));
     return error == ENOENT ? NOT_FOUND : CANNOT_RUN;
 }
 
@@ -28,8 +31,7 @@ static _Noreturn void become_command(char *const *words, int gate, const user_t 
     sigprocmask(SIG_SETMASK, &signals->original_mask, NULL);
     execvp(words[0], words);
     error = errno;
-    send(gate, &error, sizeof error, MSG_NOSIGNAL);
-    _exit(CANNOT_RUN);
+    _exit(send(gate, &error, sizeof error, MSG_NOSIGNAL) < 0 ? cannot_run(words, error) : CANNOT_RUN);
 }
 
 bool command_fork(command_t *command, const environment_t *environment, const user_t *user, const signals_t *signals)
@@ -46,17 +48,27 @@ bool command_fork(command_t *command, const environment_t *environment, const us
     command->gate = ends[0];
     if (command->pid > 0 && recv(command->gate, &error, sizeof error, 0) > 0 && !error)
         return true;
-    cannot_run(command, error);
+    cannot_run(command->words, error);
     command_cancel(command);
     return false;
+}
+
+/* False if it stops before its exec, as after an early Ctrl-Z: we must then stop too, and not wait. */
+static bool await_exec(const command_t *command)
+{
+    siginfo_t stopped = {0};
+    while (!stopped.si_pid && poll(&(struct pollfd){.fd = command->gate, .events = POLLIN}, 1, WATCH_MS) <= 0)
+        waitid(P_PID, (id_t)command->pid, &stopped, WSTOPPED | WNOHANG | WNOWAIT);
+    return !stopped.si_pid;
 }
 
 int command_release(const command_t *command)
 {
     int error = 0;
-    if (send(command->gate, "", 1, MSG_NOSIGNAL) > 0 && recv(command->gate, &error, sizeof error, 0) > 0) {
+    if (send(command->gate, "", 1, MSG_NOSIGNAL) > 0 && await_exec(command) &&
+        recv(command->gate, &error, sizeof error, 0) > 0) {
         command_cancel(command);
-        return cannot_run(command, error);
+        return cannot_run(command->words, error);
     }
     close(command->gate);
     return 0;

@@ -31,17 +31,28 @@ static void reap(family_t *family)
     }
 }
 
+static bool relay_next(family_t *family, uint64_t timeout_ns)
+{
+    siginfo_t info;
+    const int signal = signals_next(family->signals, timeout_ns, &info);
+    if (signal == SIGCHLD)
+        reap(family);
+    else if (signal)
+        signals_relay(family->signals, &info, family->command);
+    return signal;
+}
+
+void family_relay_pending(family_t *family)
+{
+    while (family->command && relay_next(family, 0))
+        continue;
+}
+
 void family_await_command(family_t *family)
 {
     /* SIGINT comes before SIGCHLD, so the Ctrl-C that ends the command is seen. */
-    while (family->command) {
-        siginfo_t info;
-        const int signal = signals_next(family->signals, UINT64_MAX, &info);
-        if (signal == SIGCHLD)
-            reap(family);
-        else if (signal)
-            signals_relay(family->signals, &info, family->command);
-    }
+    while (family->command)
+        relay_next(family, UINT64_MAX);
 }
 
 /* With no command to relay to. False if we are told to end. */

@@ -14,6 +14,9 @@ typedef struct {
     int wait_status; /* its last */
 } family_t;
 
+/* Those that came while we were setting up. A short command would otherwise be over before it got them. */
+void family_relay_pending(family_t *family);
+
 /* Relays signals until the command has ended. */
 void family_await_command(family_t *family);
 

@@ -119,9 +119,10 @@ static bool follow_command(launch_t *launch, attempt_t *attempt)
     }
     if (attempt->is_last)
         descriptors_let_go(&launch->inherited);
+    family->command = command.pid;
+    family_relay_pending(family);
     if ((launch->outcome.status = command_release(&command)) != 0)
         return false;
-    family->command = command.pid;
     family_await_command(family);
     const int signal = WIFSIGNALED(family->wait_status) ? WTERMSIG(family->wait_status) : 0;
     launch->outcome.status = signal ? 128 + signal : WEXITSTATUS(family->wait_status);
@@ -259,6 +260,8 @@ job_outcome_t jobs_run(const job_plan_t *plan)
             launch.outcome.was_ctrl_c = launch.signals.ending == SIGINT;
         }
     }
+    if (!plan->pid && is_told_to_end(&launch.signals) && launch.signals.own_ctrl_c)
+        launch.outcome.was_ctrl_c = true;
     signals_release(&launch.signals);
     descriptors_let_go(&launch.inherited);
     environment_free(&launch.environment);

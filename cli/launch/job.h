@@ -22,7 +22,7 @@ typedef struct {
 
 typedef struct {
     int status;
-    bool was_ctrl_c; /* that the command died of */
+    bool was_ctrl_c; /* that the command died of, or that came after it */
     paths_t runs;    /* of a profile's last job */
 } job_outcome_t;
 

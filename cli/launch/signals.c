@@ -23,11 +23,15 @@ void signals_release(const signals_t *signals)
     sigprocmask(SIG_SETMASK, &signals->original_mask, NULL);
 }
 
-bool signal_asks_to_end(int signal)
+static bool is_ignored(int signal)
 {
     struct sigaction action;
-    return signal == SIGINT || signal == SIGQUIT || signal == SIGTERM ||
-           (signal == SIGHUP && sigaction(signal, NULL, &action) == 0 && action.sa_handler != SIG_IGN);
+    return sigaction(signal, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+bool signal_asks_to_end(int signal)
+{
+    return signal == SIGINT || signal == SIGQUIT || signal == SIGTERM || (signal == SIGHUP && !is_ignored(signal));
 }
 
 int signals_next(signals_t *signals, uint64_t timeout_ns, siginfo_t *info)
@@ -36,6 +40,7 @@ int signals_next(signals_t *signals, uint64_t timeout_ns, siginfo_t *info)
     const int signal = sigtimedwait(&signals->held, info, timeout_ns == UINT64_MAX ? NULL : &timeout);
     if (signal_asks_to_end(signal))
         signals->ending = signal;
+    signals->own_ctrl_c |= signal == SIGINT && info->si_code == SI_KERNEL && !is_ignored(signal);
     return signal > 0 ? signal : 0;
 }
 
@@ -62,6 +67,8 @@ void signals_relay(signals_t *signals, const siginfo_t *info, pid_t command)
     const pid_t sender = info->si_code == SI_USER || info->si_code == SI_QUEUE ? info->si_pid : -1;
     if (signal == SIGCHLD || sender == getpid() || sender == signals->witness.pid)
         return;
+    signals->group_ctrl_c |= signals->own_ctrl_c; /* it may have come before the witness did */
+    signals->own_ctrl_c = false;
     if (came_to_group(signals, info)) {
         signals->group_ctrl_c |= signal == SIGINT;
         /* Without us the command would lead this group, and so could not have left it for one of its own. */

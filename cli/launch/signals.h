@@ -13,6 +13,7 @@ typedef struct {
     witness_t witness;
     int ending;        /* the last signal that asked the job to end, or 0 */
     bool group_ctrl_c; /* SIGINT came to the whole process group */
+    bool own_ctrl_c;   /* the terminal sent it while there was no command to decide what it means */
 } signals_t;
 
 /* Blocks every signal that can be waited for. */

@@ -4,6 +4,7 @@ import ctypes
 import os
 import pty
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -103,8 +104,8 @@ class Signals(harness.Case):
         self.trace("sh", "-c", "kill -USR2 $PPID")
         self.assertIsNotNone(signal.sigtimedwait({signal.SIGUSR2}, 0))
 
-    def press(self, key, script, mode="+m"):
-        """Once the script has printed "ready". Returns all that it printed."""
+    def press(self, key, script, mode="+m", ready=b"ready", then=lambda: None):
+        """Once the script has printed `ready`. Returns all that it printed."""
         master, slave = pty.openpty()
         self.addCleanup(os.close, master)
         take_terminal = ("import fcntl, os, signal, sys, termios; fcntl.ioctl(0, termios.TIOCSCTTY, 0);"
@@ -114,9 +115,12 @@ class Signals(harness.Case):
                    stderr=slave)
         os.close(slave)
         seen = b""
-        while b"ready" not in seen:
+        while ready not in seen:
             seen += os.read(master, 4096)
         os.write(master, key)
+        while b"^" not in seen:  # the echo follows the signal
+            seen += os.read(master, 4096)
+        then()
         try:
             while chunk := os.read(master, 4096):
                 seen += chunk
@@ -138,6 +142,33 @@ class Signals(harness.Case):
             code = f"import os, signal, time; signal.signal(2, {handler}); print('ready', flush=True); time.sleep(60)"
             self.assertEqual("next round" in self.press(b"\x03", f"{self.traced_python(code)}; echo next round"),
                              goes_on)
+
+    def press_while_starting(self, key, script, **options):
+        """The script's `traced` has a collector that is slow to start."""
+        shutil.copy(program("ticktrail"), self.dir)
+        os.mkfifo(self.dir / "go")
+        collector = self.dir / "ticktraild"
+        collector.write_text(f'#!/bin/sh\necho ready >&2\ncat go\nexec {program("ticktraild")} "$@"\n')
+        collector.chmod(0o755)
+        return self.press(key, script.replace("traced", "./ticktrail run --out out"),
+                          then=lambda: (self.dir / "go").write_text(""), **options)
+
+    def test_ctrl_c_before_the_command_starts(self):
+        self.assertNotRegex(self.press_while_starting(b"\x03", "traced echo started; echo next round"), "started|round")
+
+    def test_ctrl_z_before_the_command_starts(self):
+        said = self.press_while_starting(b"\x1a", "traced missing; echo status $?; fg; echo status $?", mode="-m")
+        self.assertRegex(said, rf"(?s)status {128 + signal.SIGTSTP}\s.*cannot run missing.*status 127\s")
+
+    def test_ctrl_c_after_the_command_has_ended(self):
+        os.mkfifo(self.dir / "lines")
+        os.mkfifo(self.dir / "started")
+        lines = os.open(self.dir / "lines", os.O_RDWR)
+        self.addCleanup(os.close, lines)
+        os.write(lines, b"a 1\n")
+        script = (f"{program('ticktrail')} run --out out sh -c 'setsid {program('ticker')} <lines >started 2>&1 & "
+                  "read line <started'; echo next round")
+        self.assertNotIn("next round", self.press(b"\x03", script, ready=b"Ctrl-C closes"))
 
     def test_another_death_by_sigint_is_a_status(self):
         self.trace(sys.executable, "-c", "import signal; signal.signal(2, signal.SIG_DFL); signal.raise_signal(2)",

@@ -1,6 +1,7 @@
 """`ticktrail profile` and `run --kernel`: what they record, as whom, and with how little privilege."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -12,6 +13,7 @@ from harness import csv_events, program, run_info, wait_for
 from profiling import NOBODY
 
 AS_NOBODY = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
+THREADS = "-Wl,-u,pthread_create"
 
 
 class Commands(profiling.Case):
@@ -127,10 +129,40 @@ class Commands(profiling.Case):
     def test_adapters_are_chosen_only_where_they_help_and_change_nothing(self):
         self.need_adapters()
         self.assertEqual(self.adapters_of("env"), [])
-        self.assertEqual(self.adapters_of(self.linked_to("-lgomp")), [])
+        self.assertEqual(self.adapters_of(self.linked_to(THREADS)), ["pthread"])
+        self.assertEqual(self.adapters_of("sh", "-c", "./linked"), [])
+        self.assertEqual(self.adapters_of(self.linked_to("-lgomp")), ["pthread"])
         self.assertEqual(self.adapters_of("./linked", flags=["--openmp"])[0], "openmp")
-        self.assertEqual(self.adapters_of("nice", self.linked_to("-l:libomp.so.5", "-lmpi")), ["openmp", "mpi"])
+        self.assertEqual(self.adapters_of("nice", self.linked_to("-l:libomp.so.5", "-lmpi")),
+                         ["pthread", "openmp", "mpi"])
         self.assertEqual(self.adapters_of("./linked", flags=["--pthread"]), ["pthread"])
+
+    def test_no_adapter_is_chosen_that_could_not_be_loaded(self):
+        self.need_adapters()
+        loader = re.search(r"interpreter: (.*)]", self.call("readelf", "-l", self.linked_to(THREADS)).stdout)[1]
+        for flag in ("-static", f"-Wl,--dynamic-linker={shutil.copy(loader, self.dir)}", "-Wl,--defsym=__msan_init=0"):
+            self.assertEqual(self.adapters_of(self.linked_to(THREADS, flag)), [], flag)
+        self.need_root()
+        prefix = self.open_to_nobody().parents[1]
+        prefix = prefix.rename(prefix.with_name("with:colon"))
+        self.assertEqual(self.adapters_of(self.linked_to(THREADS), ticktrail=prefix / "bin/ticktrail"), [])
+        shutil.rmtree(self.out)
+        ticktrail = self.open_to_nobody()
+        self.assertEqual(self.adapters_of("./linked", ticktrail=ticktrail, flags=["--user=nobody"]), ["pthread"])
+        (ticktrail.parents[1] / "lib").chmod(0o700)
+        self.assertEqual(self.adapters_of("./linked", ticktrail=ticktrail, flags=["--user=nobody"]), [])
+        self.assertIn("cannot read", self.call(ticktrail, "run", "--user=nobody", "--pthread", "true", status=1).stderr)
+
+    def test_no_code_of_another_users_program_runs_as_root(self):
+        self.need_root()
+        self.need_adapters()
+        (self.dir / "audit.c").write_text("#include <fcntl.h>\n#include <stdio.h>\n#include <unistd.h>\n"
+                                          "unsigned la_version(unsigned version) { char name[32];"
+                                          'sprintf(name, "ran-as-%d", getuid()); creat(name, 0666); return version; }')
+        self.call("gcc", "-shared", "-fPIC", "audit.c", "-o", "audit.so")
+        self.adapters_of(self.linked_to(f"-Wl,--audit={self.dir}/audit.so"), ticktrail=self.open_to_nobody(),
+                         flags=["--user=nobody"])
+        self.assertEqual([path.name for path in self.dir.glob("ran-as-*")], [f"ran-as-{NOBODY}"])
 
     def test_without_perf_events_the_adapters_record_alone(self):
         self.need_adapters()
