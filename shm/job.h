@@ -15,6 +15,12 @@
 /* A secret decimal number. A program that puts it in its segment's `job_key` is admitted, whatever its user. */
 #define TT_JOB_KEY_VARIABLE "TICKTRAIL_JOB_KEY_"
 
+/* For the collector alone: the socket's path, which it removes with its folder if the launcher is gone. */
+#define TT_JOB_SOCKET_VARIABLE "TICKTRAIL_JOB_SOCKET_"
+
+/* The `version` in the hello of a process that could not make its rings, and calls only to be counted. */
+#define TT_HELLO_WITHOUT_RINGS 0
+
 typedef struct {
     pid_t collector, standby; /* the latest, and the process that takes over if that dies */
 } tt_journal_head_t;

@@ -19,6 +19,7 @@ static const metric_t metrics[] = {
     {"uptime_seconds", "Time since the collector started.", NULL, "uptime_ns", NS},
     {"runs_total", "Runs begun or continued.", "totals", "runs", 1},
     {"events_total", "Events that programs recorded or dropped.", "totals", "events", 1},
+    {"unknown_runs_total", "Ended runs that may have lost more events than were counted.", "totals", "unknown_runs", 1},
     {"stall_seconds_total", "Time that programs in block mode waited for room.", "totals", "stall_ns", NS},
     {"ring_fill_ratio", "How full the fullest ring of any open run is.", "runs", "ring_fill", 1},
     {"lag_seconds", "Age of the oldest event that still waits in a ring.", "runs", "lag_ns", NS},

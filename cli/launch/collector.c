@@ -107,6 +107,7 @@ static _Noreturn void become_collector(const collector_t *collector, pid_t launc
     dup2(report, STDOUT_FILENO);
     dup2(collector->journal, TT_JOURNAL_FD);
     closefrom(TT_JOURNAL_FD + 1);
+    setenv(TT_JOB_SOCKET_VARIABLE, collector->places.address[0].sun_path, true);
     char *const self = realpath("/proc/self/exe", NULL);
     if (!user_become(&(user_t){.is_other = capture->as_user, .uid = capture->uid, .gid = capture->gid}))
         _exit(EXIT_FAILURE);
@@ -223,12 +224,10 @@ void collector_ended(collector_t *collector, int status)
     const bool was_killed = WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
     collector->pid = 0;
     collector->failures += status != 0 && !was_killed;
-    const bool needs_successor = (status != 0 || !collector->is_finishing) && collector->failures < MOST_FAILURES;
+    const bool needs_successor = status != 0 && collector->failures < MOST_FAILURES;
     if (needs_successor && ((collector->pid = standby_of(collector)) || spawn(collector))) {
-        message("the collector %s (%s); another has taken over", status ? "died" : "was stopped",
-                WIFSIGNALED(status) ? strsignal(WTERMSIG(status))
-                : status            ? "it failed"
-                                    : "by a signal");
+        message("the collector died (%s); another has taken over",
+                WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it failed");
         if (collector->is_finishing)
             collector_finish(collector);
         return;

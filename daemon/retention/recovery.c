@@ -31,7 +31,7 @@ struct recovery {
     columns_t columns;
     label_t *program;
     parts_t parts;
-    bool has_ledger, may_be_alive;
+    bool has_ledger, may_be_alive, gave_up;
     filed_t filed; /* up to the last line that every format has whole */
     uint64_t last_ts;
     FILE *files[TT_FORMAT_COUNT];
@@ -51,13 +51,13 @@ static int rewrite(int folder, cJSON *document)
     return error;
 }
 
-void recovery_give_up_on(int folder, const cJSON *document)
+bool recovery_give_up_on(int folder, const cJSON *document)
 {
     cJSON *const copy = cJSON_Duplicate(document, true), *const totals = cJSON_GetObjectItem(copy, "totals");
     cJSON_DeleteItemFromObject(copy, "resumable");
     if (cJSON_IsObject(totals))
         describe_unknown_rest(totals, false);
-    rewrite(folder, copy); /* the next survey tries again */
+    return rewrite(folder, copy) == 0; /* or else the next survey tries again */
 }
 
 /* Where locks do not work, only a long silence shows that no collector is writing. */
@@ -301,7 +301,14 @@ static int end_run(recovery_t *recovery)
     filed_t kept = parts_kept(recovery->filed, &removed);
     kept.state = kept.state == RUN_RUNNING ? RUN_INCOMPLETE : kept.state;
     error = error ? error : end_files(recovery, &kept);
-    return error ? error : end_document(recovery, &kept);
+    error = error ? error : end_document(recovery, &kept);
+    recovery->gave_up = !error && kept.state == RUN_INCOMPLETE && !recovery->may_be_alive;
+    return error;
+}
+
+bool recovery_gave_up(const recovery_t *recovery)
+{
+    return recovery->gave_up;
 }
 
 bool recovery_step(recovery_t *recovery)

@@ -11,8 +11,9 @@ typedef struct recovery recovery_t;
 /* Whether this run.json says that the run is still open. */
 bool recovery_is_due(const cJSON *document);
 
-/* For a run that was closed as resumable, and whose process is gone: it says that the rest will never be known. */
-void recovery_give_up_on(int folder, const cJSON *document);
+/* For a run that was closed as resumable, and whose process is gone: it says that the rest will never be known.
+ * Returns whether that could be written. */
+bool recovery_give_up_on(int folder, const cJSON *document);
 
 /* Copies the folder's descriptor and its run.json. NULL if some collector is still writing there. */
 recovery_t *recovery_begin(int folder, const cJSON *document, bool may_be_alive);
@@ -21,6 +22,9 @@ const char *recovery_run_id(const recovery_t *recovery);
 
 /* Reads a few lines, and after the last, closes the run. Returns whether there is more to do. */
 bool recovery_step(recovery_t *recovery);
+
+/* After the last step: whether it has closed the run for good, with its losses unknown. */
+bool recovery_gave_up(const recovery_t *recovery);
 
 void recovery_free(recovery_t *recovery);
 

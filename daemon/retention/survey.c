@@ -62,7 +62,7 @@ static void look_after(survey_t *survey, int folder, const char *name, const cJS
     else if (!is_in_use && !has_ended(document))
         consider_recovery(survey, folder, document, has_moved);
     else if (!run && is_open && origin_process_fate(origin, document) == PROCESS_GONE)
-        recovery_give_up_on(folder, document);
+        survey->unknown_runs += recovery_give_up_on(folder, document);
     if (!survey->runs->options->max_disk || origin_is_private(document))
         return;
     char path[2 * NAME_MAX + 2];
@@ -116,8 +116,10 @@ static void drop_recovery(survey_t *survey)
 
 static void step_recovery(survey_t *survey)
 {
-    if (!recovery_step(survey->recovery))
-        drop_recovery(survey);
+    if (recovery_step(survey->recovery))
+        return;
+    survey->unknown_runs += recovery_gave_up(survey->recovery);
+    drop_recovery(survey);
 }
 
 void survey_let_go(survey_t *survey, const char *run_id)

@@ -18,6 +18,7 @@ typedef struct {
     char user[NAME_MAX + 1];
     bool is_walking, saw_open_run;
     recovery_t *recovery;
+    uint64_t unknown_runs; /* those of predecessors that it has closed, with their losses unknown */
     uint64_t due_ns, cap_due_ns, busy_ns;
 } survey_t;
 

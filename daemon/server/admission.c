@@ -58,10 +58,12 @@ const char *admit(server_t *server, int segment, const peer_t *peer, int connect
         return problem;
     adoption_let_go(&server->adoption, run->source.identity.id, peer->uid);
     survey_let_go(&server->survey, run->id);
-    if (options->is_private)
+    if (options->is_private) {
         run->source.header->peer_pid = peer->pid;
-    else if (connection != ADMIT_STORED)
+        journal_note_admission(&server->job.journal, run->id, peer->pid);
+    } else if (connection != ADMIT_STORED) {
         manager_store(&run->source, peer);
+    }
     /* A pid that brings another segment has called exec, if its first image turns out to be gone. */
     for (run_t *earlier = runs->first; earlier; earlier = earlier->next) {
         if (peer->pid > 0 && earlier->peer.pid == peer->pid && earlier->peer.uid == peer->uid &&
@@ -107,9 +109,9 @@ static void retire(server_t *server, const run_t *run)
     const uint64_t until_ns = server->options.capture_until_ns;
     if (run->is_shut_out && (!until_ns || run->source.identity.start.ns < until_ns))
         job_count_untraced(server, &run->peer, run->source.identity.id, "--max-size left no room for another run");
-    if (*run->at->name && server->options.is_private)
-        journal_note_end(&server->job.journal, run->id, status_entry(run), run->at->filed.bytes + run->overhead_bytes,
-                         !is_left_to_successor);
+    if (server->options.is_private)
+        journal_note_end(&server->job.journal, run->id, *run->at->name ? status_entry(run) : NULL,
+                         run->at->filed.bytes + run->overhead_bytes, !is_left_to_successor);
     else if (*run->at->name)
         status_remember(&server->status, status_entry(run));
     if (!is_left_to_successor)

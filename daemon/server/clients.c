@@ -5,6 +5,7 @@
 #include "daemon/server/admission.h"
 #include "daemon/server/requests.h"
 #include "shm/handshake.h"
+#include "shm/job.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -76,7 +77,8 @@ static void rejoin(client_t *client)
         run_wake(run);
         return;
     }
-    job_count_untraced(server, &client->peer, 0, "it could not make its rings, or closed their descriptor");
+    if (!journal_has_admitted(&server->job.journal, client->peer.pid))
+        job_count_untraced(server, &client->peer, 0, "it closed the descriptor of its rings before a collector had it");
     if (!server->options.is_private && tt_host_ns() >= server->clients.next_stray_ns) {
         log_warning("cannot collect from pid %d: it has closed its segment's descriptor", (int)client->peer.pid);
         server->clients.next_stray_ns = tt_host_ns() + 600 * TT_NS_PER_S;
@@ -91,6 +93,11 @@ static void greet(client_t *client, const tt_hello_t *hello, int segment)
              "its segment has version %u, and ticktraild %s reads up to %u: upgrade ticktraild", hello->version,
              TT_VERSION, TT_SEGMENT_VERSION);
     server_t *const server = client->server;
+    if (segment == -1 && hello->version == TT_HELLO_WITHOUT_RINGS) {
+        job_count_untraced(server, &client->peer, 0, "it could not make its rings");
+        client->role = GONE;
+        return;
+    }
     if (segment == -1) {
         rejoin(client);
         return;
@@ -291,8 +298,9 @@ static bool is_finished(client_t *client, uint64_t now_ns)
 {
     const bool is_overdue = now_ns >= client->deadline_ns;
     switch (client->role) {
-    case NEWCOMER:
-        return is_overdue;
+    case NEWCOMER: /* a program says nothing more to a successor until it needs to */
+        return is_overdue &&
+               !(client->arrival == INHERITED && journal_has_admitted(&client->server->job.journal, client->peer.pid));
     case ANSWERED:
         return is_overdue || client->outbox.broken || !client->outbox.queued;
     case PROGRAM:

@@ -12,6 +12,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <libgen.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -25,6 +26,11 @@
 static bool launcher_lives(const server_t *server)
 {
     return (uint64_t)getppid() == server->options.launcher;
+}
+
+bool job_obeys(const server_t *server, pid_t sender)
+{
+    return (uint64_t)sender == server->options.launcher || !launcher_lives(server);
 }
 
 void job_begin(server_t *server)
@@ -126,8 +132,11 @@ bool job_is_over(server_t *server, uint64_t now_ns)
 }
 
 /* Its segment went with a collector and its standby. */
-static void close_lost_run(journal_t *journal, int folder, const char *path)
+static void close_lost_run(journal_t *journal, const char *path)
 {
+    const int folder = open(path, OPEN_FOLDER);
+    if (folder < 0)
+        return;
     cJSON *document = folder_read_json(folder, "run.json");
     recovery_t *const recovery = recovery_is_due(document) ? recovery_begin(folder, document, false) : NULL;
     while (recovery && recovery_step(recovery))
@@ -139,20 +148,43 @@ static void close_lost_run(journal_t *journal, int folder, const char *path)
     if (document && !journal_has_settled(journal, document_text(document, "id")))
         journal_note_end(journal, document_text(document, "id"), status_entry_of_stored(document, path), 0, true);
     cJSON_Delete(document);
+    close(folder);
 }
 
-static void note_untraced(const journal_t *journal, int folder, const char *path)
+/* One that had no folder yet has left no other trace. */
+static void count_vanished(journal_t *journal)
 {
-    cJSON *const document = folder_read_json(folder, "run.json");
-    if (!document)
+    for (uint32_t i = 1; i <= journal->admitted.texts.count; i++)
+        journal_note_untraced(journal, intern_text(&journal->admitted, i),
+                              "the collector and its standby were both killed before anything of it was on file");
+}
+
+static void remove_socket(void)
+{
+    const char *const path = getenv(TT_JOB_SOCKET_VARIABLE);
+    if (!path || unlink(path) != 0)
         return;
-    cJSON_DeleteItemFromObject(document, "untraced");
-    cJSON_AddItemToObject(document, "untraced", cJSON_Duplicate(journal->untraced, true));
-    char *const text = describe_print(document, true);
-    const int error = folder_write(folder, "run.json", text);
-    if (error)
-        log_warning("cannot note the untraced processes in %s: %s", path, strerror(error));
-    free(text);
+    char *const copy = xstrdup(path);
+    rmdir(dirname(copy));
+    free(copy);
+}
+
+static void note_untraced(const journal_t *journal, const char *path)
+{
+    const int folder = open(path, OPEN_FOLDER);
+    if (folder < 0)
+        return;
+    cJSON *const document = folder_read_json(folder, "run.json");
+    if (document) {
+        cJSON_DeleteItemFromObject(document, "untraced");
+        cJSON_AddItemToObject(document, "untraced", cJSON_Duplicate(journal->untraced, true));
+        char *const text = describe_print(document, true);
+        const int error = folder_write(folder, "run.json", text);
+        if (error)
+            log_warning("cannot note the untraced processes in %s: %s", path, strerror(error));
+        free(text);
+    }
+    close(folder);
 }
 
 void job_report(server_t *server)
@@ -163,17 +195,14 @@ void job_report(server_t *server)
     if (left_running)
         journal_add_untraced(journal, "still running when the capture ended; later events and children are missing",
                              left_running);
-    for (uint32_t i = 1; i <= journal->folders.texts.count; i++) {
-        const char *const path = intern_text(&journal->folders, i);
-        const int folder = is_left_open(journal, path) || journal->untraced->child ? open(path, OPEN_FOLDER) : -1;
-        if (folder < 0)
-            continue;
-        if (is_left_open(journal, path))
-            close_lost_run(journal, folder, path);
-        if (journal->untraced->child)
-            note_untraced(journal, folder, path);
-        close(folder);
-    }
+    for (uint32_t i = 1; i <= journal->folders.texts.count; i++)
+        if (is_left_open(journal, intern_text(&journal->folders, i)))
+            close_lost_run(journal, intern_text(&journal->folders, i));
+    count_vanished(journal);
+    for (uint32_t i = 1; journal->untraced->child && i <= journal->folders.texts.count; i++)
+        note_untraced(journal, intern_text(&journal->folders, i));
+    if (!launcher_lives(server))
+        remove_socket();
     cJSON *const report = status_document(server, &(peer_t){.privileged = true});
     cJSON_AddItemToObject(report, "untraced", cJSON_Duplicate(journal->untraced, true));
     char *const text = describe_print(report, false);

@@ -21,6 +21,11 @@ bool journal_has_settled(const journal_t *journal, const char *key)
     return intern_find(&journal->settled, key, strlen(key));
 }
 
+bool journal_has_admitted(const journal_t *journal, pid_t pid)
+{
+    return intern_find(&journal->pids, (const char *)&pid, sizeof pid);
+}
+
 void journal_add_untraced(journal_t *journal, const char *cause, uint64_t count)
 {
     cJSON *entry = journal->untraced->child;
@@ -43,8 +48,12 @@ static void apply(journal_t *journal, const char *text)
     }
     cJSON *const record = cJSON_Parse(text);
     const cJSON *const ended = cJSON_GetObjectItem(record, "ended");
-    remember(&journal->settled, document_text(record, "key"));
-    if (cJSON_IsObject(ended)) {
+    const bool is_admission = cJSON_HasObjectItem(record, "admitted");
+    remember(is_admission ? &journal->admitted : &journal->settled, document_text(record, "key"));
+    if (is_admission) {
+        const pid_t pid = (pid_t)document_count(record, "admitted");
+        intern(&journal->pids, (const char *)&pid, sizeof pid);
+    } else if (cJSON_IsObject(ended)) {
         remember(&journal->closed, document_text(ended, "folder"));
         status_remember(journal->status, cJSON_Duplicate(ended, true));
         journal->captured_bytes += document_count(record, "captured_bytes");
@@ -83,6 +92,8 @@ void journal_free(journal_t *journal)
 {
     free(journal->job);
     intern_free(&journal->folders);
+    intern_free(&journal->admitted);
+    intern_free(&journal->pids);
     intern_free(&journal->closed);
     intern_free(&journal->settled);
     cJSON_Delete(journal->untraced);
@@ -110,6 +121,15 @@ static void note(journal_t *journal, const char *key, cJSON *record, bool is_fin
         append(journal, text);
     apply(journal, text);
     free(text);
+}
+
+void journal_note_admission(journal_t *journal, const char *key, pid_t pid)
+{
+    if (intern_find(&journal->admitted, key, strlen(key)))
+        return;
+    cJSON *const record = cJSON_CreateObject();
+    describe_count(record, "admitted", (uint64_t)pid);
+    note(journal, key, record, true);
 }
 
 void journal_note_end(journal_t *journal, const char *key, cJSON *entry, uint64_t captured_bytes, bool is_final)

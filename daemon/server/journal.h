@@ -11,6 +11,7 @@ typedef struct {
     status_t *status; /* gets the ended runs */
     char *job;        /* its JSON object, or NULL */
     intern_t folders;
+    intern_t admitted, pids; /* the keys of all runs, and their processes */
     intern_t closed;         /* the folders of ended runs */
     intern_t settled;        /* the keys of runs that have ended, and of untraced processes */
     cJSON *untraced;         /* as in run.json */
@@ -21,9 +22,11 @@ typedef struct {
 void journal_open(journal_t *journal, int fd, status_t *status);
 void journal_free(journal_t *journal);
 
+void journal_note_admission(journal_t *journal, const char *key, pid_t pid);
 void journal_note_folder(journal_t *journal, const char *path);
 
-/* Takes `entry`, which is as from status_entry(). Unless `is_final`, a successor does not hear of it. */
+/* Takes `entry`, which is as from status_entry(), or NULL for a run that never began. Unless `is_final`, a successor
+ * does not hear of it. */
 void journal_note_end(journal_t *journal, const char *key, cJSON *entry, uint64_t captured_bytes, bool is_final);
 
 /* Counts once for each key. */
@@ -33,5 +36,6 @@ void journal_note_untraced(journal_t *journal, const char *key, const char *caus
 void journal_add_untraced(journal_t *journal, const char *cause, uint64_t count);
 
 bool journal_has_settled(const journal_t *journal, const char *key);
+bool journal_has_admitted(const journal_t *journal, pid_t pid);
 
 #endif

@@ -27,7 +27,8 @@ static void signalled(void *owner, int result)
     server_t *const server = owner;
     io_op_t *const op = &server->signals;
     struct signalfd_siginfo signal;
-    if (result >= 0 && read(op->request.fd, &signal, sizeof signal) == sizeof signal)
+    if (result >= 0 && read(op->request.fd, &signal, sizeof signal) == sizeof signal &&
+        (!server->options.is_private || job_obeys(server, (pid_t)signal.ssi_pid)))
         *(signal.ssi_signo == SIGUSR1 ? &server->told_to_finish : &server->told_to_stop) = true;
     io_submit(op, op->request);
 }
@@ -38,7 +39,10 @@ static int catch_signals(const options_t *options)
     sigemptyset(&signals);
     sigaddset(&signals, SIGTERM);
     sigaddset(&signals, SIGINT);
-    sigaddset(&signals, options->is_private ? SIGUSR1 : SIGTERM);
+    if (options->is_private) {
+        sigaddset(&signals, SIGUSR1);
+        sigaddset(&signals, SIGUSR2);
+    }
     struct sigaction hangup;
     if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* as nohup leaves it */
         sigaddset(&signals, SIGHUP);

@@ -13,6 +13,7 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -22,10 +23,12 @@ static bool is_segment(int fd)
     return seals >= 0 && seals & F_SEAL_SHRINK;
 }
 
+/* A caller has no name, unlike a server that libc has asked for a user or a group. */
 static bool is_connection(int fd)
 {
-    int type = 0;
-    return getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type}) == 0 && type == SOCK_STREAM;
+    struct sockaddr_un peer;
+    socklen_t size = sizeof peer;
+    return getpeername(fd, (struct sockaddr *)&peer, &size) == 0 && size == sizeof peer.sun_family;
 }
 
 inheritance_t standby_inheritance(void)

@@ -194,7 +194,7 @@ cJSON *status_document(const server_t *server, const peer_t *peer)
         add_disk(document, &server->survey.cap);
     cJSON *const sums = cJSON_AddObjectToObject(document, "totals");
     describe_count(sums, "runs", totals.runs);
-    describe_count(sums, "unknown_runs", totals.unknown_runs);
+    describe_count(sums, "unknown_runs", totals.unknown_runs + server->survey.unknown_runs);
     add_totals(sums, &totals);
     return document;
 }

@@ -142,12 +142,13 @@ void file_close(file_t *file)
     file->fd = file->direct_fd = -1;
 }
 
-/* A file that was truncated grows back with our next write, but with zeros where a line ended. */
-static bool has_hole(const file_t *file, uint64_t size)
+/* A file that was truncated or overwritten grows back with our next write, but no line ends where ours did. */
+static bool was_rewritten(const file_t *file, uint64_t size)
 {
-    char last = '\n';
+    char last = 0;
     const uint64_t before = file->verified_size;
-    return before != size && pread(file->fd, &last, 1, (off_t)(before ? before - 1 : 0)) == 1 && last == '\0';
+    return before != size && pread(file->fd, &last, 1, (off_t)(before ? before - 1 : 0)) == 1 &&
+           (before ? last != '\n' : last == '\0');
 }
 
 bool file_is_in_place(file_t *file, int folder, const char *name, uint64_t size)
@@ -160,7 +161,8 @@ bool file_is_in_place(file_t *file, int folder, const char *name, uint64_t size)
         return !is_short;
     if (fstat(file->fd, &own) != 0)
         return errno != ESTALE;
-    const bool is_in_place = own.st_ino == named.st_ino && !(S_ISREG(own.st_mode) && has_hole(file, size));
+    const bool is_in_place = own.st_ino == named.st_ino &&
+                             (!S_ISREG(own.st_mode) || ((uint64_t)own.st_size == size && !was_rewritten(file, size)));
     file->verified_size = size;
     return is_in_place;
 }

@@ -19,6 +19,8 @@
 #define EXIT_TRIES 250
 #define EXIT_PAUSE_NS 2000000
 
+#define NO_RINGS (-2) /* in place of a segment */
+
 static const tt_descriptor_t *segment_file;
 static tt_descriptor_t connection = TT_NO_DESCRIPTOR;
 static tt_descriptor_t parents = TT_NO_DESCRIPTOR; /* a forked child's copy of its parent's connection */
@@ -37,6 +39,13 @@ static void say_once(const char *problem, const char *cause)
     said = true;
 }
 
+static bool greet(int segment)
+{
+    static const tt_hello_t apology = {.magic = TT_SEGMENT_MAGIC, .version = TT_HELLO_WITHOUT_RINGS};
+    return segment == NO_RINGS ? syscall(SYS_sendto, connection.fd, &apology, sizeof apology, MSG_NOSIGNAL, NULL, 0) > 0
+                               : tt_send_hello(connection.fd, segment);
+}
+
 /* For a forked child that cannot reach the socket's path, having changed its root or its user: it makes a connection
  * of its own, and sends the other end along its parent's. */
 static bool dial_through_parent(int segment)
@@ -51,7 +60,7 @@ static bool dial_through_parent(int segment)
     struct cmsghdr *const rights = CMSG_FIRSTHDR(&message);
     *rights = (struct cmsghdr){.cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
     memcpy(CMSG_DATA(rights), &ends[1], sizeof(int));
-    const bool sent = tt_descriptor_adopt(&connection, ends[0]) && tt_send_hello(connection.fd, segment) &&
+    const bool sent = tt_descriptor_adopt(&connection, ends[0]) && greet(segment) &&
                       syscall(SYS_sendmsg, parents.fd, &message, MSG_NOSIGNAL) == 1;
     syscall(SYS_close, ends[1]);
     if (!sent)
@@ -59,9 +68,8 @@ static bool dial_through_parent(int segment)
     return sent;
 }
 
-static outcome_t dial(void)
+static outcome_t dial(int segment)
 {
-    const int segment = segment_file && tt_descriptor_is_ours(segment_file) ? segment_file->fd : -1;
     if (!tt_descriptor_adopt(&connection, socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0))) {
         say_once("cannot open a socket to the collector: ", strerrordesc_np(errno));
         return SETTLED;
@@ -70,7 +78,7 @@ static outcome_t dial(void)
     outcome_t outcome = SETTLED;
     for (size_t i = 0; outcome == SETTLED && i < tt_settings.places.count; i++) {
         const struct sockaddr_un *const place = &tt_settings.places.address[i];
-        if (syscall(SYS_connect, connection.fd, place, sizeof *place) == 0 && tt_send_hello(connection.fd, segment))
+        if (syscall(SYS_connect, connection.fd, place, sizeof *place) == 0 && greet(segment))
             return SETTLED;
         if (errno == EAGAIN || errno == ETOOMANYREFS || errno == EPIPE)
             outcome = TRY_AGAIN;
@@ -116,7 +124,7 @@ static outcome_t reconnect_if_cut(void)
             say_once("cannot hand this run to a new collector: ", "the program has closed our descriptor");
     }
     tt_descriptor_close(&connection);
-    return refused ? SETTLED : dial();
+    return refused ? SETTLED : dial(segment_file && tt_descriptor_is_ours(segment_file) ? segment_file->fd : -1);
 }
 
 static outcome_t check(void)
@@ -158,12 +166,12 @@ void tt_link_check_at_exit(void)
     }
 }
 
-/* A process that could not make its rings calls with empty hands, so that its job counts it as untraced. */
+/* A process that could not make its rings still calls, so that its job counts it as untraced. */
 static __attribute__((destructor)) void own_up_if_untraced(void)
 {
     const bool is_untraced = !atomic_load(&tt_this_run->live) && tt_run_gate();
     if (is_untraced && secure_getenv(TT_JOB_KEY_VARIABLE))
-        dial();
+        dial(NO_RINGS);
 }
 
 void tt_link_wake(void)

@@ -19,13 +19,35 @@ class Succession(stage.Case):
     def test_a_program_that_waits_for_room_goes_on(self):
         job = self.job()
         puppet = self.puppet("mark=100", env={**stage.BLOCK, **stage.SMALL_RINGS})
-        for how in (signal.SIGKILL, signal.SIGTERM, signal.SIGKILL):
+        for _ in range(3):
             self.ask(puppet, "pace=5000")
-            self.kill_private(job, how)
+            self.kill_private(job)
             count = self.done(puppet)
         self.assertEqual(self.dismiss(puppet), "")
         self.assertRegex(self.end_job(job), r"another has taken over\n(.*\n)*.*puppet.0: .*, 0 lost, exited")
         self.lossless("puppet.0", count)
+
+    def test_signals_to_all_of_a_batch_job_leave_it_running(self):
+        job = self.job()
+        self.call("puppet", "mark=10")
+        self.lossless("puppet.0", 10)
+        collector, standby = self.private_collector(job)
+        for how in (signal.SIGUSR1, signal.SIGUSR2, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            os.kill(standby, how)
+            os.kill(collector, how)
+            wait_for(lambda: not stage.is_pending(collector, how), "the signal to be taken")
+            self.assertEqual(self.status()["pid"], collector)
+        self.assertNotIn("taken over", self.end_job(job))
+        self.assertNotIn("untraced", run_info(self.out / "puppet.0"))
+
+    def test_a_killed_launcher_leaves_whole_runs_and_no_socket(self):
+        job = self.job()
+        puppet = self.puppet("mark=10")
+        stage.kill(job)
+        self.tell(puppet, "mark=10")
+        self.dismiss(puppet)
+        self.lossless("puppet.0", 20)
+        wait_for(lambda: not os.path.exists(os.path.dirname(self.env["TICKTRAIL_SOCKET"])), "the socket to go")
 
     def test_a_launcher_that_is_slow_to_notice_starts_no_second_successor(self):
         job = self.job()
@@ -77,6 +99,19 @@ class Succession(stage.Case):
         self.whole("puppet.1", "incomplete")
         self.assertEqual(run_info(self.out / "puppet.1")["job"], run_info(self.out / "puppet.0")["job"])
 
+    def test_with_the_standby_killed_too_a_run_without_a_folder_is_counted(self):
+        job = self.job()
+        self.call("puppet")
+        dead = self.puppet()
+        wait_for(lambda: [run["pid"] for run in self.status()["runs"]] == [dead.pid], "its rings to arrive")
+        collector, standby = self.private_collector(job)
+        os.kill(collector, signal.SIGSTOP)
+        self.tell(dead, "mark=10")
+        stage.kill(dead)
+        os.kill(standby, signal.SIGKILL)
+        os.kill(collector, signal.SIGKILL)
+        self.assertIn("1 process untraced: the collector and its standby were both killed", self.end_job(job))
+
     def test_max_size_counts_documents_and_what_predecessors_wrote(self):
         job = self.job("--max-size", "200K")
         for number in range(30):
@@ -108,6 +143,29 @@ class Untraced(stage.Case):
     def test_a_process_that_cannot_make_its_rings_is_counted(self):
         result = self.trace("sh", "-c", f"{program('puppet')} mark=1; ulimit -f 1; {program('puppet')} mark=1")
         self.assertIn("1 process untraced: it could not make its rings", result.stderr)
+
+    def test_so_is_an_image_or_a_child_whose_forerunner_had_rings(self):
+        job = self.job()
+        self.env["TICKTRAIL_JOB_KEY_"] = "0"
+        collector, _ = self.private_collector(job)
+        os.kill(collector, signal.SIGSTOP)
+        self.call("puppet", "mark=1", "file-size=1", "exec", "mark=1")
+        self.call("puppet", "mark=1", "file-size=1", "child")
+        os.kill(collector, signal.SIGCONT)
+        self.assertIn("2 processes untraced: it could not make its rings", self.end_job(job))
+
+    def test_programs_that_close_their_descriptors_are_not_counted(self):
+        job = self.job()
+        puppets = [self.puppet("mark=1", "reuse") for _ in range(3)]
+        wait_for(lambda: self.taken() == 3, "their events")
+        collector, _ = self.private_collector(job)
+        os.kill(collector, signal.SIGSTOP)
+        for _ in range(500):  # so their last calls are heard after their runs have ended
+            self.connect().close()
+        for puppet in puppets:
+            self.dismiss(puppet)
+        os.kill(collector, signal.SIGCONT)
+        self.assertNotIn("untraced", self.end_job(job))
 
     def test_a_process_that_outlives_the_capture_is_counted(self):
         reader, writer = os.pipe()

@@ -182,6 +182,11 @@ static void limit_descriptors(long most)
     CHECK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, most}) == 0);
 }
 
+static void limit_file_size(long most)
+{
+    CHECK(setrlimit(RLIMIT_FSIZE, &(struct rlimit){most, most}) == 0);
+}
+
 static void take(const char *step);
 
 static void serve(long unused)
@@ -201,7 +206,7 @@ static void take(const char *step)
                  {"exec", exec},       {"detach", detach},      {"busy-forks", fork_while_busy},
                  {"reuse", reuse},     {"inspect", inspect},    {"unshare", enter_namespaces},
                  {"churn", churn},     {"jail", enter_jail},    {"descriptors", limit_descriptors},
-                 {"serve", serve},     {"user", become_user}};
+                 {"serve", serve},     {"user", become_user},   {"file-size", limit_file_size}};
     const size_t length = strcspn(step, "=\n");
     size_t i = 0;
     for (; strlen(steps[i].word) != length || strncmp(steps[i].word, step, length) != 0; i++)

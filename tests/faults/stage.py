@@ -39,6 +39,10 @@ def memory_kib(pid):
     return figure(pid, "RssAnon")
 
 
+def is_pending(pid, signal_number):
+    return int(Path(f"/proc/{pid}/status").read_text().split("ShdPnd:")[1].split()[0], 16) >> signal_number - 1 & 1
+
+
 def children(pid, name):
     """Those of that name which are alive."""
     found = []
@@ -95,9 +99,9 @@ class Case(harness.Case):
         return wait_for(lambda: [(collector, standby) for collector in children(job.pid, "ticktraild")
                                  for standby in children(collector, "tt-standby")], "a collector with a standby")[0]
 
-    def kill_private(self, job, how=signal.SIGKILL):
+    def kill_private(self, job):
         collector, _ = self.private_collector(job)
-        os.kill(collector, how)
+        os.kill(collector, signal.SIGKILL)
         wait_for(lambda: collector not in children(job.pid, "ticktraild"), "the collector's end")
 
     def ask(self, puppet, step):
@@ -171,7 +175,7 @@ class Case(harness.Case):
     def connect(self):
         connection = socket.socket(socket.AF_UNIX)
         self.addCleanup(connection.close)
-        connection.connect(str(self.socket))
+        connection.connect(self.env["TICKTRAIL_SOCKET"])
         connection.settimeout(60)
         return connection
 

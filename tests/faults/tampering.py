@@ -19,13 +19,17 @@ def replace(path):
     path.with_name("copy").replace(path)
 
 
+def overwrite(path):
+    path.write_bytes(b"another\n" * 100000)
+
+
 def empty_folder(path):
     for file in list(path.parent.glob("[!.]*")):
         file.unlink()
 
 
 DEEDS = {"delete": os.unlink, "gzip": pack, "replace": replace, "truncate": lambda path: os.truncate(path, 0),
-         "empty": empty_folder, "remove": lambda path: shutil.rmtree(path.parent)}
+         "overwrite": overwrite, "empty": empty_folder, "remove": lambda path: shutil.rmtree(path.parent)}
 
 
 class Tampering(stage.Case):

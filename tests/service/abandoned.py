@@ -41,6 +41,7 @@ class Abandoned(Case):
         marks = self.check(self.ended(run.name), "incomplete")
         self.assertEqual(marks[:2000], list(range(2000)))
         self.assertIsNone(run_info(run)["totals"]["lost"])
+        self.assertIn("at least 0 lost", self.call("ticktrail", "status").stdout)
 
     def test_a_program_that_ends_between_two_collectors_leaves_its_losses_unknown(self):
         collector, app = self.collector(), self.app()
@@ -51,6 +52,7 @@ class Abandoned(Case):
         self.collector()
         wait_for(lambda: "resumable" not in run_info(run), "the run to be given up")
         self.assertEqual((len(self.check(run, "incomplete")), run_info(run)["totals"]["lost"]), (100, None))
+        self.assertIn("\nticktrail_unknown_runs_total 1\n", self.call("ticktrail", "status", "--prometheus").stdout)
 
     def test_a_successor_finds_a_quiet_program(self):
         for number, how in enumerate((signal.SIGKILL, signal.SIGTERM)):
