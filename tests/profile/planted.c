@@ -13,6 +13,7 @@
 
 static _Atomic int is_done;
 static sem_t requested, served, noted;
+static pthread_mutex_t guard = PTHREAD_MUTEX_INITIALIZER;
 
 static void *run_decoy(void *unused)
 {
@@ -29,16 +30,69 @@ static void *run_planted(void *unused)
     return unused;
 }
 
-static int on_a_futex(void)
+static void run_decoys(void)
 {
-    pthread_t threads[DECOYS + 1];
-    for (int i = 0; i <= DECOYS; i++)
-        pthread_create(&threads[i], NULL, i < DECOYS ? run_decoy : run_planted, NULL);
+    pthread_t threads[DECOYS];
+    for (int i = 0; i < DECOYS; i++)
+        pthread_create(&threads[i], NULL, run_decoy, NULL);
     for (int i = 0; i < DECOYS; i++)
         pthread_join(threads[i], NULL);
+}
+
+static void start(void *(*body)(void *))
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, body, NULL);
+}
+
+static int on_a_futex(void)
+{
+    start(run_planted);
+    run_decoys();
     while (!is_done)
         syscall(SYS_futex, &is_done, FUTEX_WAIT_PRIVATE, 0, NULL, NULL, 0);
     return 0;
+}
+
+static void *hold_guard(void *unused)
+{
+    pthread_mutex_lock(&guard);
+    sem_post(&noted);
+    planted(PLANTED_MS);
+    pthread_mutex_unlock(&guard);
+    pause();
+    return unused;
+}
+
+static int on_a_lock(void)
+{
+    start(hold_guard);
+    sem_wait(&noted);
+    run_decoys();
+    return pthread_mutex_lock(&guard) != 0;
+}
+
+static int in_a_serial_phase(void)
+{
+    planted(PLANTED_MS);
+    run_decoys();
+    return 0;
+}
+
+static void *fetch(void *unused)
+{
+    sem_wait(&requested);
+    usleep(PLANTED_MS * 1000);
+    sem_post(&served);
+    return unused;
+}
+
+static int after_a_sleep(void)
+{
+    start(fetch);
+    run_decoys();
+    sem_post(&requested);
+    return sem_wait(&served) != 0;
 }
 
 /* The writer stays until the reader has gone, so its exit is no edge. */
@@ -80,12 +134,8 @@ static void *keep_statistics(void *unused)
 /* Answers each byte of standard input, and does not wait for the decoys. */
 static int as_a_server(void)
 {
-    pthread_t thread;
-    sem_init(&requested, 0, 0);
-    sem_init(&served, 0, 0);
-    sem_init(&noted, 0, 0);
     for (int i = 0; i <= DECOYS; i++)
-        pthread_create(&thread, NULL, i < DECOYS ? keep_statistics : serve_requests, NULL);
+        start(i < DECOYS ? keep_statistics : serve_requests);
     for (char byte; read(STDIN_FILENO, &byte, 1) == 1;) {
         for (int i = 0; i < DECOYS; i++)
             sem_post(&noted);
@@ -106,7 +156,16 @@ static int as_a_filter(const char *name)
 
 int main(int argc, char **argv)
 {
-    if (argc < 2)
-        return as_a_filter(argv[0]);
-    return strcmp(argv[1], "futex") == 0 ? on_a_futex() : strcmp(argv[1], "pipe") == 0 ? on_a_pipe() : as_a_server();
+    static const struct {
+        const char *name;
+        int (*play)(void);
+    } scenes[] = {{"futex", on_a_futex},    {"lock", on_a_lock}, {"serial", in_a_serial_phase},
+                  {"sleep", after_a_sleep}, {"pipe", on_a_pipe}, {"server", as_a_server}};
+    sem_init(&requested, 0, 0);
+    sem_init(&served, 0, 0);
+    sem_init(&noted, 0, 0);
+    for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++)
+        if (strcmp(argv[1], scenes[i].name) == 0)
+            return scenes[i].play();
+    return as_a_filter(argv[0]);
 }

@@ -10,9 +10,8 @@ from pathlib import Path
 import harness
 import profiling
 from harness import csv_events, program, run_info, wait_for
-from profiling import NOBODY
+from profiling import AS_NOBODY, NOBODY
 
-AS_NOBODY = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
 THREADS = "-Wl,-u,pthread_create"
 
 
@@ -122,10 +121,6 @@ class Commands(profiling.Case):
         harness.need(built.returncode == 0, " ".join(libraries))
         return "./linked"
 
-    def need_adapters(self):
-        if harness.SANITIZE:
-            self.skipTest("a sanitized adapter cannot be preloaded")
-
     def test_adapters_are_chosen_only_where_they_help_and_change_nothing(self):
         self.need_adapters()
         self.assertEqual(self.adapters_of("env"), [])
@@ -166,23 +161,15 @@ class Commands(profiling.Case):
 
     def test_without_perf_events_the_adapters_record_alone(self):
         self.need_adapters()
-        refused = ["strace", "-f", "-o", "/dev/null", "--seccomp-bpf", "-e", "trace=perf_event_open", "-e",
-                   "inject=perf_event_open:error=EPERM", program("ticktrail")]
+        refused = [*profiling.WITHOUT_PERF_EVENTS, program("ticktrail")]
         result = self.call(*refused, "profile", "--out", self.out, self.build("gcc", "planted.c"), "futex")
         self.assertEqual([run.name for run in self.runs()], ["app.0"])
         self.assertRegex(result.stderr, r"\Aticktrail: recording without the kernel's events\. \S.*\n")
         self.assertIn(self.call("ticktrail", "report", self.out).stdout, result.stderr)
         self.assertIn("only the kernel's events", self.call(*refused, "profile", "--pid", os.getpid(), status=1).stderr)
 
-    def need_root(self):
-        if os.getuid() != 0:
-            self.skipTest("only root can become another user")
-
     def test_an_ordinary_user_gets_wakers_from_the_adapter_and_no_process_of_another(self):
-        self.need_root()
-        self.need_adapters()
-        if profiling.PARANOID != 2:
-            self.skipTest("needs perf_event_paranoid 2")
+        self.need_events_for_nobody()
         ticktrail = self.open_to_nobody()
         self.assertEqual(self.adapters_of("env", before=AS_NOBODY, ticktrail=ticktrail), ["pthread"])
         self.assertEqual(run_info(self.runs()[0])["annotations"]["kernel"], "user")
