@@ -46,7 +46,8 @@ class Commands(profiling.Case):
         self.assertEqual(result.stdout, "out\n")
         summary, report = result.stderr.split("\n", 1)
         self.assertRegex(summary, r"^ticktrail: .* events.* 0 lost")
-        self.assertEqual(report, self.call("ticktrail", "report", self.out / "kernel.1").stdout)
+        again = self.call("ticktrail", "report", *self.jobs()[-1]["runs"])
+        self.assertEqual(report, again.stderr + again.stdout)
         self.assertEqual([path.name for path in (self.out / "kernel.1").glob("events.*")], ["events.csv"])
 
     def test_a_run_keeps_its_names(self):
