@@ -18,7 +18,8 @@ typedef struct {
 /* Remembers which file `fd` is now. */
 void tt_descriptor_watch(tt_descriptor_t *descriptor, int fd);
 
-/* Takes a new descriptor, or -1, and moves it off the standard streams' numbers. False, with errno, on failure. */
+/* Takes a new descriptor, or -1, and moves it away from the numbers that programs expect to be theirs. False, with
+ * errno, on failure. */
 bool tt_descriptor_adopt(tt_descriptor_t *descriptor, int fd);
 
 bool tt_descriptor_is_ours(const tt_descriptor_t *descriptor);

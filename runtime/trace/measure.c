@@ -78,11 +78,11 @@ static bool bounds_work(uint32_t type)
            type == TT_UNBLOCK || type == TT_DEPEND;
 }
 
-/* By the rate of the run's clock so far. */
+/* By the rate of the run's clock so far. Floating point would raise the program's flags, or trap. */
 static uint64_t cpu_time_interval(uint64_t now)
 {
     const tt_sync_t start = tt_this_run->header->identity.start;
-    return (uint64_t)((double)(now - start.ticks) / (double)(tt_host_ns() - start.ns + 1) * CPU_TIME_INTERVAL_NS);
+    return (uint64_t)((unsigned __int128)(now - start.ticks) * CPU_TIME_INTERVAL_NS / (tt_host_ns() - start.ns + 1));
 }
 
 /* Also sets how long the fast path may go on. While a reading is owed, it is no time at all. */

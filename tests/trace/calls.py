@@ -1,6 +1,7 @@
 """What each call of trace.h puts in the files."""
 
 import os
+import resource
 import shutil
 import statistics
 
@@ -37,6 +38,23 @@ class Calls(Case):
             self.assertEqual(module, "scenes")
             place = self.call("addr2line", "-e", program("scenes"), hex(int(offset, 16) - 1)).stdout
             self.assertIn(comment, source[int(place.split(":")[1].split()[0]) - 1])
+
+    def test_a_plugin_s_file_is_found_however_it_was_opened(self):
+        path = os.path.realpath(program("libmarking_plugin.so"))
+        mark, = self.events("plugin", os.path.dirname(path), "./libmarking_plugin.so")
+        modules = {module["name"]: module["path"] for module in run_info(self.result.run)["modules"]}
+        self.assertEqual(modules[mark["site"].split("+")[0]], path)
+
+    def test_our_descriptors_are_out_of_a_script_s_way(self):
+        self.collector()
+        hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        for limit, ours in ((64, [48, 49]), (1024, [992, 993]), (hard, [992, 993])):
+            result = self.call("scenes", "descriptors", env={"TICKTRAIL_COUNTERS": "none"},
+                               preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (limit, hard)))
+            self.assertEqual(list(map(int, result.stdout.split())), ours)
+
+    def test_recording_raises_no_floating_point_flag(self):
+        self.assertIn("task-clock", self.events("flags")[-1])
 
     def test_a_name_stays_text(self):
         names = {b'a,"b"': 'a,"b"', b"two\nlines\x7f": r"two\x0alines\x7f", "żółw 🐢".encode(): "żółw 🐢",

@@ -1,7 +1,10 @@
 /* scenes NAME [ARGUMENT...]: small uses of trace.h, whose output calls.py checks. */
 #include "tests/check.h"
 
+#include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <fenv.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
@@ -177,13 +180,45 @@ static void quiet(char **arguments)
     pthread_join(thread, NULL);
 }
 
+static void descriptors(char **arguments)
+{
+    (void)arguments;
+    tt_mark(0, 0);
+    for (int fd = STDERR_FILENO + 1; fd < 2048; fd++)
+        if (fcntl(fd, F_GETFD) == FD_CLOEXEC)
+            printf("%d\n", fd);
+}
+
+static void flags(char **arguments)
+{
+    (void)arguments;
+    tt_record_cpu_time();
+    feclearexcept(FE_ALL_EXCEPT);
+    for (int i = 0; i < 10; i++) {
+        tt_begin(0, 0);
+        usleep(200);
+        tt_end(0, 0);
+    }
+    CHECK_EQ(fetestexcept(FE_ALL_EXCEPT), 0);
+}
+
+/* Opens a plug-in by a path from the given folder, and leaves that before calling it. */
+static void plugin(char **arguments)
+{
+    CHECK_EQ(chdir(arguments[0]), 0);
+    void *const library = dlopen(arguments[1], RTLD_NOW);
+    CHECK(library && chdir("/") == 0);
+    ((void (*)(void))dlsym(library, "entry"))();
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
         const char *name;
         void (*play)(char **);
-    } scenes[] = {{"calls", calls},   {"names", names}, {"nesting", nesting}, {"ids", ids},
-                  {"causes", causes}, {"times", times}, {"quiet", quiet}};
+    } scenes[] = {{"calls", calls},   {"names", names},  {"nesting", nesting}, {"ids", ids},
+                  {"causes", causes}, {"times", times},  {"quiet", quiet},     {"descriptors", descriptors},
+                  {"flags", flags},   {"plugin", plugin}};
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof scenes[0]; i++)
         if (!strcmp(argv[1], scenes[i].name)) {
             scenes[i].play(argv + 2);

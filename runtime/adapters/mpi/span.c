@@ -78,9 +78,9 @@ static uint64_t time_inside(const struct series *series)
 {
     if (series->polls <= ALWAYS_TIMED)
         return series->first_ns;
-    const double mean = series->samples ? (double)series->sampled_ns / (double)series->samples
-                                        : (double)series->first_ns / ALWAYS_TIMED;
-    const uint64_t later_ns = (uint64_t)(mean * (double)(series->polls - ALWAYS_TIMED));
+    const unsigned __int128 later = series->polls - ALWAYS_TIMED;
+    const uint64_t later_ns = (uint64_t)(series->samples ? later * series->sampled_ns / series->samples
+                                                         : later * series->first_ns / ALWAYS_TIMED);
     return min_u64(series->first_ns + later_ns, host_now_ns() - series->started_ns);
 }
 
