@@ -123,7 +123,7 @@ static bool owns_descriptor(const tt_group_t *group)
     return group->id != 0 && ioctl(group->fd, PERF_EVENT_IOC_ID, &id) == 0 && id == group->id;
 }
 
-tt_trouble_t tt_group_read(const tt_group_t *group, uint64_t *values)
+tt_trouble_t tt_group_read_part(const tt_group_t *group, uint64_t *values, tt_times_t *times)
 {
     struct {
         uint64_t count, time_enabled, time_running, values[TT_MAX_COUNTERS];
@@ -131,12 +131,20 @@ tt_trouble_t tt_group_read(const tt_group_t *group, uint64_t *values)
     if (!owns_descriptor(group))
         return TT_TROUBLE_CLOSED;
     /* A pinned group that lost its place on the PMU reads as an empty file. */
-    if (syscall(SYS_read, group->fd, &reply, sizeof reply) <= 0 || reply.time_enabled != reply.time_running)
+    if (syscall(SYS_read, group->fd, &reply, sizeof reply) <= 0)
         return TT_TROUBLE_INTERRUPTED;
+    *times = (tt_times_t){reply.time_enabled, reply.time_running};
     uint64_t taken = 0;
     for (uint32_t left = group->columns; left; left &= left - 1)
         values[__builtin_ctz(left)] = reply.values[taken++];
     return taken == reply.count ? TT_NO_TROUBLE : TT_TROUBLE_CLOSED;
+}
+
+tt_trouble_t tt_group_read(const tt_group_t *group, uint64_t *values)
+{
+    tt_times_t times;
+    const tt_trouble_t trouble = tt_group_read_part(group, values, &times);
+    return !trouble && times.enabled_ns != times.running_ns ? TT_TROUBLE_INTERRUPTED : trouble;
 }
 
 void tt_group_close_inherited(tt_group_t *group)

@@ -32,6 +32,13 @@ tt_trouble_t tt_group_open(tt_group_t *group, const tt_counter_t *counters, uint
 /* One `read` for the whole group. */
 tt_trouble_t tt_group_read(const tt_group_t *group, uint64_t *values);
 
+typedef struct {
+    uint64_t enabled_ns, running_ns;
+} tt_times_t;
+
+/* The same for a group that need not have run all the time. */
+tt_trouble_t tt_group_read_part(const tt_group_t *group, uint64_t *values, tt_times_t *times);
+
 static inline tt_trouble_t tt_group_read_pages(const tt_group_t *group, uint64_t *values)
 {
     for (uint32_t left = group->columns; left; left &= left - 1) {

@@ -37,9 +37,12 @@ static bool has_mixed_cores(void)
     return kinds > 1;
 }
 
-static bool user_reads_can_trap(void)
+/* Why a read from user space must not even be tried. */
+static tt_trouble_t danger_of_trap(void)
 {
-    return TT_PMU_TRAPS_ON_OTHER_CORES && has_mixed_cores();
+    if (tt_pmu_under_valgrind())
+        return TT_TROUBLE_VALGRIND;
+    return TT_PMU_TRAPS_ON_OTHER_CORES && has_mixed_cores() ? TT_TROUBLE_MIXED_CORES : TT_NO_TROUBLE;
 }
 
 static bool must_advance(const tt_counter_t *counter)
@@ -134,8 +137,9 @@ static tt_trouble_t settle_modes(tt_counter_t *counter, tt_method_t method, cons
 /* For a counter that `read` can give. */
 static tt_trouble_t try_from_user_space(const tt_counter_t *counter)
 {
-    if (user_reads_can_trap())
-        return TT_TROUBLE_MIXED_CORES;
+    const tt_trouble_t danger = danger_of_trap();
+    if (danger)
+        return danger;
     const tt_trouble_t trouble = try_alone(counter, TT_METHOD_USER);
     return trouble == TT_TROUBLE_INTERRUPTED || trouble == TT_TROUBLE_NO_SUCH_EVENT ? TT_TROUBLE_NO_USER_ACCESS
                                                                                     : trouble;
@@ -152,6 +156,8 @@ static tt_trouble_t settle_method(const tt_counter_t *counter, tt_method_t *meth
     case TT_METHOD_USER:
         return try_from_user_space(counter);
     case TT_METHOD_PAPI:
+        if (tt_pmu_under_valgrind())
+            return TT_TROUBLE_VALGRIND;
         return tt_papi_load(has_mixed_cores()) ? TT_TROUBLE_NO_PAPI : try_alone(counter, TT_METHOD_PAPI);
     default:
         return TT_NO_TROUBLE;
@@ -187,8 +193,8 @@ tt_trouble_t tt_plan_add_default(tt_plan_t *plan, const tt_counter_t *counter, t
     tt_counter_t in_user_mode = *counter;
     in_user_mode.modes = TT_USER_MODE;
     tt_plan_t longer = extended(plan, &in_user_mode, TT_METHOD_USER);
-    const tt_trial_t trial =
-        user_reads_can_trap() ? (tt_trial_t){.trouble = TT_TROUBLE_MIXED_CORES} : tt_plan_try(&longer, DEFAULT_SLICES);
+    const tt_trouble_t danger = danger_of_trap();
+    const tt_trial_t trial = danger ? (tt_trial_t){.trouble = danger} : tt_plan_try(&longer, DEFAULT_SLICES);
     if (trial.trouble) {
         longer = *plan;
         const tt_trouble_t cause = tt_plan_add(&longer, counter, TT_METHOD_USER, caveat);

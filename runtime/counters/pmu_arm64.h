@@ -1,6 +1,7 @@
 #ifndef TT_COUNTERS_PMU_ARM64_H
 #define TT_COUNTERS_PMU_ARM64_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 static const uint64_t tt_pmu_ask_user_access = 2;
@@ -37,6 +38,24 @@ static __attribute__((noinline, unused)) uint64_t tt_pmu_read(uint32_t index)
                          : "r"(index)
                          : "x16", "memory");
     return value;
+}
+
+static inline bool tt_pmu_is_common(uint32_t index)
+{
+    (void)index;
+    return false;
+}
+
+static inline bool tt_pmu_under_valgrind(void)
+{
+    const uint64_t request[6] = {TT_RUNNING_ON_VALGRIND};
+    register uint64_t answer __asm__("x3") = 0;
+    register const uint64_t *arguments __asm__("x4") = request;
+    __asm__ __volatile__("ror x12, x12, 3; ror x12, x12, 13; ror x12, x12, 51; ror x12, x12, 61; orr x10, x10, x10"
+                         : "+r"(answer)
+                         : "r"(arguments)
+                         : "memory");
+    return answer != 0;
 }
 
 #endif

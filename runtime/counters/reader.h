@@ -2,7 +2,7 @@
 #ifndef TT_COUNTERS_READER_H
 #define TT_COUNTERS_READER_H
 
-#include "runtime/counters/group.h"
+#include "runtime/counters/hybrid.h"
 #include "runtime/counters/papi.h"
 
 typedef enum { TT_METHOD_USER, TT_METHOD_READ, TT_METHOD_PAPI, TT_METHOD_AUTO } tt_method_t;
@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
     uint32_t working; /* bit i: column i is open and has never failed */
     tt_group_t user, read;
+    tt_hybrid_t hybrid_user, hybrid_read; /* which take the hardware counters, on such a processor */
     tt_papi_set_t papi;
 } tt_reader_t;
 

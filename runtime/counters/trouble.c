@@ -24,6 +24,7 @@ static const char *const texts[] = {
           "set TICKTRAIL_COUNTER_METHOD=read, or allow them with: " TT_PMU_ALLOW_USER_ACCESS),
     CAUSE(MIXED_CORES, "reads from user space can trap on a machine with two kinds of core",
           "set TICKTRAIL_COUNTER_METHOD=read"),
+    CAUSE(VALGRIND, "valgrind cannot read a counter from user space", "set TICKTRAIL_COUNTER_METHOD=read"),
     CAUSE(SLOW, "reading it here is too slow for `auto`", "name it in TICKTRAIL_COUNTERS"),
     CAUSE(DOES_NOT_FIT, "the PMU has no room for it beside the counters named before it", "count it in another run"),
     CAUSE(STUCK, "it opens but does not advance", "check the hypervisor's PMU setting"),

@@ -2,9 +2,9 @@
 
 #include "runtime/trace/maps.h"
 #include "runtime/trace/names.h"
+#include "runtime/trace/object.h"
 #include "runtime/trace/run.h"
 
-#include <dlfcn.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -212,14 +212,14 @@ static module_t *find(const void *address, uint64_t fingerprint)
 /* Asks the dynamic linker each time, since another library may have taken the place of the one we knew. */
 static module_t *find_unloadable(const void *address)
 {
-    struct dl_find_object found;
-    if (_dl_find_object((void *)address, &found) != 0)
+    tt_object_t found;
+    if (!tt_find_object((uintptr_t)address, &found))
         return NULL;
-    const ElfW(Ehdr) *const elf = found.dlfo_map_start;
+    const ElfW(Ehdr) *const elf = (const ElfW(Ehdr) *)(found.start & ~(uintptr_t)4095);
     if (memcmp(elf->e_ident, ELFMAG, SELFMAG) != 0 || elf->e_phoff + elf->e_phnum * sizeof(ElfW(Phdr)) > 4096)
         return NULL;
-    const struct dl_phdr_info module = {.dlpi_addr = found.dlfo_link_map->l_addr,
-                                        .dlpi_name = found.dlfo_link_map->l_name,
+    const struct dl_phdr_info module = {.dlpi_addr = found.base,
+                                        .dlpi_name = found.name,
                                         .dlpi_phdr = (const ElfW(Phdr) *)((const char *)elf + elf->e_phoff),
                                         .dlpi_phnum = elf->e_phnum};
     const uint64_t fingerprint = fingerprint_of(&module);

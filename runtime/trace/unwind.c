@@ -3,11 +3,10 @@
  * the bottom of a coroutine's stack fails. */
 #include "runtime/trace/unwind.h"
 
+#include "runtime/trace/object.h"
 #include "runtime/trace/unwind_arch.h"
 #include "runtime/trace/unwind_table.h"
 
-#include <dlfcn.h>
-#include <link.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -55,30 +54,30 @@ static void remember(uint64_t key, const tt_unwind_rule_t *rule)
     atomic_store_explicit(&entry->check, check_of(key, words), memory_order_relaxed);
 }
 
-static bool contains(const struct dl_find_object *module, uintptr_t address)
+static bool contains(const tt_object_t *module, uintptr_t address)
 {
-    return address >= (uintptr_t)module->dlfo_map_start && address < (uintptr_t)module->dlfo_map_end;
+    return address >= module->start && address < module->end;
 }
 
 /* The program, this library and libc, on which it depends. */
-static bool is_never_unloaded(const struct dl_find_object *module)
+static bool is_never_unloaded(const tt_object_t *module)
 {
-    return module->dlfo_link_map == _r_debug.r_map || contains(module, (uintptr_t)cache) ||
+    return contains(module, getauxval(AT_ENTRY)) || contains(module, (uintptr_t)cache) ||
            contains(module, (uintptr_t)getauxval);
 }
 
 static __attribute__((noinline)) void look_up(uintptr_t pc, tt_unwind_rule_t *rule)
 {
-    struct dl_find_object module;
+    tt_object_t module;
     *rule = (tt_unwind_rule_t){.frame = TT_FRAME_UNKNOWN};
-    if (_dl_find_object((void *)(pc - 1), &module) != 0)
+    if (!tt_find_object(pc - 1, &module))
         return;
     /* The vDSO calls nobody, so a return into it is arm64's way out of a handler. */
     if (contains(&module, getauxval(AT_SYSINFO_EHDR))) {
         rule->frame = TT_FRAME_SIGNAL;
         return;
     }
-    const uint8_t *const description = module.dlfo_eh_frame ? tt_unwind_find(module.dlfo_eh_frame, pc - 1) : NULL;
+    const uint8_t *const description = module.eh_frame ? tt_unwind_find(module.eh_frame, pc - 1) : NULL;
     if (!description)
         return;
     const uint64_t key = is_never_unloaded(&module) ? pc : pc ^ tt_unwind_digest(description);

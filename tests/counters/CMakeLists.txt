@@ -11,7 +11,7 @@ endforeach()
 
 function(unwinding_test name)
   set(folder ${PROJECT_SOURCE_DIR}/runtime/trace)
-  tt_test_program(${name} unwinding.c ${folder}/unwind.c ${folder}/unwind_table.c)
+  tt_test_program(${name} unwinding.c ${folder}/object.c ${folder}/unwind.c ${folder}/unwind_table.c)
   target_compile_options(${name} PRIVATE ${ARGN})
   tt_test(${name} COMMAND ${name} $<TARGET_FILE:frame-256> $<TARGET_FILE:frame-384> LABELS sanitize)
 endfunction()
@@ -27,3 +27,20 @@ tt_test_program(paging_vps paging_vps.c LIBS ticktrail-runtime ticktrail)
 target_compile_options(sited PRIVATE -O2 -fomit-frame-pointer)
 tt_python_test(counting LABELS sanitize)
 tt_python_test(sites LABELS sanitize)
+
+# libticktrail again, under its own soname, on a made-up PMU.
+get_target_property(counter_sources tt-counters SOURCES)
+list(TRANSFORM counter_sources PREPEND ${PROJECT_SOURCE_DIR}/runtime/counters/)
+file(READ ${PROJECT_SOURCE_DIR}/runtime/trace/ticktrail.map versions)
+file(CONFIGURE OUTPUT mock.map CONTENT "${versions}MOCK { global: mock_*; };")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/runtime/trace/ticktrail.map)
+add_library(ticktrail-mock SHARED mock_pmu.c ${counter_sources} $<TARGET_OBJECTS:ticktrail-objects>
+                                  $<TARGET_OBJECTS:tt-base-safe> $<TARGET_OBJECTS:tt-shm-objects>)
+set_target_properties(ticktrail-mock PROPERTIES OUTPUT_NAME ticktrail SOVERSION 0 C_VISIBILITY_PRESET hidden
+                                                LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/mock)
+target_compile_options(ticktrail-mock PRIVATE "SHELL:-include tests/counters/mock_pmu.h")
+target_link_options(ticktrail-mock PRIVATE LINKER:--wrap=syscall,--wrap=ioctl,--wrap=tt_read_sysfile,-z,now
+                                           LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/mock.map)
+target_link_libraries(ticktrail-mock PRIVATE pthread ${CMAKE_DL_LIBS})
+tt_test_program(wanderer wanderer.c LIBS ticktrail-mock)
+tt_python_test(mocked LABELS sanitize)
