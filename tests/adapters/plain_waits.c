@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/resource.h>
 #include <sys/select.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -229,6 +230,40 @@ static void end_by(void (*end)(int))
     end(0);
 }
 
+static void work_then_hide(void)
+{
+    int ends[2];
+    CHECK(pipe(ends) == 0);
+    burn_ms(100);
+    done = true;
+    CHECK(read(ends[0], &(char){0}, 1) < 0);
+}
+
+static void work(void)
+{
+    burn_ms(100);
+}
+
+static void work_and_tell(void)
+{
+    work();
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    printf("%ld\n",
+           (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000000 + usage.ru_utime.tv_usec + usage.ru_stime.tv_usec);
+}
+
+/* Work before the first thread, in one that ends, in one that is left in mid-unit, and after main(). */
+static void whole(void)
+{
+    work();
+    start(work_then_hide);
+    join(start(work));
+    while (!done)
+        usleep(1000);
+    atexit(work_and_tell);
+}
+
 int main(int count, char **arguments)
 {
 #define SCENARIO(name, call)                                                                                           \
@@ -240,6 +275,7 @@ int main(int count, char **arguments)
     SCENARIO(spinning, spinning());
     SCENARIO(holding, holding());
     SCENARIO(hot, hot());
+    SCENARIO(whole, whole());
     SCENARIO(exit, end_by(exit));
     SCENARIO(_exit, end_by(_exit));
     SCENARIO(_Exit, end_by(_Exit));

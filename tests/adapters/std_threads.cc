@@ -14,10 +14,12 @@ int main()
     std::unique_lock<std::mutex> lock(mutex);
     changed.wait_for(lock, std::chrono::milliseconds(1));
     std::thread helper([&] {
-        const std::lock_guard<std::mutex> guard(mutex);
+        const std::lock_guard<std::mutex> guard(mutex); // site: guard
         answered = true;
         changed.notify_one();
-    });                                           // site: start
+    }); // site: start
+    while (__atomic_load_n(&mutex.native_handle()->__data.__lock, __ATOMIC_RELAXED) < 2) // until the helper waits
+        std::this_thread::yield();
     changed.wait(lock, [&] { return answered; }); // site: wait
     lock.unlock();
     helper.join();

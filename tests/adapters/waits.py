@@ -82,6 +82,10 @@ class Waits(adapted.Case):
                 (wall,), (cpu,) = (marks(self.result.run, f"adapter.startup{suffix}") for suffix in ("", "_cpu"))
                 self.assertTrue(30e6 <= cpu <= wall, (cpu, wall))
 
+    def test_all_of_a_process_s_cpu_time_is_in_its_trace(self):
+        traced = sum(map(cpu_ns, self.scenario("whole"))) + marks(self.result.run, "adapter.startup_cpu")[0]
+        self.assertAlmostEqual(traced / (int(self.result.stdout) * 1000), 1, delta=0.05)
+
     def test_a_library_s_constructor_and_destructor_are_traced(self):
         main, worker = self.scenario("", "pool_host")
         self.assertGreater(cpu_ns(worker), 59e6)
@@ -93,8 +97,9 @@ class Waits(adapted.Case):
         for level in ("-O0", "-O2"):
             with self.subTest(level):
                 main, helper, _ = self.scenario("", adapted.compiled("g++", "std_threads.cc", level))
-                sites = [helper.site, helper.units[-1][1]["site"], main.waits_for("pthread.cond_wait")[1].site]
-                self.assert_sites(sites, "start", "start", "wait", source="std_threads.cc")
+                sites = [helper.site, helper.units[-1][1]["site"], main.waits_for("pthread.cond_wait")[1].site,
+                         helper.waits_for("pthread.mutex_lock")[0].site]
+                self.assert_sites(sites, "start", "start", "wait", "guard", source="std_threads.cc")
 
 
 harness.main()
