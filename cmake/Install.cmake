@@ -14,6 +14,7 @@ install(FILES cmake/ticktrail-config.cmake ${PROJECT_BINARY_DIR}/ticktrail-confi
         DESTINATION ${package_folder})
 
 function(tt_install_pkg_config library pc_description pc_requires)
+  list(TRANSFORM ARGN PREPEND " " OUTPUT_VARIABLE pc_flags)
   if(IS_ABSOLUTE ${CMAKE_INSTALL_LIBDIR})
     set(pc_prefix ${CMAKE_INSTALL_PREFIX})
   else()
@@ -28,7 +29,8 @@ function(tt_install_pkg_config library pc_description pc_requires)
 endfunction()
 
 tt_install_pkg_config(ticktrail "Records spans, marks, gauges and a scheduler's events" "")
-tt_install_pkg_config(ticktrail-runtime "Traced user-level threads, channels and tasks" "ticktrail >= ${PROJECT_VERSION}")
+tt_install_pkg_config(ticktrail-runtime "Traced user-level threads, channels and tasks" "ticktrail >= ${PROJECT_VERSION}"
+                      -fstack-clash-protection)
 
 if(TICKTRAIL_PROGRAMS)
   install(TARGETS ticktrail-cli ticktraild)

@@ -23,6 +23,7 @@ static int handle_wait(const tt_request_t *request)
 static int wait_on(tt_request_type_t *type, tt_cond_t *cond, tt_mutex_t *mutex, uint64_t deadline, const void *site)
 {
     wait_t wait = {deadline, 0};
+    tt_mutex_end_hold(mutex);
     const int result = tt_request(type, cond, mutex, &wait, site);
     if (result != EPERM)
         tt_mutex_take_back(mutex, wait.relocks, site);

@@ -4,11 +4,61 @@
 #include "runtime/lang/mutex.h"
 
 #include "runtime/lang/deadline.h"
+#include "runtime/locks/watch.h"
 
 #include <errno.h>
 #include <limits.h>
+#include <ticktrail/trace.h>
 
 #define CONTENDED UINT64_C(1)
+
+/* In a mutex's reserved words. Holds are recorded only at the detail `full`, since they would slow a hand-off. */
+typedef struct __attribute__((may_alias)) {
+    watch_t watch;
+    const void *site; /* that took it; the owner's */
+} record_t;
+
+_Static_assert(sizeof(record_t) <= sizeof(((tt_mutex_t *)0)->reserved_), "a mutex's size is fixed");
+
+#define RECORDED (UINT64_C(1) << 61) /* in `site`, which no address has: so was the acquire */
+
+static record_t *record_of(tt_mutex_t *mutex)
+{
+    return (record_t *)mutex->reserved_;
+}
+
+static bool records_holds(void)
+{
+    return tt_wanted(TT_APP_RESPONDER_START);
+}
+
+static bool is_watched(tt_mutex_t *mutex)
+{
+    return __builtin_expect(atomic_load_explicit(&record_of(mutex)->watch.batch_began_ns, memory_order_relaxed) != 0,
+                            0);
+}
+
+static __attribute__((noinline)) void record_acquire(tt_mutex_t *mutex)
+{
+    record_t *const record = record_of(mutex);
+    if (!records_holds() || !watch_wants_hold(&record->watch))
+        return;
+    tt_event(TT_LOCK_ACQUIRE, tt_vp_id(tt_vp_self()), TT_NO_UNIT, 0, record->site, (uintptr_t)mutex);
+    record->site = (const void *)((uintptr_t)record->site | RECORDED);
+    if (!watch_spend(&record->watch))
+        tt_event(TT_MARK, 0, TT_NO_UNIT, tt_name(WATCH_GAP_MARK), NULL, (uintptr_t)mutex);
+}
+
+/* Gives back `error`. */
+static int note_hold(tt_mutex_t *mutex, const void *site, int error)
+{
+    if (error || mutex->relocks_ > 0)
+        return error;
+    record_of(mutex)->site = site;
+    if (is_watched(mutex))
+        record_acquire(mutex);
+    return 0;
+}
 
 static uint64_t state_of(const tt_mutex_t *mutex)
 {
@@ -23,6 +73,23 @@ static bool change_state(tt_mutex_t *mutex, uint64_t from, uint64_t to)
 static bool is_held_by(const tt_mutex_t *mutex, uint64_t id)
 {
     return state_of(mutex) >> 1 == id;
+}
+
+static __attribute__((noinline)) void record_release(tt_mutex_t *mutex, bool ends_relocks)
+{
+    record_t *const record = record_of(mutex);
+    const tt_vp_t *const vp = tt_vp_self();
+    if (!vp || !is_held_by(mutex, tt_vp_id(vp)) || (mutex->relocks_ > 0 && !ends_relocks))
+        return;
+    const uintptr_t site = (uintptr_t)record->site;
+    if ((watch_take_wait(&record->watch) && records_holds()) || site & RECORDED)
+        tt_event(TT_LOCK_RELEASE, tt_vp_id(vp), TT_NO_UNIT, 0, (const void *)(site & ~RECORDED), (uintptr_t)mutex);
+}
+
+void tt_mutex_end_hold(tt_mutex_t *mutex)
+{
+    if (is_watched(mutex))
+        record_release(mutex, true);
 }
 
 static bool take_if_free(tt_mutex_t *mutex, uint64_t id)
@@ -57,8 +124,11 @@ static int handle_lock(const tt_request_t *request)
         const uint64_t state = state_of(mutex);
         if (!deadline)
             return EINVAL;
-        if (state && change_state(mutex, state, state | CONTENDED))
-            return tt_wait_until(request, &mutex->waiters_, *deadline);
+        if (!state || !change_state(mutex, state, state | CONTENDED))
+            continue;
+        if (records_holds())
+            watch_note_wait(&record_of(mutex)->watch);
+        return tt_wait_until(request, &mutex->waiters_, *deadline);
     }
     return 0;
 }
@@ -67,7 +137,7 @@ static int lock(tt_mutex_t *mutex, const void *site)
 {
     static tt_request_type_t type = {.name = "thread.mutex_lock", .handler = handle_lock};
     static uint64_t no_deadline = NO_DEADLINE;
-    return take_quickly(mutex) ? 0 : tt_request(&type, mutex, NULL, &no_deadline, site);
+    return note_hold(mutex, site, take_quickly(mutex) ? 0 : tt_request(&type, mutex, NULL, &no_deadline, site));
 }
 
 int(tt_mutex_lock)(tt_mutex_t *mutex)
@@ -79,10 +149,10 @@ int(tt_mutex_timedlock)(tt_mutex_t *mutex, const struct timespec *time)
 {
     static tt_request_type_t type = {.name = "thread.mutex_timedlock", .handler = handle_lock};
     if (take_quickly(mutex))
-        return 0;
+        return note_hold(mutex, TT_CALLER, 0);
     uint64_t deadline = 0;
-    return tt_request(&type, mutex, NULL, tt_deadline_at(CLOCK_REALTIME, time, &deadline) ? &deadline : NULL,
-                      TT_CALLER);
+    uint64_t *const valid = tt_deadline_at(CLOCK_REALTIME, time, &deadline) ? &deadline : NULL;
+    return note_hold(mutex, TT_CALLER, tt_request(&type, mutex, NULL, valid, TT_CALLER));
 }
 
 static int handle_trylock(const tt_request_t *request)
@@ -99,7 +169,7 @@ int(tt_mutex_trylock)(tt_mutex_t *mutex)
 {
     static tt_request_type_t type = {
         .name = "thread.mutex_trylock", .handler = handle_trylock, .flags = TT_REQUEST_SUSPENDS};
-    return take_quickly(mutex) ? 0 : tt_request(&type, mutex, NULL, NULL, TT_CALLER);
+    return note_hold(mutex, TT_CALLER, take_quickly(mutex) ? 0 : tt_request(&type, mutex, NULL, NULL, TT_CALLER));
 }
 
 static void pass_on(const tt_request_t *request, tt_mutex_t *mutex)
@@ -124,6 +194,8 @@ static int handle_unlock(const tt_request_t *request)
 int(tt_mutex_unlock)(tt_mutex_t *mutex)
 {
     static tt_request_type_t type = {.name = "thread.mutex_unlock", .handler = handle_unlock};
+    if (is_watched(mutex))
+        record_release(mutex, false);
     const uint64_t id = tt_fast_path(true);
     if (id && mutex->type_ != TT_MUTEX_RECURSIVE && change_state(mutex, id << 1, 0))
         return 0;

@@ -11,3 +11,14 @@ target_compile_options(ticktrail-runtime-objects PRIVATE $<$<COMPILE_LANGUAGE:C>
 target_link_options(ticktrail-runtime PRIVATE LINKER:-Bsymbolic-functions)
 target_link_libraries(ticktrail-runtime PUBLIC ticktrail PRIVATE pthread)
 target_link_libraries(ticktrail-runtime-static PUBLIC ticktrail-static pthread)
+
+# A large frame would otherwise step over its VP's guard. clang has the flag on arm64 only from release 18.
+set(clang_from_x86_64 11)
+set(clang_from_arm64 18)
+foreach(language C CXX)
+  set(is_new "$<VERSION_GREATER_EQUAL:$<${language}_COMPILER_VERSION>,${clang_from_${TT_ARCH}}>")
+  set(has_flag "$<OR:$<COMPILE_LANG_AND_ID:${language},GNU>,$<AND:$<COMPILE_LANG_AND_ID:${language},Clang>,${is_new}>>")
+  foreach(library ticktrail-runtime ticktrail-runtime-static)
+    target_compile_options(${library} INTERFACE $<${has_flag}:-fstack-clash-protection>)
+  endforeach()
+endforeach()

@@ -1,6 +1,8 @@
 /* What differs between architectures. Each file defines:
  *
  *   arch_switch(from, to)                saves this context and continues that one
+ *   arch_float_mode()                    the floating-point rounding mode, masks and so on, but not the flags
+ *   arch_set_float_mode(mode)
  *   arch_pause()                         one step of a busy wait
  *
  * The switch is inline, and declares every register clobbered. So the compiler saves only what is live, and no call
@@ -8,6 +10,8 @@
  */
 #ifndef TT_SCHED_ARCH_H
 #define TT_SCHED_ARCH_H
+
+#include <stdint.h>
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline, unused))
 

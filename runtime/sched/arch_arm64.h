@@ -27,6 +27,18 @@ ALWAYS_INLINE void arch_switch(registers_t *from, const registers_t *to)
                            "v26", "v27", "v28", "v29", "v30", "v31", "cc", "memory");
 }
 
+ALWAYS_INLINE uint32_t arch_float_mode(void)
+{
+    uint64_t mode;
+    __asm__ __volatile__("mrs %0, fpcr" : "=r"(mode));
+    return (uint32_t)mode;
+}
+
+ALWAYS_INLINE void arch_set_float_mode(uint32_t mode)
+{
+    __asm__ __volatile__("msr fpcr, %0" : : "r"((uint64_t)mode));
+}
+
 ALWAYS_INLINE void arch_pause(void)
 {
     __asm__ __volatile__("yield");

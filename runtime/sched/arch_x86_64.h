@@ -29,6 +29,24 @@ ALWAYS_INLINE void arch_switch(registers_t *from, const registers_t *to)
                            "xmm12", "xmm13", "xmm14", "xmm15", AVX512_REGISTERS "cc", "memory");
 }
 
+#define MXCSR_FLAGS 0x3fu
+
+/* SSE's in the low half, and the x87's in the high. */
+ALWAYS_INLINE uint32_t arch_float_mode(void)
+{
+    uint16_t x87;
+    __asm__ __volatile__("fnstcw %0" : "=m"(x87));
+    return (__builtin_ia32_stmxcsr() & ~MXCSR_FLAGS) | (uint32_t)x87 << 16;
+}
+
+/* An x87 flag that another VP left would trap as soon as it is unmasked. */
+ALWAYS_INLINE void arch_set_float_mode(uint32_t mode)
+{
+    const uint16_t x87 = (uint16_t)(mode >> 16);
+    __asm__ __volatile__("fnclex; fldcw %0" : : "m"(x87));
+    __builtin_ia32_ldmxcsr((__builtin_ia32_stmxcsr() & MXCSR_FLAGS) | (mode & UINT16_MAX));
+}
+
 ALWAYS_INLINE void arch_pause(void)
 {
     __builtin_ia32_pause();

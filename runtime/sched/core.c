@@ -6,8 +6,13 @@
 #include "runtime/sched/ready.h"
 #include "runtime/sched/timers.h"
 #include "runtime/sched/vp.h"
+#include "runtime/trace/adapter.h"
 
 _Thread_local tt_vp_t *tt_current;
+
+WEAK exceptions_t *__cxa_get_globals(void);
+
+enum { RESPONDER_EVENTS = 4, ASSIGNER_EVENTS = 3 }; /* in a pass with one slot */
 
 ALWAYS_INLINE void run_unit(core_t *core, tt_vp_t *vp)
 {
@@ -142,12 +147,21 @@ ALWAYS_INLINE bool only_yields(const tt_vp_t *vp)
     return !vp->type->handler && vp->type->flags == TT_REQUEST_SUSPENDS && vp->state == VP_ACTIVE;
 }
 
-/* run_slots() for one slot, but it goes on for as long as the passes are usual and need no responder events. */
+static __attribute__((noinline, cold)) void record_assignment(const tt_vp_t *vp)
+{
+    RECORD_CORE(TT_ASSIGNER_INVOCATION_START, 0);
+    RECORD_CORE(TT_ASSIGNER_START, 0);
+    RECORD(TT_ASSIGNER_END, vp->id, vp->unit, 0, NULL, 0);
+}
+
+/* run_slots() for one slot, but it goes on for as long as the passes are usual and need no responder events. Those
+ * that would only be dropped are counted instead. */
 ALWAYS_INLINE void run_one_slot(core_t *core, bool alone)
 {
     for (tt_vp_t *vp = core->slots[0]; LIKELY(vp);) {
         run_unit(core, vp);
-        if (UNLIKELY(tt_wanted(TT_HW_RESPONDER_INVOCATION_START))) {
+        const bool in_full = tt_wanted(TT_HW_RESPONDER_INVOCATION_START);
+        if (UNLIKELY(in_full) && !tt_drop_events_(RESPONDER_EVENTS)) {
             RECORD_REQUEST(TT_HW_RESPONDER_INVOCATION_START, vp, 0);
             answer_in_full(core, vp);
             return;
@@ -158,6 +172,8 @@ ALWAYS_INLINE void run_one_slot(core_t *core, bool alone)
         } else {
             vp = assign_as_usual(core, respond(core, vp, false, alone), false, alone);
         }
+        if (UNLIKELY(in_full) && vp && !tt_drop_events_(ASSIGNER_EVENTS))
+            record_assignment(vp);
     }
 }
 
@@ -174,6 +190,8 @@ static __attribute__((noinline)) void run_one_slot_with_locks(core_t *core)
 void tt_core_loop(core_t *core)
 {
     context_adopt_thread(&core->context);
+    core->float_mode = arch_float_mode();
+    core->exceptions = __cxa_get_globals ? __cxa_get_globals() : NULL;
     RECORD_CORE(TT_TIMESTAMP_START, 0);
     for (tt_vp_t *found = NULL;;) {
         begin_pass(core);

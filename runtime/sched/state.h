@@ -37,6 +37,12 @@ typedef enum {
     VP_KEPT,    /* ended, and not yet released */
 } vp_state_t;
 
+/* What the Itanium C++ ABI keeps for each thread. */
+typedef struct {
+    void *caught;
+    unsigned uncaught;
+} exceptions_t;
+
 struct tt_vp {
     alignas(CACHE_LINE) context_t context;
     core_t *core; /* where it runs, last ran or was made ready */
@@ -46,6 +52,8 @@ struct tt_vp {
     uint64_t unit; /* the one that is running, or else the next */
     int result;
     vp_state_t state;
+    uint32_t float_mode; /* these two while it is not running */
+    exceptions_t exceptions;
 
     tt_request_type_t *type;
     const void *site;
@@ -93,6 +101,8 @@ struct core {
     tt_vp_t *woken, **woken_end; /* made ready by the current handler, and held back until its guards are free */
     guards_t held;               /* by a VP that suspends as VP_WAITING: see request.c */
     int fast_calls_left;         /* in this unit */
+    uint32_t float_mode;         /* the thread's, between units */
+    exceptions_t *exceptions;    /* the thread's; NULL in a program without C++ */
     unsigned filled;             /* slots */
     unsigned index, cpu;
     unsigned neighbour, neighbour_passes; /* the core being watched for balance, and what was last seen of it */

@@ -40,7 +40,7 @@ static __attribute__((noinline)) tt_vp_t *take_unusual(core_t *core, const tt_as
 }
 
 ALWAYS_INLINE tt_vp_t *make(core_t *core, const tt_language_t *language, void *(*function)(void *), void *arg,
-                            void *object, size_t stack_size)
+                            void *object, size_t stack_size, uint32_t float_mode)
 {
     const tt_assigner_t *const assigner = language && language->assigner ? language->assigner : tt_runtime.assigner;
     free_list_t *const usual = &core->free[tt_runtime.stack_class];
@@ -49,6 +49,8 @@ ALWAYS_INLINE tt_vp_t *make(core_t *core, const tt_language_t *language, void *(
     if (UNLIKELY(!vp))
         return NULL;
     vp->unit = 0;
+    vp->float_mode = float_mode;
+    vp->exceptions = (exceptions_t){0};
     vp->assigner = assigner;
     vp->language = language;
     vp->function = function;
@@ -63,14 +65,15 @@ ALWAYS_INLINE tt_vp_t *make(core_t *core, const tt_language_t *language, void *(
 
 tt_vp_t *tt_vp_make_first(core_t *core, void *(*function)(void *), void *arg, size_t stack_size)
 {
-    return make(core, NULL, function, arg, NULL, stack_size);
+    return make(core, NULL, function, arg, NULL, stack_size, arch_float_mode());
 }
 
 tt_vp_t *tt_vp_create(const tt_request_t *request, const tt_language_t *language, void *(*function)(void *), void *arg,
                       void *object, size_t stack_size)
 {
     const tt_vp_t *const creator = request->vp;
-    tt_vp_t *const vp = make(creator->core, language, function, arg, object, stack_size);
+    const uint32_t float_mode = creator == tt_current ? arch_float_mode() : creator->float_mode;
+    tt_vp_t *const vp = make(creator->core, language, function, arg, object, stack_size, float_mode);
     if (LIKELY(vp))
         RECORD(TT_VP_CREATE, vp->id, 0, request_name(creator->type), creator->site, creator->id);
     return vp;

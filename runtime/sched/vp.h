@@ -25,7 +25,12 @@ ALWAYS_INLINE int vp_handle(tt_vp_t *vp)
 /* Both ends of a unit are recorded on the VP's own stack, where a call path can be seen. */
 ALWAYS_INLINE void vp_begin_unit(tt_vp_t *vp)
 {
+    const core_t *const core = vp->core;
     context_arrive(&vp->context, &vp->core->context);
+    if (UNLIKELY(vp->float_mode != core->float_mode))
+        arch_set_float_mode(vp->float_mode);
+    if (UNLIKELY(core->exceptions))
+        *core->exceptions = vp->exceptions;
     RECORD(TT_WORK_START, vp->id, vp->unit, 0, NULL, 0);
 }
 
@@ -33,6 +38,10 @@ ALWAYS_INLINE void vp_end_unit(tt_vp_t *vp, bool for_good)
 {
     RECORD(TT_WORK_END, vp->id, vp->unit, request_name(vp->type), vp->site, 0);
     vp->unit++;
+    core_t *const core = vp->core;
+    vp->float_mode = core->float_mode = arch_float_mode();
+    if (UNLIKELY(core->exceptions))
+        vp->exceptions = *core->exceptions;
     context_leave(&vp->context, &vp->core->context, for_good);
     context_switch(&vp->context, &vp->core->context);
 }

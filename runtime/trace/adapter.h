@@ -1,8 +1,9 @@
-/* What libticktrail does for its own adapters, which come from the same release. Signal-safe; all keep errno. Where
- * another copy of the library owns the run, sites stay direct and the rest is not recorded. */
+/* What libticktrail does for the adapters and the runtime, which come from the same release. Signal-safe; all keep
+ * errno. Where another copy of the library owns the run, sites stay direct and the rest is not recorded. */
 #ifndef TT_TRACE_ADAPTER_H
 #define TT_TRACE_ADAPTER_H
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <ticktrail/trace.h>
 
@@ -21,6 +22,9 @@ const void *tt_adapter_data_site_(const void *object);
 
 /* Records work_end for another thread, with its CPU time unless that is 0. */
 void tt_adapter_end_unit_(uint32_t tid, uint64_t vp, uint64_t unit, tt_name_t name, uint64_t cpu_ns);
+
+/* If this thread's events are being dropped for want of room, counts that many more and returns true. */
+bool tt_drop_events_(uint32_t count);
 
 /* The process is ending in good order, but without its exit handlers. */
 void tt_adapter_exit_(void);

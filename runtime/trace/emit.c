@@ -188,7 +188,7 @@ static void count_drop(const tt_run_t *run, tt_ring_t *ring)
         const uint32_t cpu = tt_rseq_cpu(tt_self.rseq);
         if (cpu >= spare || tries == MOST_RESTARTS)
             ring = &run->lanes.rings[spare];
-        else if (tt_rseq_count(tt_self.rseq, cpu, &run->lanes.rings[cpu].dropped))
+        else if (tt_rseq_count(tt_self.rseq, cpu, &run->lanes.rings[cpu].dropped, 1))
             return;
     }
     atomic_fetch_add_explicit(&ring->dropped, 1, memory_order_release);

@@ -9,8 +9,8 @@
  *
  * Both return the record's ticks, or 0 when nothing was committed.
  *
- * tt_rseq_count(area, cpu, word)
- *     Adds 1 to a word that only `cpu` writes. False if the thread is not on it, or was interrupted.
+ * tt_rseq_count(area, cpu, word, count)
+ *     Adds to a word that only `cpu` writes. False if the thread is not on it, or was interrupted.
  *
  * tt_swap_own(word, old, new)
  *     Compare and exchange, for a word that only this thread and its signal handlers use.

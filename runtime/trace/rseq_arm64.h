@@ -102,7 +102,7 @@ static inline uint64_t tt_rseq_append_record(struct rseq *area, uint32_t cpu, _A
     return ticks;
 }
 
-static inline bool tt_rseq_count(struct rseq *area, uint32_t cpu, _Atomic uint64_t *word)
+static inline bool tt_rseq_count(struct rseq *area, uint32_t cpu, _Atomic uint64_t *word, uint64_t count)
 {
     uint64_t total;
     // clang-format off
@@ -111,11 +111,11 @@ static inline bool tt_rseq_count(struct rseq *area, uint32_t cpu, _Atomic uint64
                          "cmp w15, %w[cpu]\n"
                          "b.ne 4f\n"
                          "ldr %[ticks], [%[word]]\n"
-                         "add %[ticks], %[ticks], 1\n"
+                         "add %[ticks], %[ticks], %[count]\n"
                          "stlr %[ticks], [%[word]]\n"
                          TT_RSEQ_LEAVE
                          : [ticks] "=&r"(total)
-                         : [area] "r"(area), [cpu] "r"(cpu), [word] "r"(word)
+                         : [area] "r"(area), [cpu] "r"(cpu), [word] "r"(word), [count] "r"(count)
                          : "x15", "cc", "memory");
     // clang-format on
     return total != 0;

@@ -100,17 +100,17 @@ static inline uint64_t tt_rseq_append_record(struct rseq *area, uint32_t cpu, _A
     return ticks;
 }
 
-static inline bool tt_rseq_count(struct rseq *area, uint32_t cpu, _Atomic uint64_t *word)
+static inline bool tt_rseq_count(struct rseq *area, uint32_t cpu, _Atomic uint64_t *word, uint64_t count)
 {
     uint64_t counted;
     // clang-format off
     __asm__ __volatile__(TT_RSEQ_ENTER
                          "cmpl %[cpu], 4(%[area])\n"
                          "jne 4f\n"
-                         "incq (%[word])\n"
+                         "addq %[count], (%[word])\n"
                          TT_RSEQ_LEAVE
                          : "=&a"(counted)
-                         : [area] "r"(area), [cpu] "r"(cpu), [word] "r"(word)
+                         : [area] "r"(area), [cpu] "r"(cpu), [word] "r"(word), [count] "er"(count)
                          : "cc", "memory");
     // clang-format on
     return counted != 0;

@@ -99,27 +99,44 @@ INLINE bool is_in_step(const tt_header_t *header, const uint64_t *types, uint32_
 }
 
 /* With no collector, a full ring is how a program spends most of its life. */
-INLINE bool drop_quickly(const tt_run_t *run, const tt_header_t *header, uint32_t type)
+INLINE bool drop_quickly(uint32_t type, uint32_t count)
 {
+    const tt_run_t *const run = tt_this_run;
     const uint32_t left = tt_self.drops_left, cpu = tt_rseq_cpu(tt_self.rseq);
-    if (!left || !is_in_step(header, &tt_self.recorded, type) || !is_shallow(type) ||
-        cpu + UINT64_C(1) >= run->shape.ring_count)
+    if (UNLIKELY(!left || !is_in_step(__atomic_load_n(&run->header, __ATOMIC_RELAXED), &tt_self.recorded, type) ||
+                 !is_shallow(type) || cpu + UINT64_C(1) >= run->shape.ring_count))
         return false;
     tt_ring_t *const ring = &run->lanes.rings[cpu];
-    if (tt_ring_has_room(ring, atomic_load_explicit(&ring->head, memory_order_relaxed), run->lanes.ring_bytes) ||
-        !tt_rseq_count(tt_self.rseq, cpu, &ring->dropped))
+    if (UNLIKELY(
+            tt_ring_has_room(ring, atomic_load_explicit(&ring->head, memory_order_relaxed), run->lanes.ring_bytes) ||
+            !tt_rseq_count(tt_self.rseq, cpu, &ring->dropped, count)))
         return false;
     tt_self.drops_left = left - 1;
     return true;
 }
 
+INLINE void drop_or_record_as(uint32_t type, uint32_t kind, tt_pair_t ids, tt_pair_t arg_and_address)
+{
+    if (UNLIKELY(!drop_quickly(type, 1)))
+        record_slowly(kind, ids, arg_and_address);
+    else
+        follow_unit(type, ids);
+}
+
 static __attribute__((noinline)) void drop_or_record(uint32_t kind, tt_pair_t ids, tt_pair_t arg_and_address)
 {
-    const tt_run_t *const run = tt_this_run;
-    if (drop_quickly(run, __atomic_load_n(&run->header, __ATOMIC_RELAXED), tt_kind_type(kind)))
-        follow_unit(tt_kind_type(kind), ids);
+    const uint32_t type = tt_kind_type(kind);
+    if (type == TT_WORK_START)
+        drop_or_record_as(TT_WORK_START, kind, ids, arg_and_address);
+    else if (type == TT_WORK_END)
+        drop_or_record_as(TT_WORK_END, kind, ids, arg_and_address);
     else
-        record_slowly(kind, ids, arg_and_address);
+        drop_or_record_as(type, kind, ids, arg_and_address);
+}
+
+bool tt_drop_events_(uint32_t count)
+{
+    return drop_quickly(TT_ASSIGNER_START, count);
 }
 
 static __attribute__((noinline, cold)) void look_for_collector(uint64_t now)

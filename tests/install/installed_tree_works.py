@@ -34,6 +34,11 @@ class InstalledTree(consuming.Case):
                 "$(pkg-config --static --cflags --libs ticktrail-runtime)")
         self.check_job(self.dir / "job")
 
+    def test_pkg_config_s_flags_keep_a_large_frame_from_stepping_over_the_guard(self):
+        self.sh(f"gcc -O1 -D_GNU_SOURCE -I{harness.SOURCE} -o leaper {harness.SOURCE}/tests/runtime/scenes.c "
+                f"$(pkg-config --cflags --libs ticktrail-runtime) -Wl,-rpath,{self.lib}")
+        self.assertIn("overflowed its stack", self.call(self.dir / "leaper", "big-frame", status=None).stderr)
+
     def test_nothing_lands_outside_the_prefix_or_points_back(self):
         self.assertEqual([path for path in (self.dir / "stage").rglob("*") if not path.is_dir()], [])
         for path in self.prefix.rglob("*"):

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 
 import sites
-from harness import SANITIZE, Case, account, json_events, main, need
+from harness import SANITIZE, Case, account, json_events, main, need, run_info
 from sites import SCENES
 
 LETTERS = {"timestamp_start": "T", "timestamp_end": "t", "work_start": "W", "work_end": "w",
@@ -14,6 +14,7 @@ LETTERS = {"timestamp_start": "T", "timestamp_end": "t", "work_start": "W", "wor
            "assigner_start": "A", "assigner_end": "a", "steal": "s", "vp_create": "c", "vp_exit": "x", "block": "b",
            "unblock": "u", "depend": "d", "idle_start": "I", "idle_end": "j"}
 TWELVE = list(LETTERS)[:12]
+HOLDS = ("lock_acquire", "lock_release")
 ASSIGNING = "[us]*FAs?a(?:NAa)*"
 GRAMMAR = re.compile(f"c?T(?:{ASSIGNING}(?:I[us]*j|(?:W[cud]*wh)+(?:iRx?[cud]*b?r)+))+t")
 WORK_GRAMMAR = re.compile("c?T(?:[cudsxb]|I[us]*j|W[cud]*w)+t")
@@ -29,9 +30,14 @@ class Stream(Case):
 
     def check_cores(self, events, grammar):
         """Each core's events follow the loop, and name the VP that the step is really about."""
-        by_thread = defaultdict(list)
+        by_thread, running = defaultdict(list), {}
         for event in events:
-            by_thread[event["tid"]].append(event)
+            if event["type"] in HOLDS:
+                self.assertEqual(running.get(event["tid"]), event["vp"], event)
+            elif event.get("name") != "adapter.holds_skipped":
+                by_thread[event["tid"]].append(event)
+            if event["type"] in ("work_start", "work_end"):
+                running[event["tid"]] = event["type"] == "work_start" and event["vp"]
         for own in by_thread.values():
             self.assertEqual(len({event["core"] for event in own}), 1, "a core's thread is pinned")
             self.assertTrue(grammar.fullmatch("".join(LETTERS[event["type"]] for event in own)), own[:40])
@@ -142,6 +148,29 @@ class Stream(Case):
         for detail in ("full", "work"):
             events = self.events(SCENES, "story", env={"TICKTRAIL_DETAIL": detail})
             self.assertEqual([told(event) for event in events if event["type"] in kinds], re.split(r"\n +", expected))
+
+    def test_a_mutex_s_holds_are_recorded_from_the_first_wait(self):
+        holds = [event for event in self.events(SCENES, "holds") if event["type"] in HOLDS]
+        self.assertEqual([(event["type"], event["vp"], sites.label(event["site"])) for event in holds],
+                         [("lock_release", 1, "holder")] +
+                         [(kind, *hold) for hold in ((2, "waiter"), (1, "try"), (2, "woken")) for kind in HOLDS])
+        self.assertEqual(len({event["arg"] for event in holds}), 1)
+
+    def test_time_off_the_cpu_can_be_told_from_work(self):
+        *_, start, end = (event for event in self.events(SCENES, "off-cpu") if "task-clock" in event)
+        self.assertEqual(end["type"], "work_end")
+        self.assertTrue(40e6 <= end["task-clock"] - start["task-clock"] < end["ts"] - start["ts"] - 90e6, (start, end))
+
+    def test_dropped_events_are_counted_exactly(self):
+        def emitted(rounds, **env):
+            run = self.trace(SCENES, "turns", env={"ROUNDS": str(rounds), **env}).run
+            written, self.lost = account(json_events(run))
+            self.assertEqual(run_info(run)["totals"]["emitted"], written + self.lost)
+            return written + self.lost
+
+        whole = emitted(2000)
+        self.assertEqual(emitted(2000, TICKTRAIL_ON_FULL="drop", TICKTRAIL_RING_SIZE="4K"), whole)
+        self.assertGreater(self.lost, 0)
 
     def test_a_call_path_runs_through_the_vps_own_stack(self):
         events = self.events(SCENES, "story", env={"TICKTRAIL_SITES": "call-path"})

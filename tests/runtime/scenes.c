@@ -2,6 +2,7 @@
  * up. */
 #include "tests/runtime/support.h"
 
+#include <glob.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -46,6 +47,29 @@ static void *overflow(void *arg)
 {
     start(identity, NULL);
     finish(start(recurse_too_deep, NULL));
+    return arg;
+}
+
+/* Uses only the far end of a frame that is larger than the stack and its guard together. */
+static __attribute__((noinline)) void leap(void)
+{
+    char frame[400000];
+    frame[0] = 1;
+    __asm__ __volatile__("" : : "r"(frame) : "memory");
+}
+
+static void *leap_the_guard(void *arg)
+{
+    printf("%d\n", (int)tt_vp_id(tt_vp_self()));
+    fflush(stdout);
+    leap();
+    return arg;
+}
+
+static void *big_frame(void *arg)
+{
+    for (int i = 0; i < 9; i++)
+        start(i == 4 ? leap_the_guard : identity, NULL);
     return arg;
 }
 
@@ -225,11 +249,81 @@ static void *bustle(void *arg)
     return arg;
 }
 
+static void *hold_twice(void *arg)
+{
+    tt_mutex_lock(&first_mutex); /* site: waiter */
+    tt_mutex_lock(&first_mutex);
+    tt_mutex_unlock(&first_mutex);
+    tt_cond_wait(&cond, &first_mutex); /* site: woken */
+    tt_mutex_unlock(&first_mutex);
+    return arg;
+}
+
+/* Lock events need a collector that has seen the run. */
+static void await_collector(void)
+{
+    glob_t found;
+    while (glob("out/*/run.json", 0, NULL, &found) != 0)
+        usleep(1000);
+    globfree(&found);
+}
+
+static void *holds(void *arg)
+{
+    await_collector();
+    tt_mutexattr_t recursive;
+    tt_mutexattr_init(&recursive);
+    tt_mutexattr_settype(&recursive, TT_MUTEX_RECURSIVE);
+    tt_mutex_init(&first_mutex, &recursive);
+    tt_mutex_lock(&second_mutex);
+    tt_mutex_lock(&first_mutex); /* site: holder */
+    const tt_thread_t thread = start(hold_twice, NULL);
+    tt_yield();
+    tt_mutex_unlock(&first_mutex);
+    tt_yield();
+    CHECK_EQ(tt_mutex_trylock(&first_mutex), 0); /* site: try */
+    tt_cond_signal(&cond);
+    tt_mutex_unlock(&first_mutex);
+    tt_mutex_unlock(&second_mutex);
+    finish(thread);
+    return arg;
+}
+
+/* One unit: 40 ms on the CPU, and 100 off it. */
+static void *off_cpu(void *arg)
+{
+    for (const int64_t until = now_on(CLOCK_THREAD_CPUTIME_ID) + 40 * MILLISECOND;
+         now_on(CLOCK_THREAD_CPUTIME_ID) < until;)
+        continue;
+    usleep(100000);
+    return arg;
+}
+
+static int rounds(void)
+{
+    const char *const text = getenv("ROUNDS");
+    CHECK(text);
+    return atoi(text);
+}
+
+static void *take_turns(void *arg)
+{
+    for (int i = rounds(); i > 0; i--) {
+        tt_yield();
+        CHECK_EQ(arg ? tt_channel_send(channel, NULL) : tt_channel_receive(channel, NULL), 0);
+    }
+    return NULL;
+}
+
+static void *turns(void *arg)
+{
+    run_threads(2, take_turns);
+    return arg;
+}
+
 static void *churn(void *arg)
 {
-    const char *const rounds = getenv("ROUNDS");
-    CHECK(rounds);
-    for (int i = atoi(rounds); i > 0; i--) {
+    for (int i = rounds(); i > 0; i--) {
         tt_task_group_t group = TT_TASK_GROUP_INITIALIZER;
         tt_task_spawn(&group, identity, NULL);
         tt_thread_detach(start(identity, NULL));
@@ -250,18 +344,14 @@ int main(int argc, char **argv)
         void *(*first)(void *);
         tt_config_t config;
     } scenes[] = {
-        {"overflow", overflow, {0}},
-        {"fault", touch_page, {0}},
-        {"raise", send_segv, {0}},
-        {"deadlock", deadlock, {0}},
-        {"forgotten", identity, {.assigner = &forgetful}},
-        {"crowd", crowd, {0}},
-        {"unguarded-crowd", crowd, {.flags = TT_UNGUARDED_STACKS}},
-        {"cores", print_cores, {0}},
-        {"story", story, {.cores = 1}},
-        {"bustle", bustle, {0}},
-        {"slow-bustle", bustle, {.flags = TT_ALWAYS_SUSPEND}},
-        {"churn", churn, {.cores = 1}},
+        {"overflow", overflow, {0}},    {"big-frame", big_frame, {.cores = 1}},
+        {"fault", touch_page, {0}},     {"raise", send_segv, {0}},
+        {"deadlock", deadlock, {0}},    {"forgotten", identity, {.assigner = &forgetful}},
+        {"crowd", crowd, {0}},          {"unguarded-crowd", crowd, {.flags = TT_UNGUARDED_STACKS}},
+        {"cores", print_cores, {0}},    {"story", story, {.cores = 1}},
+        {"bustle", bustle, {0}},        {"slow-bustle", bustle, {.flags = TT_ALWAYS_SUSPEND}},
+        {"holds", holds, {.cores = 1}}, {"off-cpu", off_cpu, {.cores = 1}},
+        {"turns", turns, {.cores = 1}}, {"churn", churn, {.cores = 1}},
     };
     size_t i = 0;
     while (argc == 2 && i < COUNT(scenes) && strcmp(argv[1], scenes[i].name) != 0)

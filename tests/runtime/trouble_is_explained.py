@@ -23,6 +23,10 @@ class Faults(Case):
             self.assertIn(f"VP {int(result.stdout)} overflowed its stack of 256 KiB", result.stderr)
             self.assertNotEqual(result.returncode, 0)
 
+    def test_a_large_frame_cannot_step_over_the_guard(self):
+        result = self.call(SCENES, "big-frame", status=KILLED)
+        self.assertIn(f"VP {int(result.stdout)} overflowed its stack", result.stderr)
+
     def test_the_programs_handler_still_gets_an_overflow(self):
         self.assertIn("overflowed", self.call(SCENES, "overflow", env={"OWN_HANDLER": "1"}, status=42).stderr)
 

@@ -1,10 +1,4 @@
-/* Who holds a lock, and for how long.
- *
- * A lock is `watched` from the first wait for it, and each hold then gives lock_acquire and lock_release. Recording
- * costs too much for a lock that is taken all the time, so it goes in batches: one that is used up too soon makes the
- * lock `hot`, until a wait finds that it has rested. A hold that began unrecorded, and that someone waited for, still
- * gives its lock_release.
- */
+/* Who holds a lock, and for how long. watch.h says which holds are recorded. */
 #ifndef TT_ADAPTERS_COMMON_HOLDS_H
 #define TT_ADAPTERS_COMMON_HOLDS_H
 
