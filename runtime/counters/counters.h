@@ -25,7 +25,7 @@ typedef struct {
 typedef struct {
     void (*counter_failed)(uint32_t column, const char *note); /* on some thread; once for each column */
     bool (*in_signal_handler)(void);
-    void (*say)(const char *first, ...) __attribute__((sentinel)); /* one line, of the strings up to a NULL */
+    void (*say)(const char *first, ...); /* one line, of the strings up to a NULL */
 } tt_counter_host_t;
 
 /* Reads TICKTRAIL_COUNTERS and TICKTRAIL_COUNTER_METHOD and tries the counters. Once, as the library loads. */

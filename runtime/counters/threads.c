@@ -5,6 +5,7 @@
 #include "runtime/counters/plan.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -33,7 +34,7 @@ static _Thread_local struct {
     slot_t *slot;        /* NULL: the thread has no counters */
     uint32_t generation; /* in which it opened them */
     bool busy;           /* a nested event, from a signal handler or from PAPI's own locking, goes without */
-    bool ending;
+    int destructor_rounds;
 } self __attribute__((tls_model("initial-exec")));
 
 static bool take(slot_t *slot, pid_t owner)
@@ -75,9 +76,8 @@ static slot_t *claim_slot(void)
 
 static void thread_ended(void *value)
 {
-    /* Wait one round, for the events that other destructors record. */
-    if (!self.ending) {
-        self.ending = true;
+    /* Wait for other destructors' events: the adapters end a thread in the second round. Sanitizers use the last. */
+    if (++self.destructor_rounds < PTHREAD_DESTRUCTOR_ITERATIONS - 1) {
         pthread_setspecific(key, value);
         return;
     }

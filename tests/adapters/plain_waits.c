@@ -268,7 +268,7 @@ int main(int count, char **arguments)
 {
 #define SCENARIO(name, call)                                                                                           \
     if (count > 1 && strcmp(arguments[1], #name) == 0)                                                                 \
-    return call, 0
+    return (call), 0
     SCENARIO(futexes, futexes());
     SCENARIO(alone, alone());
     SCENARIO(outside, outside());
