@@ -101,6 +101,7 @@ void input_close(input_t *input)
             free(input->views[view].items[site]);
         VECTOR_FREE(&input->views[view]);
     }
+    resolver_free(&input->resolver);
     job_free(&input->job);
     free(input);
 }
@@ -127,6 +128,7 @@ static input_status_t finish(input_t *input)
         review_runs(&input->job.runs, catalog);
     if (!catalog->has_summed_up)
         catalog_sum_up(catalog);
+    resolver_weigh(&input->resolver, &input->job);
     if (is_empty)
         catalog_fail(catalog, "%s has no events", input->sources.items[0]->path);
     return is_empty ? INPUT_ERROR : INPUT_END;

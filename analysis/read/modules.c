@@ -122,11 +122,12 @@ static uint32_t add_places(modules_t *modules, const module_t *module, const pla
         char *const stripped =
             place->function ? NULL : xprintf("%s+0x%" PRIx64, intern_text(&modules->texts, module->name), place->start);
         const source_frame_t added = {
-            .function = intern_printable(&modules->texts, text_of(stripped ? stripped : place->function)),
+            .function = intern_printable(&modules->texts, text_of(place->function ? place->function : stripped)),
             .file = place->file ? intern_printable(&modules->texts, text_of(place->file)) : 0,
             .line = place->line,
             .flags = (place->is_own ? FRAME_OWN : 0u) | (place->is_wrapper ? FRAME_WRAPPER : 0u) |
-                     (stripped ? FRAME_STRIPPED : 0u) | (place->is_ambiguous ? FRAME_AMBIGUOUS : 0u),
+                     (stripped ? FRAME_STRIPPED : 0u) | (place->is_ambiguous ? FRAME_AMBIGUOUS : 0u) |
+                     (place->lacks_lines ? FRAME_LACKS_LINES : 0u),
             .caller = frame};
         frame = added.function ? modules_add_frame(modules, added) : frame;
         free(stripped);

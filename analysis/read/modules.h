@@ -8,7 +8,8 @@
 #include "base/intern.h"
 #include "base/map.h"
 
-enum { FRAME_OWN = 1, FRAME_WRAPPER = 2, FRAME_STRIPPED = 4, FRAME_AMBIGUOUS = 8, FRAME_FLAGS = 15 };
+enum { FRAME_OWN = 1, FRAME_WRAPPER = 2, FRAME_STRIPPED = 4, FRAME_AMBIGUOUS = 8, FRAME_LACKS_LINES = 16 };
+enum { FRAME_FLAGS = 31 };
 
 /* A place_t, with its texts numbered. Equal chains of frames have equal numbers; 0 is none. */
 typedef struct {

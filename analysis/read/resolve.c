@@ -2,9 +2,13 @@
 
 #include "analysis/read/names_file.h"
 #include "analysis/symbols/origin.h"
+#include "analysis/symbols/perf_map.h"
 #include "base/alloc.h"
 
 #include <inttypes.h>
+
+/* A function with less is seldom among the rows of a report. */
+enum { NOTABLE_PERCENT = 5, NOTABLE_SAMPLES = 10 };
 
 typedef VECTOR(site_t) chain_t;
 
@@ -12,6 +16,8 @@ typedef struct {
     resolver_t *resolver;
     job_t *job;
     modules_t *modules;
+    uint32_t site;
+    view_t view;
     site_entry_t entry;
     const char *text;
     chain_t chain;
@@ -31,11 +37,12 @@ void resolver_load(resolver_t *resolver, job_t *job)
     }
 }
 
-static request_t begin(resolver_t *resolver, job_t *job, uint32_t site)
+static request_t begin(resolver_t *resolver, job_t *job, uint32_t site, view_t view)
 {
     resolver_load(resolver, job);
     const site_entry_t entry = site ? job->sites.entries.items[site] : (site_entry_t){0};
-    return (request_t){resolver, job, &job->sites.modules, entry, intern_text(&job->sites.texts, entry.text), {0}};
+    const char *const text = intern_text(&job->sites.texts, entry.text);
+    return (request_t){resolver, job, &job->sites.modules, site, view, entry, text, {0}};
 }
 
 static recorded_frame_t frame_at(const request_t *request, const char *text)
@@ -69,8 +76,71 @@ static void note_unlisted(const request_t *request, const recorded_frame_t *reco
                      excerpt(recorded->module_name).text);
 }
 
-/* Of the system's modules, which are all stripped, only the first is named, and only if it leaves something unnamed. */
-static void note_lack(const request_t *request, const recorded_frame_t *recorded, bool is_named)
+static bool is_system_module(const module_t *module)
+{
+    return module->is_library || is_system_path(module->recorded.path);
+}
+
+static void note_blemish(resolver_t *resolver, job_t *job, blemish_t blemish)
+{
+    modules_t *const modules = &job->sites.modules;
+    const char *const path = modules->all.items[blemish.module].recorded.path;
+    const lack_t lack = module_lack(modules, blemish.module);
+    resolver->noted.value_size = sizeof(bool);
+    bool *const is_noted = map_get(&resolver->noted, lack == LACKS_DEBUG_INFO ? 0 : blemish.module, 0);
+    if (*is_noted)
+        return;
+    *is_noted = true;
+    if (lack == LACKS_DEBUG_INFO)
+        catalog_note(&job->catalog,
+                     "%s has no debug information, like most system programs, so some functions have an address for a "
+                     "name. Debug symbols packages have the names",
+                     path);
+    else if (is_perf_map_path(path))
+        catalog_note(&job->catalog,
+                     "code that was compiled at run time has no names, since %s is missing or not the program's. Have "
+                     "that written, as by node --perf-basic-prof or java -XX:+DumpPerfMapAtExit",
+                     path);
+    else
+        catalog_note(&job->catalog,
+                     "%s has no debug information for some of its code, so %s has no source lines. Build all of it "
+                     "with -g, or with Cargo's debug = true",
+                     path, intern_text(&modules->texts, blemish.function));
+}
+
+void resolver_weigh(resolver_t *resolver, job_t *job)
+{
+    if (!job->catalog.has_summed_up)
+        return;
+    resolver->weights.value_size = sizeof(uint64_t);
+    for (size_t i = 0; i < resolver->unweighed.count; i++) {
+        const blemish_t blemish = resolver->unweighed.items[i];
+        uint64_t *const samples = map_get(&resolver->weights, blemish.module, blemish.function);
+        *samples += job->sites.entries.items[blemish.site].samples;
+        if (*samples >= NOTABLE_SAMPLES && *samples * 100 >= job->sites.samples * NOTABLE_PERCENT)
+            note_blemish(resolver, job, blemish);
+    }
+    resolver->unweighed.count = 0;
+}
+
+void resolver_free(resolver_t *resolver)
+{
+    VECTOR_FREE(&resolver->unweighed);
+    map_free(&resolver->weights);
+    map_free(&resolver->noted);
+}
+
+/* Nearly every stack passes through code with a blemish. That matters only where a site or much of the time is. */
+static void add_blemish(const request_t *request, uint32_t module, source_frame_t frame)
+{
+    const blemish_t blemish = {request->site, module, frame.function};
+    if (request->chain.count == 0 && request->view == VIEW_SITE)
+        note_blemish(request->resolver, request->job, blemish);
+    else if (request->chain.count == 0 && request->view == VIEW_INSTRUCTION)
+        VECTOR_PUSH(&request->resolver->unweighed, blemish);
+}
+
+static void note_lack(const request_t *request, const recorded_frame_t *recorded, source_frame_t frame)
 {
     static const char *const reasons[LACK_COUNT] = {
         [LACKS_DEBUG_INFO] =
@@ -82,20 +152,19 @@ static void note_lack(const request_t *request, const recorded_frame_t *recorded
         [LACKS_SAME_BUILD] = "has been rebuilt since the run, so its sites stay raw",
         [LACKS_BUILD_ID] = "has no build id and may have changed since the run, so its sites stay raw. Link with "
                            "-Wl,--build-id"};
-    catalog_t *const catalog = &request->job->catalog;
     const module_t *const module = &request->modules->all.items[recorded->module];
     const lack_t lack = module_lack(request->modules, recorded->module);
     const char *const path = module->recorded.path;
-    if (lack == LACKS_NOTHING || *path == '[')
+    if (*path == '[')
         return;
-    if (lack != LACKS_DEBUG_INFO || !(module->is_library || is_system_path(path))) {
-        catalog_note(catalog, "%s %s", path, reasons[lack]);
-    } else if (!is_named && !request->resolver->has_noted_system_module) {
-        request->resolver->has_noted_system_module = true;
-        catalog_note(catalog,
-                     "%s has no debug information, like most system programs, so some functions have an address for a "
-                     "name. Debug symbols packages have the names",
-                     path);
+    if (lack == LACKS_NOTHING) {
+        if (frame.flags & FRAME_LACKS_LINES && !is_system_module(module))
+            add_blemish(request, recorded->module, frame);
+    } else if (is_perf_map_path(path) || (lack == LACKS_DEBUG_INFO && is_system_module(module))) {
+        if (!frame.function || frame.flags & FRAME_STRIPPED)
+            add_blemish(request, recorded->module, frame);
+    } else {
+        catalog_note(&request->job->catalog, "%s %s", path, reasons[lack]);
     }
 }
 
@@ -122,7 +191,7 @@ static site_t site_of(const request_t *request, const recorded_frame_t *recorded
         return site;
     }
     if (recorded->module)
-        note_lack(request, recorded, site.function && !(frame.flags & FRAME_STRIPPED));
+        note_lack(request, recorded, frame);
     else
         note_unlisted(request, recorded);
     if (!site.function)
@@ -202,13 +271,14 @@ static void add_shown_frames(request_t *request)
 
 site_t *resolve_site(resolver_t *resolver, job_t *job, uint32_t site, view_t view)
 {
-    request_t request = begin(resolver, job, site);
+    request_t request = begin(resolver, job, site, view);
     if (view != VIEW_SITE)
         add_inlined_frames(&request, view == VIEW_RETURN ? AS_RETURN : AS_INSTRUCTION);
     else if (site)
         add_shown_frames(&request);
     else
         VECTOR_PUSH(&request.chain, (site_t){.raw = "", .label = "(no site)"});
+    resolver_weigh(resolver, job);
     site_t *const frames = xrealloc(request.chain.items, request.chain.count, sizeof *frames);
     for (size_t i = 1; i < request.chain.count; i++)
         frames[i - 1].caller = &frames[i];
@@ -217,7 +287,7 @@ site_t *resolve_site(resolver_t *resolver, job_t *job, uint32_t site, view_t vie
 
 const char *resolve_variable(resolver_t *resolver, job_t *job, uint32_t site)
 {
-    const request_t request = begin(resolver, job, site);
+    const request_t request = begin(resolver, job, site, VIEW_SITE);
     const recorded_frame_t recorded = frame_at(&request, request.text);
     return text_numbered(&request, look_up(&request, &recorded, AS_VARIABLE).function);
 }

@@ -44,7 +44,8 @@ static uint32_t *id_in(map_t *ids, uint32_t key, uint32_t text)
 
 static uint32_t identify(sites_t *sites, const run_t *run, uint32_t layout, uint32_t text)
 {
-    const site_entry_t entry = {text, run->index, layout, builds_of(sites, layout, intern_text(&sites->texts, text))};
+    const site_entry_t entry = {text, run->index, layout, builds_of(sites, layout, intern_text(&sites->texts, text)),
+                                0};
     first_use_t *const first = VECTOR_AT(&sites->first_uses, text);
     if (!first->id) {
         *first = (first_use_t){layout, add_entry(sites, entry)};

@@ -9,6 +9,7 @@ typedef struct {
     uint32_t text;
     uint32_t run, layout; /* of one run that has it */
     uint32_t builds;      /* the modules of its frames */
+    uint64_t samples;     /* that were taken there */
 } site_entry_t;
 
 /* Most texts are only ever met in one layout, and need no more than this. */
@@ -23,6 +24,7 @@ typedef struct {
     VECTOR(first_use_t) first_uses; /* by text */
     map_t by_layout, by_builds;     /* (that, text) -> id, for the other uses */
     VECTOR(site_entry_t) entries;   /* by id */
+    uint64_t samples;
 } sites_t;
 
 /* One of a site's frames, which `;` separates. */

@@ -229,6 +229,10 @@ static input_status_t take_row(source_t *source, job_t *job, const event_row_t *
     ledger->run.events += tt_type_is(event->type, TT_TRAIT_RECORDED);
     ledger->run.lost += event->type == TT_LOST ? event->arg : 0;
     ledger->run.ended |= event->type == TT_RUN_END;
+    if (event->type == TT_SAMPLE && event->site) {
+        job->sites.entries.items[event->site].samples++;
+        job->sites.samples++;
+    }
     return INPUT_EVENT;
 }
 

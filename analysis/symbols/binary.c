@@ -230,7 +230,10 @@ static const places_t *complete(binary_t *binary, const symbol_t *symbol)
     places_t *const places = &binary->places;
     if (places->count == 0 && symbol->name) {
         const char *const name = name_of(binary, symbol->name);
-        VECTOR_PUSH(places, (place_t){.function = name, .is_own = seems_own(binary, symbol, name)});
+        const bool is_own = seems_own(binary, symbol, name);
+        /* A library's templates are compiled with the program, as is most of Rust's library. */
+        const bool lacks_lines = binary->lines && !binary->is_library && (is_own || strstr(name, "::"));
+        VECTOR_PUSH(places, (place_t){.function = name, .is_own = is_own, .lacks_lines = lacks_lines});
     } else if (places->count == 0 && symbol->start) {
         VECTOR_PUSH(places, (place_t){.start = symbol->start, .is_own = true});
     } else if (places->count) {

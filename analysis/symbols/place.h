@@ -15,6 +15,7 @@ typedef struct {
     bool is_own;       /* the program's own code: see origin.h */
     bool is_wrapper;   /* inlined, and better shown where it is used, as a scope guard is */
     bool is_ambiguous; /* `function` names two */
+    bool lacks_lines;  /* built without -g, unlike other code in its module */
 } place_t;
 
 /* The functions around an address, innermost first: those inlined, and last the one that holds them. */

@@ -9,7 +9,7 @@ import subprocess
 import time
 
 import harness
-from made import Run
+from made import MS, Run
 
 # Prints NAME ADDRESS, in the file's own terms, so that no recorder is needed.
 PRELUDE = r"""
@@ -277,13 +277,6 @@ class Frames(Case):
         self.assertEqual(functions(self.read(run)["inlined"]), ["outer"])
         self.assertIn("dwz", self.notes)
 
-    def test_stripped_system_programs_get_one_note(self):
-        modules = [self.module(shutil.which(name), name) for name in ("ls", "cat", "sort", "sed", "tar")]
-        headers = {module["name"]: self.call("readelf", "-h", module["path"]).stdout for module in modules}
-        entries = {name: re.search(r"Entry point.*(0x\w+)", header)[1] for name, header in headers.items()}
-        self.resolve({name: f"{name}+{at}" for name, at in entries.items()}, modules, "sample")
-        self.assertLessEqual(len(self.notes.splitlines()), 1, self.notes)
-
     def test_the_c_library_goes_by_its_public_names(self):
         path = re.search(r"/\S+/libc\.so\.6", self.call("ldd", shutil.which("ls")).stdout)[0]
         symbols = self.symbols(path, "-D")
@@ -336,6 +329,58 @@ class OwnCode(Case):
         entry = next(at for name, at in self.symbols().items() if name.endswith("_M_runEv"))
         found = self.resolve({"body": entry}, kind="mark")["body"]
         self.assertRegex(found["label"], rf"^main::.*operator\(\) \(app.cpp:{line_of(PATHS, 'body')}\)$")
+
+
+class Notes(Case):
+    """What a report is unlikely to show gets no note."""
+
+    def report(self, modules, samples, caller=None):
+        run = Run(f"kernel.{len(self.runs())}", host=os.uname().nodename, modules=modules,
+                  annotations={"kernel": "full", "kernel.period_ns": str(MS), "kernel.root": "100"})
+        run.add("switch_in", 0)
+        run.add("frame", 0, unit=1, site=caller or "0x1")
+        sites = [site for site, count in samples.items() for _ in range(count)]
+        for index, site in enumerate(sites, 1):
+            run.add("sample", index * MS, site=site, arg=1)
+        run.add("exit", len(sites) * MS, arg=100)
+        notes = json.loads(self.call("ticktrail", "report", "--json", run.save(self.out)).stdout)["notes"]
+        return "\n".join(note for note in notes if "debug information" in note or "perf-" in note)
+
+    def system_programs(self):
+        modules = [self.module(shutil.which(name), name) for name in ("ls", "cat", "sort", "sed", "tar")]
+        headers = {module["name"]: self.call("readelf", "-h", module["path"]).stdout for module in modules}
+        entries = [f"{name}+" + re.search(r"Entry point.*(0x\w+)", header)[1] for name, header in headers.items()]
+        if "function" in self.resolve({"entry": entries[0]}, modules, "mark")["entry"]:
+            self.skipTest("needs a stripped ls")
+        return modules, entries
+
+    def test_stripped_system_programs_get_one_note(self):
+        modules, entries = self.system_programs()
+        self.resolve(dict(enumerate(entries)), modules, "mark")
+        self.assertRegex(self.notes, r"\A.*/ls has no debug information.*\n\Z")
+
+    def test_a_system_module_is_noted_only_where_the_time_is(self):
+        modules, (ls, *_) = self.system_programs()
+        own = f"app+{self.build(PLAIN, 'gcc', '-g')['outer']:#x}"
+        modules.append(self.module())
+        self.assertEqual(self.report(modules, {own: 400}, caller=ls), "")
+        self.assertEqual(self.report(modules, {own: 400, ls: 12}), "")
+        self.assertRegex(self.report(modules, {own: 400, ls: 40}), r"\A.*/ls has no debug information.*\Z")
+
+    def test_code_without_lines_beside_code_with_them_is_noted(self):
+        (self.dir / "part.c").write_text("int part(int x) { return x + 1; }")
+        self.call("gcc", "-c", "part.c")
+        own = f"app+{self.build(PLAIN, 'gcc', '-g', 'part.o')['outer']:#x}"
+        part = f"app+{self.symbols()['part']:#x}"
+        self.assertEqual(self.report([self.module()], {own: 100}, caller=part), "")
+        self.assertRegex(self.report([self.module()], {own: 100, part: 100}), "so part has no source lines.*-g")
+        malloc = f"app+{self.build(PLAIN, 'gcc', '-g', '-static')['malloc']:#x}"
+        self.assertEqual(self.report([self.module()], {malloc: 100}), "")
+
+    def test_a_jit_without_a_map_is_told_how_to_write_one(self):
+        modules = [{"name": "perf-100.map", "path": str(self.dir / "perf-100.map")}]
+        self.assertEqual(self.report(modules, {"0x5": 400, "perf-100.map+0x10": 1}), "")
+        self.assertIn("--perf-basic-prof", self.report(modules, {f"perf-100.map+{at:#x}": 1 for at in range(20)}))
 
 
 class Stored(Case):
