@@ -5,6 +5,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -105,11 +106,20 @@ static bool has_info(const char *folder)
     return is_there;
 }
 
+static bool is_archive(const char *name)
+{
+    return fnmatch("*.@(tar|tar.*|tgz|zip)", name, FNM_EXTMATCH | FNM_PERIOD) == 0;
+}
+
 static bool find_runs(const search_t *search, const char *folder, int depth);
 
 static bool search_entry(const search_t *search, const char *folder, const struct dirent *entry, int depth)
 {
     part_t part;
+    if (entry->d_type != DT_DIR && is_archive(entry->d_name) && !part_from_prefix(entry->d_name, &part))
+        VECTOR_PUSH(
+            search->passed_over,
+            xprintf("%s/%s is left out, since it is an archive. Unpack it if it holds runs", folder, entry->d_name));
     if (entry->d_type == DT_REG || !strcmp(entry->d_name, ".") || !strcmp(entry->d_name, "..") ||
         part_from_name(entry->d_name, &part))
         return true;

@@ -1,4 +1,4 @@
-/* The file of a run's stored names. docs/formats.md has its form. */
+/* The file of a run's stored names. docs/input.md has its form. */
 #ifndef TT_ANALYSIS_READ_NAMES_FILE_H
 #define TT_ANALYSIS_READ_NAMES_FILE_H
 

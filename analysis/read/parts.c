@@ -13,7 +13,8 @@ static int by_number(const void *a, const void *b)
 
 static int by_preference(const void *a, const void *b)
 {
-    return by_number(a, b) ? by_number(a, b) : part_compare(a, b);
+    const int emptiness = (((const part_t *)a)->size == 0) - (((const part_t *)b)->size == 0);
+    return by_number(a, b) ? by_number(a, b) : emptiness ? emptiness : part_compare(a, b);
 }
 
 bool note_missing_parts(const source_t *source, catalog_t *catalog)

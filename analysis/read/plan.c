@@ -1,5 +1,6 @@
 #include "analysis/read/plan.h"
 
+#include "analysis/read/names_file.h"
 #include "analysis/read/parts.h"
 #include "base/alloc.h"
 
@@ -169,6 +170,12 @@ static void pair_with_info(plan_t *plan)
     }
 }
 
+/* A shell's pattern for all of a run's files also names these. */
+static bool is_beside_events(const char *path)
+{
+    return strcmp(basename(path), "schema.sql") == 0 || strcmp(basename(path), NAMES_FILE) == 0;
+}
+
 static bool add_path(plan_t *plan, const char *path)
 {
     struct stat status;
@@ -184,6 +191,8 @@ static bool add_path(plan_t *plan, const char *path)
         pair_with_info(plan);
         return true;
     }
+    if (is_beside_events(path))
+        return true;
     if (!S_ISREG(status.st_mode) || !part_from_name(basename(path), &part))
         return add_file(plan, path, open(path, O_RDONLY | O_CLOEXEC));
     part.size = (uint64_t)status.st_size;
@@ -340,9 +349,9 @@ bool plan_sources(job_t *job, char *const *paths, size_t count, sources_t *sourc
         fine = add_path(&plan, paths[i]);
     const bool has_only_infos = plan.candidates.count == 0 && plan.info_path;
     for (size_t i = 0; fine && has_only_infos && i < count; i++)
-        fine = add_folder_of_info(&plan, paths[i]);
+        fine = is_beside_events(paths[i]) || add_folder_of_info(&plan, paths[i]);
     if (fine && plan.candidates.count == 0) {
-        catalog_fail(&job->catalog, "there are no events to read");
+        catalog_fail(&job->catalog, "there are no events to read; name a run's folder or its event files");
         fine = false;
     }
     if (fine) {

@@ -34,6 +34,14 @@ static bool starts_with(const cursor_t *cursor, const char *magic)
     return strncmp(cursor->at, magic, strlen(magic)) == 0;
 }
 
+/* It starts with a name, and the zeros that pad that. */
+static bool is_tar(const cursor_t *cursor)
+{
+    enum { MAGIC_AT = 257 };
+    return cursor->end - cursor->at > MAGIC_AT && strnlen(cursor->at, MAGIC_AT) < MAGIC_AT &&
+           strncmp(cursor->at + MAGIC_AT, "ustar", 5) == 0;
+}
+
 static decode_t choose_format(table_t *table)
 {
     static const struct {
@@ -43,6 +51,10 @@ static decode_t choose_format(table_t *table)
         {"\xfe\xff", "this is UTF-16. Save it as UTF-8, or pipe it through: iconv -f UTF-16 -t UTF-8"},
         {"\x1f\x8b", "this is packed with gzip. Pipe it through zcat, or use zstd"},
         {"\xfd\x37zXZ", "this is packed with xz. Pipe it through xzcat, or use zstd"},
+        {"BZh", "this is packed with bzip2. Pipe it through bzcat, or use zstd"},
+        {"\x04\x22\x4d\x18", "this is packed with lz4. Pipe it through lz4cat, or use zstd"},
+        {"PERFILE2", "this is perf's own recording. Record with `ticktrail profile`"},
+        {"\177ELF", "this is a program. Record it with `ticktrail profile` or `ticktrail run`"},
         {"PK\x03\x04", "this is a zip archive or a spreadsheet's own format. Unpack it, or save it as CSV"},
         {"PAR1", "this is Parquet. Save it as CSV or JSON Lines"},
     };
@@ -50,6 +62,8 @@ static decode_t choose_format(table_t *table)
     for (size_t i = 0; i < COUNT_OF(foreign); i++)
         if (starts_with(cursor, foreign[i].magic))
             return cursor_fail(cursor, "%s", foreign[i].advice);
+    if (is_tar(cursor))
+        return cursor_fail(cursor, "this is a tar archive. Unpack it, and name the folder");
     if (starts_with(cursor, "\xef\xbb\xbf"))
         cursor->at += 3;
     const char *const first = cursor->at + strspn(cursor->at, " \t\r\n");

@@ -1,5 +1,6 @@
 """Part of the input is never taken for the whole: the answer is the same, or a note gives the true cause."""
 
+import bz2
 import gzip
 import json
 import os
@@ -125,6 +126,31 @@ class Wholeness(harness.Case):
         marks("deep").save(self.out / "a/b/c/d")
         (self.out / "gone").symlink_to("nowhere")
         self.check([self.out], 40, r"\.old is left out.*\n.*deep is not searched.*\n.*gone is left out")
+
+    def test_an_archive_is_named_as_one(self):
+        marks().save(self.out)
+        archive = shutil.make_archive(self.out / "node2", "tar", marks("app.1").save(self.dir))
+        self.check([self.out], 40, "node2.tar is left out, since it is an archive")
+        self.check([archive], 0, "this is a tar archive", status=1)
+
+    def test_other_files_are_named_for_what_they_are(self):
+        for content, cause in ((bz2.compress(b"type"), "bzcat"), (b"\x04\x22\x4d\x18", "lz4cat"),
+                               (b"PERFILE2h\0", "perf's own"), (b"\x7fELF\2", "a program")):
+            (self.dir / "file").write_bytes(content)
+            self.check(["file"], 0, cause, status=1)
+
+    def test_all_of_a_runs_files_can_be_named(self):
+        folder = self.rotated()
+        for name in ("schema.sql", "symbols.tsv.zst"):
+            (folder / name).write_text("-- no events\n")
+        self.assertEqual(self.count(*sorted(folder.iterdir())), 40)
+        self.check([folder / "schema.sql"], 0, "no events to read", status=1)
+
+    def test_an_emptied_part_is_taken_from_the_other_format(self):
+        folder = self.rotated()
+        for name in ("events.1.csv", "events.csv"):
+            (folder / name).write_text("")
+        self.check([folder], 40, None)
 
     def test_a_few_lines_out_of_order_are_noted(self):
         run = Run()
