@@ -225,9 +225,11 @@ void collector_ended(collector_t *collector, int status)
     collector->pid = 0;
     collector->failures += status != 0 && !was_killed;
     const bool needs_successor = status != 0 && collector->failures < MOST_FAILURES;
-    if (needs_successor && ((collector->pid = standby_of(collector)) || spawn(collector))) {
-        message("the collector died (%s); another has taken over",
-                WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it failed");
+    const pid_t standby = collector->pid = needs_successor ? standby_of(collector) : 0;
+    if (standby || (needs_successor && spawn(collector))) {
+        message("the collector died (%s)%s; another has taken over",
+                WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it failed",
+                standby ? "" : " with no standby, so processes that ended meanwhile may be missing");
         if (collector->is_finishing)
             collector_finish(collector);
         return;

@@ -160,13 +160,19 @@ void run_shut_out(run_t *run)
     run->phase = PHASE_DONE;
 }
 
+static void announce_folder(const run_t *run)
+{
+    if (run->sink.folder >= 0 && run->runs->folder_made)
+        run->runs->folder_made(run->runs->owner, run);
+}
+
 static void write_documents(run_t *run, uint64_t now_ns)
 {
     sink_t *const sink = &run->sink;
     run->documents_due_ns = now_ns + DOCUMENTS_INTERVAL_NS;
     if (run->at->filed.formats && sink->folder < 0) {
         sink->folder = folder_create_late(&run->runs->store.folders, run->peer.uid, run->program->plain, run->at->name);
-        run->has_new_folder = sink->folder >= 0;
+        announce_folder(run);
     }
     if (sink->folder >= 0)
         flock(sink->folder, LOCK_SH | LOCK_NB); /* tells other collectors that it is not abandoned */
@@ -215,7 +221,7 @@ static void begin(run_t *run, uint64_t now_ns)
         sink_commit(&run->sink);
         log_note("%s begins (pid %d)", run->at->name, (int)run->peer.pid);
     }
-    run->has_new_folder = run->sink.folder >= 0;
+    announce_folder(run);
     run->rate_since_ns = now_ns;
     run->rate_since_events = run_emitted(run);
     if (run->at->filed.state != RUN_RUNNING) {

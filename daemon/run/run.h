@@ -46,10 +46,9 @@ typedef struct run {
     bool resumable;     /* we are stopping, and it is not */
     bool stopping;
     bool tried_last_line;
-    bool is_first;       /* to be charged to --max-size */
-    bool is_shut_out;    /* by the bounds of the capture, before it had a folder */
-    bool has_new_folder; /* for the server to clear */
-    bool is_remembered;  /* by `status`, once it is done */
+    bool is_first;      /* to be charged to --max-size */
+    bool is_shut_out;   /* by the bounds of the capture, before it had a folder */
+    bool is_remembered; /* by `status`, once it is done */
     uint64_t until_ticks;
     uint64_t end_ts;
     uint64_t closing_since_ns;

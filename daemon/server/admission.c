@@ -95,14 +95,6 @@ void admit_stored(server_t *server)
     manager_hand_back(&server->manager, readmit, server);
 }
 
-static void list_folder(server_t *server, run_t *run)
-{
-    char *const path = folder_path(&server->options, run->peer.uid, run->at->name);
-    journal_note_folder(&server->job.journal, path);
-    free(path);
-    run->has_new_folder = false;
-}
-
 static void retire(server_t *server, const run_t *run)
 {
     const bool is_left_to_successor = run->stopping && run->state == RUN_INCOMPLETE;
@@ -132,8 +124,6 @@ uint64_t admission_step(server_t *server, uint64_t now_ns)
             bound_capture(run, now_ns);
         runs->is_near_cap = cap_is_near(&server->survey.cap);
         const uint64_t run_due = was_done ? UINT64_MAX : run_step(run, now_ns);
-        if (options->is_private && run->has_new_folder)
-            list_folder(server, run);
         if (run->phase == PHASE_DONE && !run->is_remembered)
             retire(server, run);
         run->is_remembered = run->phase == PHASE_DONE;

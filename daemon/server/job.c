@@ -33,6 +33,13 @@ bool job_obeys(const server_t *server, pid_t sender)
     return (uint64_t)sender == server->options.launcher || !launcher_lives(server);
 }
 
+static void list_folder(void *journal, const run_t *run)
+{
+    char *const path = folder_path(run->runs->options, run->peer.uid, run->at->name);
+    journal_note_folder(journal, path);
+    free(path);
+}
+
 void job_begin(server_t *server)
 {
     job_t *const job = &server->job;
@@ -45,6 +52,8 @@ void job_begin(server_t *server)
         tt_parse_count(key, &job->key);
     journal_open(&job->journal, TT_JOURNAL_FD, &server->status);
     server->runs.job = job->journal.job;
+    server->runs.folder_made = list_folder;
+    server->runs.owner = &job->journal;
     server->runs.store.captured_bytes = job->journal.captured_bytes;
 }
 
@@ -147,6 +156,8 @@ static void close_lost_run(journal_t *journal, const char *path)
     document = folder_read_json(folder, "run.json");
     if (document && !journal_has_settled(journal, document_text(document, "id")))
         journal_note_end(journal, document_text(document, "id"), status_entry_of_stored(document, path), 0, true);
+    if (!document)
+        folder_remove_if_unused(folder, AT_FDCWD, path);
     cJSON_Delete(document);
     close(folder);
 }

@@ -204,6 +204,12 @@ static bool belongs_to(int folder, uid_t uid, const char *run_id)
     return same;
 }
 
+bool folder_remove_if_unused(int folder, int parent, const char *name)
+{
+    unlinkat(folder, SCRATCH_NAME, 0);
+    return unlinkat(parent, name, AT_REMOVEDIR) == 0;
+}
+
 int folder_reopen(const options_t *options, uid_t uid, const char *name, const char *run_id)
 {
     const int parent = folder_name_is_safe(name) ? open_parent(options, uid) : -1;
@@ -211,10 +217,9 @@ int folder_reopen(const options_t *options, uid_t uid, const char *name, const c
         return -1;
     int folder = openat(parent, name, OPEN_FOLDER | O_NOFOLLOW);
     if (folder >= 0 && !belongs_to(folder, uid, run_id)) {
-        /* An empty one is what a collector leaves that is killed just after making it. */
-        unlinkat(folder, SCRATCH_NAME, 0);
+        const bool is_free = folder_remove_if_unused(folder, parent, name);
         close(folder);
-        folder = unlinkat(parent, name, AT_REMOVEDIR) == 0 ? make_folder(options, parent, name, uid) : -1;
+        folder = is_free ? make_folder(options, parent, name, uid) : -1;
     }
     close_keeping_errno(parent);
     return folder;

@@ -47,6 +47,9 @@ int folder_create_late(folders_t *folders, uid_t uid, const char *program, char 
 
 bool folder_is_removed(int folder);
 
+/* For what a collector leaves that is killed before its first run.json. `folder` is `name` in `parent`, opened. */
+bool folder_remove_if_unused(int folder, int parent, const char *name);
+
 /* The folder that a predecessor made for this very run. `name` is untrusted. */
 int folder_reopen(const options_t *options, uid_t uid, const char *name, const char *run_id);
 

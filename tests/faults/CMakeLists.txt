@@ -32,4 +32,6 @@ if(Python3_FOUND)
     tt_test(soak_${kind} COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/soak.py --collector ${kind} --apps 10
                                  --kills 24 --share 0.3 --seed 1)
   endforeach()
+  tt_test(soak_reckless COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/soak.py --reckless --apps 10 --kills 60
+                                --share 0.3 --seed 1)
 endif()

@@ -110,7 +110,7 @@ class Succession(stage.Case):
         stage.kill(dead)
         os.kill(standby, signal.SIGKILL)
         os.kill(collector, signal.SIGKILL)
-        self.assertIn("1 process untraced: the collector and its standby were both killed", self.end_job(job))
+        self.assertRegex(self.end_job(job), r"with no standby.*\n(.*\n)*.* 1 process untraced: .* both killed")
 
     def test_max_size_counts_documents_and_what_predecessors_wrote(self):
         job = self.job("--max-size", "200K")

@@ -1,10 +1,12 @@
 """Runs many programs at once, and kills them and the collector at random, in rounds. After each, every run must account
 for each event that its program counted.
 
-Under `ticktrail run`, anything may be killed at any moment, and the closing summary must add up too. A bare collector
-has no descriptor store, so nobody holds the rings of a program that dies between two of them: there a program is killed
-only once the collector has it, and the collector only once it has closed the runs of the dead. Its memory and
-descriptors must end where they began."""
+Under `ticktrail run`, a program may be killed at any moment and a collector once it has a standby, and the closing
+summary must add up too. A bare collector has no descriptor store, so nobody holds the rings of a program that dies
+between two of them: there a program is killed only once the collector has it, and the collector only once it has closed
+the runs of the dead. Its memory and descriptors must end where they began.
+
+--reckless also kills where rings are lost. Each run must then add up, or say that its losses are unknown."""
 
 import argparse
 import collections
@@ -51,6 +53,11 @@ class Soak(stage.Case):
         self.launch()
         self.tally["programs killed"] += how == signal.SIGKILL
 
+    def replace_any_program(self):
+        pid = self.chance.choice(list(self.alive))
+        wait_for(lambda: self.count(pid), "its first event")
+        self.replace_program(pid)
+
     def kills(self):
         return self.tally["programs killed"] + self.tally["collectors killed"]
 
@@ -65,12 +72,15 @@ class Soak(stage.Case):
         return [run["pid"] for run in self.open_runs() if run["pid"] in self.alive and run["events"]]
 
     def replace_bare(self, collector):
-        wait_for(lambda: all(run["pid"] in self.alive for run in self.open_runs()), "the dead to be filed")
+        wait_for(lambda: options.reckless or all(run["pid"] in self.alive for run in self.open_runs()),
+                 "the dead to be filed")
         how = self.chance.choice((signal.SIGKILL,) * 4 + (signal.SIGTERM,))
         collector.send_signal(how)
         collector.wait()
         self.tally["collectors killed"] += how == signal.SIGKILL
         time.sleep(self.chance.random() * 0.1)
+        if options.reckless:
+            self.replace_any_program()
         return self.collector()
 
     def bare_round(self, until):
@@ -89,6 +99,8 @@ class Soak(stage.Case):
                 self.end(pid, signal.SIGTERM)
         wait_for(lambda: stage.descriptors(collector.pid) <= before[0], "the descriptors to be closed")
         wait_for(lambda: stage.memory_kib(collector.pid) < before[1] + SLACK_KIB, "the memory to be returned")
+        wait_for(lambda: not any(info["state"] == "running" or "resumable" in info
+                                 for info in map(harness.run_info, self.runs())), "all runs to be closed")
         self.stop(collector)
         self.check_runs()
 
@@ -99,32 +111,39 @@ class Soak(stage.Case):
         while self.kills() < until:
             time.sleep(self.chance.random() * 0.004)
             if self.chance.random() < options.share:
-                self.kill_private(job)
+                self.kill_private(job, with_standby=options.reckless and self.chance.random() < 0.5)
                 self.tally["collectors killed"] += 1
             else:
-                pid = self.chance.choice(list(self.alive))
-                wait_for(lambda: self.count(pid), "its first event")
-                self.replace_program(pid)
+                self.replace_any_program()
         for pid in list(self.alive):
             wait_for(lambda: self.count(pid), "its first event")
             self.end(pid, signal.SIGTERM)
         said = self.end_job(job)
         runs, written, lost = self.check_runs()
-        self.assertIn(f"{runs} runs: {written:,} events, {lost:,} lost", said)
-        self.assertNotIn("untraced", said)
+        self.assertIn(f"{runs} runs: {written:,} events, {'an unknown number' if lost is None else f'{lost:,}'} lost",
+                      said)
+        if not options.reckless:
+            self.assertNotIn("untraced", said)
 
     def check_runs(self):
-        runs, written, lost = self.runs(), 0, 0
+        """Returns their number, and the events written and lost. The last is None if it is unknown."""
+        runs, written, lost, unknown = self.runs(), 0, 0, 0
         for run in runs:
-            state, count = self.gone[harness.run_info(run)["pid"]].pop(0)
-            self.assertEqual(harness.run_info(run)["state"], state, run.name)
-            totals = harness.account(self.whole(run.name, state))
-            self.assertIn(sum(totals) - count, (0, state == "died"), run.name)  # killed between recording and counting
-            written, lost = written + totals[0], lost + totals[1]
-        self.assertEqual([pid for pid, left in self.gone.items() if left], [], "programs without a run")
+            info = harness.run_info(run)
+            state, count = self.gone[info["pid"]].pop(0)
+            is_unknown = options.reckless and info["state"] == "incomplete"
+            self.assertTrue(is_unknown or info["state"] == state, info)
+            totals = harness.account(self.whole(run.name, info["state"]))
+            self.assertLessEqual(sum(totals) - count, state == "died", run.name)  # it records first, and then counts
+            self.assertTrue(is_unknown or sum(totals) >= count, run.name)
+            written, lost, unknown = written + totals[0], lost + totals[1], unknown + is_unknown
+        missing = [pid for pid, left in self.gone.items() if left]
+        self.assertTrue(options.reckless or not missing, f"programs without a run: {missing}")
         self.tally.update({"runs": len(runs), "events written": written, "events counted as lost": lost})
+        if options.reckless:
+            self.tally.update({"runs with losses unknown": unknown, "programs without a run": len(missing)})
         shutil.rmtree(self.out)
-        return len(runs), written, lost
+        return len(runs), written, None if unknown else lost
 
     def test_random_kills(self):
         self.io, self.chance, self.tally = options.io, random.Random(options.seed), collections.Counter()
@@ -145,6 +164,7 @@ if __name__ == "__main__":
     parser.add_argument("--kills", type=int, default=1000,
                         help="by SIGKILL, of programs and collectors together (1000); some SIGTERMs come on top")
     parser.add_argument("--share", type=float, default=0.1, help="of the turns, those that go to the collector (0.1)")
+    parser.add_argument("--reckless", action="store_true", help="kill standbys too, and programs between collectors")
     parser.add_argument("--seed", type=int, default=random.randrange(10**6))
     parser.add_argument("--io", choices=("auto", "plain"), default="auto", help="of a bare collector")
     options = parser.parse_args()

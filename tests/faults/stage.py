@@ -99,8 +99,10 @@ class Case(harness.Case):
         return wait_for(lambda: [(collector, standby) for collector in children(job.pid, "ticktraild")
                                  for standby in children(collector, "tt-standby")], "a collector with a standby")[0]
 
-    def kill_private(self, job):
-        collector, _ = self.private_collector(job)
+    def kill_private(self, job, with_standby=False):
+        collector, standby = self.private_collector(job)
+        if with_standby:
+            os.kill(standby, signal.SIGKILL)
         os.kill(collector, signal.SIGKILL)
         wait_for(lambda: collector not in children(job.pid, "ticktraild"), "the collector's end")
 
