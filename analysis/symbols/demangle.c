@@ -19,6 +19,8 @@ typedef struct {
 
 static void take_piece(const char *text, size_t length, void *context)
 {
+    if (length == 0) /* `text` may then be NULL */
+        return;
     demangling_t *const demangling = context;
     const size_t known = demangling->letters.count;
     *VECTOR_AT(&demangling->letters, known + length) = '\0';

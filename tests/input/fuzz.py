@@ -24,7 +24,8 @@ STORED = ("symbols\t1\t1\nmodule\t0\tab\tapp\ntext\tmain\ntext\ta.c\nframe\t1\t2
           "address\t4096\t2\t1\t0\t0\n")
 NAMES = ("_ZNSt6vectorIS_IiSaIiEESaIS1_EE17_M_realloc_insertIJRKS1_EEEvN9__gnu_cxx8iteratorIPS1_S3_EEDpOT_.cold",
          "_ZN3app4shop13Cart$LT$T$GT$5total17h0123456789abcdefE.llvm.12", "_RNvMNtCs1_3app4shopINtB2_4CartmE5total",
-         "<a<b<c>, d> as e>::operator<<(f[g])::\u540d" * 4, "/usr/bin/../../a/../include/x.h", "go.uber.org/zap.(*A).b")
+         "<a<b<c>, d> as e>::operator<<(f[g])::\u540d" * 4, "/usr/bin/../../a/../include/x.h", "go.uber.org/zap.(*A).b",
+         "_RNvMNtCs1_3app4shopINtC0_4Ctotal")
 
 
 def slowing():
