@@ -148,6 +148,8 @@ recorder_t *recorder_open(const recorder_options_t *options, char *problem, size
     recorder->start_ns = tt_host_ns();
     recorder->tree.options.from_ns = to_host_ns(options->from_ns);
     recorder->until_ns = options->until_ns ? to_host_ns(options->until_ns) : UINT64_MAX;
+    if (options->length_ns)
+        recorder->until_ns = recorder->tree.options.from_ns + options->length_ns;
     if (size)
         *problem = '\0';
     return recorder;

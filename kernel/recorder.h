@@ -13,6 +13,7 @@ typedef struct {
     uint32_t rate_hz;           /* samples for each second of CPU time; 0 for the default */
     const char *socket;         /* the collector's; NULL for the usual places */
     uint64_t from_ns, until_ns; /* CLOCK_MONOTONIC; 0 for none */
+    uint64_t length_ns;         /* in place of until_ns: from when the events are open, or from_ns if that is later */
 } recorder_options_t;
 
 typedef enum {

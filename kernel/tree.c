@@ -59,9 +59,17 @@ static void begin(tree_t *tree)
 {
     tree->has_begun = true;
     for (const map_entry_t *entry = NULL; (entry = map_next(&tree->tasks.threads, entry));) {
-        const thread_t *const thread = entry->value;
+        thread_t *const thread = entry->value;
         const record_t at = {.ns = tree->options.from_ns, .cpu = thread->cpu};
         emit_name(tree, &at, thread);
+        if (thread->state == THREAD_UNKNOWN && thread->block_stack)
+            thread->state = THREAD_BLOCKED;
+        if (thread->state == THREAD_BLOCKED)
+            waits_begin(&tree->waits, thread, &at);
+    }
+    for (const map_entry_t *entry = NULL; (entry = map_next(&tree->tasks.threads, entry));) {
+        const thread_t *const thread = entry->value;
+        const record_t at = {.ns = tree->options.from_ns, .cpu = thread->cpu};
         if (thread->state == THREAD_RUNNING)
             emit(tree, &at, (queued_t){.type = TT_SWITCH_IN, .tid = thread->tid});
     }
@@ -72,6 +80,7 @@ void tree_adopt(tree_t *tree, uint32_t pid, uint32_t tid)
     thread_t *const thread = tasks_add(&tree->tasks, pid, tid);
     procfs_name(pid, tid, thread->name);
     tasks_space(&tree->tasks, thread);
+    waits_adopt(&tree->waits, thread);
 }
 
 static void set_name(thread_t *thread, const char *name)

@@ -5,7 +5,8 @@
  *                        ^  ^---- preempted ------'                       |
  *                        '--------------------- wakeup -------------------'
  *
- * A thread that was there before us is UNKNOWN until its first record. The kernel's quirks:
+ * A thread that was there before us is UNKNOWN until its first record, unless /proc shows it blocked. The recording
+ * opens with a switch_out for each blocked thread, and then a switch_in for each running one. The kernel's quirks:
  * - Only a thread of the job reports a wake-up, so BLOCKED can go straight to RUNNING.
  * - A wake-up can come while its thread is still on the way to blocking. We move it to just after the switch_out.
  * - A packet to this machine is delivered in a soft interrupt, but inside the sender's own call.

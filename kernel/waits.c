@@ -93,24 +93,40 @@ void waits_end(waits_t *waits, thread_t *thread, uint64_t ns)
     }
 }
 
-static void peek(waits_t *waits, thread_t *thread, queued_t *event)
+/* False if it is not blocked, or not ours to look at. */
+static bool look_at(waits_t *waits, const thread_t *thread, tt_name_t *name, snapshot_t *snapshot)
 {
-    if (thread->process->refuses_peeks || waits->refusals >= MOST_REFUSALS || waits->credit_ns < PEEK_COST_NS)
-        return;
-    waits->credit_ns -= PEEK_COST_NS;
+    if (thread->process->refuses_peeks || waits->refusals >= MOST_REFUSALS)
+        return false;
     int64_t number = SYSCALL_UNKNOWN;
-    snapshot_t snapshot;
-    const peek_t outcome = procfs_peek(thread->process->pid, thread->tid, &number, &snapshot, waits->room, PEEK_BYTES);
+    const peek_t outcome = procfs_peek(thread->process->pid, thread->tid, &number, snapshot, waits->room, PEEK_BYTES);
     thread->process->refuses_peeks = outcome == PEEK_REFUSED;
     waits->refusals += outcome == PEEK_REFUSED;
     if (outcome != PEEK_DONE)
-        return;
+        return false;
     waits->refusals = 0;
+    /* A 32-bit program numbers its calls differently, and keeps its stack low. */
+    *name = name_or_unknown(waits, snapshot->registers.value[REG_SP] > UINT32_MAX ? syscall_name(number) : NULL);
+    return true;
+}
+
+void waits_adopt(waits_t *waits, thread_t *thread)
+{
+    snapshot_t snapshot;
+    if (look_at(waits, thread, &thread->block_name, &snapshot))
+        thread->block_stack = tasks_unwind(waits->tasks, thread, &snapshot);
+}
+
+static void peek(waits_t *waits, thread_t *thread, queued_t *event)
+{
+    if (waits->credit_ns < PEEK_COST_NS)
+        return;
+    waits->credit_ns -= thread->process->refuses_peeks ? 0 : PEEK_COST_NS;
+    snapshot_t snapshot;
+    if (!look_at(waits, thread, &event->name, &snapshot))
+        return;
     thread->peeked_ns = tt_host_ns();
     thread->has_peeked_stack = !event->stack;
-    /* A 32-bit program numbers its calls differently, and keeps its stack low. */
-    if (snapshot.registers.value[REG_SP] > UINT32_MAX)
-        event->name = name_or_unknown(waits, syscall_name(number));
     if (!event->stack)
         event->stack = tasks_unwind(waits->tasks, thread, &snapshot);
 }

@@ -27,6 +27,9 @@ void waits_free(waits_t *waits);
 /* For a RECORD_BLOCKING. */
 void waits_prepare(waits_t *waits, thread_t *thread, const record_t *record);
 
+/* The same for a thread that was there before us, if it is blocked now. Its events must be open already. */
+void waits_adopt(waits_t *waits, thread_t *thread);
+
 /* Queues the switch_out. */
 void waits_begin(waits_t *waits, thread_t *thread, const record_t *record);
 

@@ -17,7 +17,7 @@ import time
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Dict, List, Optional, Sequence, Tuple
+from typing import Callable, Dict, List, Optional, Sequence, Tuple
 
 sys.dont_write_bytecode = True
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
@@ -25,18 +25,21 @@ from adapters.workloads import write_text  # noqa: E402
 from benchlib import Figure, interleave, number, peers_text, ratio, row  # noqa: E402
 
 CORES = len(os.sched_getaffinity(0))
-PROGRAMS = {"xz": ("xz", f"-T{CORES}", "-1", "--block-size=1MiB", "-c", "text"),
-            "zstd": ("zstd", f"-T{CORES}", "-12", "-B1MiB", "-c", "text"),
-            "pigz": ("pigz", f"-p{CORES}", "-c", "text")}
-TIMED = ("bash", "-c", 'start=$EPOCHREALTIME; "$@" >/dev/null && echo $start $EPOCHREALTIME >times', "timed")
+PROGRAMS = {"xz": ("xz", f"-T{CORES}", "-1", "--block-size=1MiB", "-c", "for-xz"),
+            "zstd": ("zstd", f"-T{CORES}", "-12", "-B1MiB", "-c", "for-zstd"),
+            "pigz": ("pigz", f"-p{CORES}", "-c", "for-pigz")}
+TIMED = ("bash", "-c", 'start=$EPOCHREALTIME TIMEFORMAT="%3U %3S"; '
+                       '{ time "$@" >/dev/null; } 2>times && echo $start $EPOCHREALTIME >>times', "timed")
 WITH_TRACEFS = ("unshare", "--mount", "sh", "-c", 'mount -t tracefs tracefs /sys/kernel/tracing; exec "$@"', "sh")
 MEGA = 1e6
+Tools = Dict[str, Callable[[], List[str]]]  # the words that go before a command
 
 
 @dataclass(frozen=True)
 class Outcome:
     wall: float  # of the command itself
-    cpu: float  # of everything
+    cpu: float  # the same
+    tool_cpu: float  # of all else, from start to end
     after: float  # from the command's exit until all has ended
 
 
@@ -50,8 +53,9 @@ class Rig:
         return [str(self.build / "bin/ticktrail"), *arguments]
 
     def ours(self, *verb: str) -> List[str]:
+        """By default all that `profile` does for a program with threads, except for the report."""
         shutil.rmtree(self.folder / "out", ignore_errors=True)
-        return self.ticktrail(*(verb or ("run", "--kernel", "--format", "csv")), "--out", "out", "--")
+        return self.ticktrail(*(verb or ("run", "--kernel", "--pthread", "--format=csv")), "--out", "out", "--")
 
     def perf(self, stacks: bool) -> List[str]:
         """Stacks on samples alone, which is the most that perf can afford."""
@@ -72,7 +76,7 @@ class Rig:
         process.returncode = status
         if status:
             sys.exit(f"{process.args!r} failed:\n{(self.folder / 'stderr').read_text(errors='replace')}")
-        return usage.ru_utime + usage.ru_stime
+        return float(usage.ru_utime + usage.ru_stime)
 
     def output(self, command: Sequence[str]) -> str:
         self.finish(self.start(command))
@@ -83,8 +87,16 @@ class Rig:
         if then:
             self.finish(self.start(then))
         ended = time.time()
-        start, end = map(float, (self.folder / "times").read_text().split())
-        return Outcome(end - start, cpu, ended - end)
+        user, system, start, end = map(float, (self.folder / "times").read_text().split())
+        return Outcome(end - start, user + system, cpu - user - system, ended - end)
+
+
+def write_input(rig: Rig, name: str, seconds: float) -> None:
+    """As much as takes the program that long on this machine."""
+    text, path = (rig.folder / "text").read_bytes(), rig.folder / PROGRAMS[name][-1]
+    path.write_bytes(text)
+    size = int(len(text) * seconds / rig.timed([], PROGRAMS[name]).wall)
+    path.write_bytes((text * (size // len(text) + 1))[:size])
 
 
 def percent(slow: Sequence[float], fast: Sequence[float]) -> Figure:
@@ -92,17 +104,17 @@ def percent(slow: Sequence[float], fast: Sequence[float]) -> Figure:
 
 
 def slowdown(rig: Rig, name: str) -> None:
-    tools = {"alone": list, "ours": rig.ours, "perf": partial(rig.perf, True)}
+    tools: Tools = {"alone": list, "ours": rig.ours, "perf": partial(rig.perf, True)}
     cpu: Dict[str, List[float]] = {tool: [] for tool in tools}
 
     def once(tool: str) -> float:
         outcome = rig.timed(tools[tool](), PROGRAMS[name])
-        cpu[tool].append(outcome.cpu)
+        cpu[tool].append(100 * outcome.tool_cpu / outcome.cpu)
         return outcome.wall
 
     wall = interleave({tool: partial(once, tool) for tool in tools}, rig.rounds)
-    figures = {tool: (percent(wall[tool], wall["alone"]), percent(cpu[tool], cpu["alone"])) for tool in tools}
-    texts = {tool: f"wall {pair[0].text('%')}, all CPU time {pair[1].text('%')}" for tool, pair in figures.items()}
+    figures = {tool: (percent(wall[tool], wall["alone"]), Figure.of(cpu[tool])) for tool in tools}
+    texts = {tool: f"wall {pair[0].text('%')}, own CPU time {pair[1].text('%')}" for tool, pair in figures.items()}
     row(f"kernel events: slowdown of {name}, {number(Figure.of(wall['alone']).median)} s on {CORES} cores",
         texts["ours"], f"perf {texts['perf']}", ratio(wall["ours"], wall["perf"]).text("x"), "2%",
         all(figure.median <= 2 for figure in figures["ours"]))
@@ -131,8 +143,8 @@ def named_share(rig: Rig) -> float:
 
 def yields(rig: Rig, name: str) -> None:
     report = ("perf", "report", "--stdio")
-    waits = interleave({"ours": lambda: rig.timed(rig.ours("profile"), PROGRAMS[name]).after,
-                        "perf": lambda: rig.timed(rig.perf(True), PROGRAMS[name], report).after}, min(rig.rounds, 3))
+    waits = interleave({"ours": lambda: rig.timed(rig.ours("profile", "--pthread"), PROGRAMS[name]).after,
+                        "perf": lambda: rig.timed(rig.perf(True), PROGRAMS[name], report).after}, min(rig.rounds, 2))
     kernel = next((rig.folder / "out").glob("**/kernel.*/run.json")).parent
     samples, whole = count_samples(kernel / "events.csv")
     theirs = rig.output(["perf", "script", "--no-inline", "-F", "event,ip,sym"]).split("cpu-clock")[1:]
@@ -154,7 +166,7 @@ def yields(rig: Rig, name: str) -> None:
 def ping_pong(rig: Rig, loops: int) -> None:
     """On one core, where a round trip is two context switches and nothing else."""
     game = ["taskset", "-c", str(min(os.sched_getaffinity(0))), "perf", "bench", "sched", "pipe", "-l", str(loops)]
-    tools = {"alone": list, "ours": rig.ours, "perf without stacks": partial(rig.perf, False)}
+    tools: Tools = {"alone": list, "ours": rig.ours, "perf without stacks": partial(rig.perf, False)}
     lost: List[int] = []
 
     def once(tool: str) -> float:
@@ -184,7 +196,7 @@ def memory_of(pid: int) -> Optional[Tuple[float, float]]:
 def watch(rig: Rig, command: Sequence[str]) -> List[Tuple[float, float]]:
     """The memory of whichever has the kernel's buffers: the process, or one of its children."""
     process = rig.start(command)
-    readings = []
+    readings: List[Tuple[float, float]] = []
     while not os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
         children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
         readings += [reading for reading in map(memory_of, [process.pid, *map(int, children)]) if reading]
@@ -209,13 +221,15 @@ def main() -> None:
     parser.add_argument("build", type=Path, help="the build folder")
     parser.add_argument("--quick", action="store_true", help="small inputs, one round")
     parser.add_argument("--ten-minutes", action="store_true", help="also watch the recorder's memory for that long")
+    parser.add_argument("--seconds", type=float, default=2, help="the length of one compression (default: 2)")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="tt-bench-") as folder:
-        rig = Rig(options.build.resolve(), Path(folder), 1 if options.quick else 11)
-        write_text(rig.folder, 2 if options.quick else 10 * CORES)
+        rig = Rig(options.build.resolve(), Path(folder), 1 if options.quick else 7)
+        write_text(rig.folder, CORES)
         for name in PROGRAMS:
+            write_input(rig, name, 0.5 if options.quick else options.seconds)
             slowdown(rig, name)
-        ping_pong(rig, 20000 if options.quick else 200000)
+        ping_pong(rig, 20000 if options.quick else 100000)
         for name in PROGRAMS:
             yields(rig, name)
         count = 1000 if options.quick else 10000

@@ -71,9 +71,9 @@ static bool has_passed(uint64_t ns)
     return ns && tt_host_ns() >= ns;
 }
 
-void family_await_recording(family_t *family, uint64_t until_ns)
+void family_await_recording(family_t *family)
 {
-    while (family->recording.pid && !has_passed(until_ns) && wait_until(family, until_ns))
+    while (family->recording.pid && wait_until(family, 0))
         continue;
 }
 

@@ -20,8 +20,8 @@ void family_relay_pending(family_t *family);
 /* Relays signals until the command has ended. */
 void family_await_command(family_t *family);
 
-/* Until the attached process has gone, tt_host_ns() has reached `until_ns` (0 for no limit), or we are told to end. */
-void family_await_recording(family_t *family, uint64_t until_ns);
+/* Until the attached process has gone, its --duration is over, or we are told to end. */
+void family_await_recording(family_t *family);
 
 /* Ends the recorder and then the collector: if `is_patient`, only after what the command left running. */
 void family_finish(family_t *family, bool is_patient);

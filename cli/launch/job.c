@@ -24,6 +24,7 @@ typedef struct {
     environment_t environment;
     descriptors_t inherited;
     signals_t signals;
+    bool may_suggest_profile;
     job_outcome_t outcome;
 } launch_t;
 
@@ -53,7 +54,8 @@ static bool prepare(launch_t *launch)
     if (plan->pid)
         return can_attach(plan->pid, level, advice);
     if (plan->kernel && level == RECORDER_NONE)
-        message("recording without the kernel's events. %s", advice);
+        message("recording without the kernel's events: %s", advice);
+    launch->may_suggest_profile = !plan->kernel;
     plan->kernel = level != RECORDER_NONE;
     if (plan->is_profile && !plan->adapters)
         return adapt_choose(level == RECORDER_FULL, plan->command, &plan->user, &plan->adapters, &launch->environment);
@@ -89,7 +91,8 @@ static bool start_recording(const job_plan_t *plan, attempt_t *attempt, pid_t pi
                                         .rate_hz = plan->rate_hz,
                                         .socket = socket_of(attempt),
                                         .from_ns = on_own_clock(attempt->capture.from_ns),
-                                        .until_ns = on_own_clock(attempt->capture.until_ns)};
+                                        .until_ns = on_own_clock(attempt->capture.until_ns),
+                                        .length_ns = plan->pid ? plan->duration_ns : 0};
     return recording_start(&attempt->family.recording, &options, &plan->user);
 }
 
@@ -100,7 +103,7 @@ static bool follow_process(launch_t *launch, attempt_t *attempt)
         return false;
     if (!launch->plan.duration_ns)
         message("recording process %d until it exits, or until Ctrl-C", (int)launch->plan.pid);
-    family_await_recording(&attempt->family, attempt->capture.until_ns);
+    family_await_recording(&attempt->family);
     launch->outcome.status = EXIT_SUCCESS;
     return true;
 }
@@ -157,23 +160,24 @@ static void store_names(const launch_t *launch, const paths_t *runs)
         message("the runs' names were not stored, so a report on them needs the programs as they are now");
 }
 
-static void explain_silence(const job_plan_t *plan, int status)
+static void explain_silence(const launch_t *launch)
 {
-    if (status == 127)
+    const job_plan_t *const plan = &launch->plan;
+    if (launch->outcome.status == 127)
         message("nothing was recorded: exit status 127 means that a program or one of its libraries was not found");
     else if (plan->delay_ns || plan->duration_ns)
         message("nothing was recorded in the time that --delay and --duration allow");
     else if (plan->kernel)
         message("nothing was recorded: the recorder of kernel events did not reach the collector");
     else
-        adapt_explain_silence(plan->adapters, plan->command, &plan->user, !plan->is_profile);
+        adapt_explain_silence(plan->adapters, plan->command, &plan->user, launch->may_suggest_profile);
 }
 
 static void print_brief_summary(const job_plan_t *plan, const cJSON *totals)
 {
-    const uint64_t runs = json_count(totals, "runs");
-    message("%s: %" PRIu64 " run%s, %s events, %s%s lost", plan->out, runs, runs == 1 ? "" : "s",
-            format_count(json_count(totals, "written")).text, json_count(totals, "unknown_runs") ? "at least " : "",
+    const uint64_t runs = json_count(totals, "runs"), events = json_count(totals, "written");
+    message("%s: %" PRIu64 " run%s, %s event%s, %s%s lost", plan->out, runs, runs == 1 ? "" : "s",
+            format_count(events).text, events == 1 ? "" : "s", json_count(totals, "unknown_runs") ? "at least " : "",
             format_count(json_count(totals, "lost")).text);
 }
 
@@ -186,7 +190,7 @@ static void conclude(launch_t *launch, const attempt_t *attempt)
     if (!report)
         message("the collector failed, so the files in %s are not complete", plan->out);
     else if (!json_count(totals, "runs"))
-        explain_silence(plan, outcome->status);
+        explain_silence(launch);
     else if (plan->is_profile)
         print_brief_summary(plan, totals);
     else
@@ -206,7 +210,7 @@ static capture_t capture_of(const job_plan_t *plan, const char *identity)
     return (capture_t){.out = plan->out,
                        .format = plan->format,
                        .from_ns = plan->delay_ns ? from_ns : 0,
-                       .until_ns = plan->duration_ns ? from_ns + plan->duration_ns : 0,
+                       .until_ns = plan->duration_ns && !plan->pid ? from_ns + plan->duration_ns : 0,
                        .bytes = plan->max_bytes,
                        .job = identity,
                        .as_user = plan->user.is_other,

@@ -42,6 +42,8 @@ class Run:
             elif kind == "switch_in":
                 assert states[tid] != "running" and not on_core.get(event["core"]), event
                 states[tid], on_core[event["core"]] = "running", tid
+            elif kind == "switch_out" and states[tid] == "unknown":
+                assert event["name"] != "preempted" and not any(on_core.values()), event
             elif kind in ("switch_out", "exit", "sample", "fork", "exec"):
                 assert states[tid] == "running" and on_core[event["core"]] == tid, event
             if kind in ("switch_out", "exit"):
@@ -70,7 +72,7 @@ class Run:
         for event in self.events:
             if event["type"] == "switch_in":
                 since[event["tid"]] = event["ts"]
-            elif event["type"] in ("switch_out", "exit"):
+            elif event["type"] in ("switch_out", "exit") and event["tid"] in since:
                 total[event["tid"]] += event["ts"] - since[event["tid"]]
         return total
 

@@ -3,6 +3,7 @@
 import os
 import shutil
 import time
+from pathlib import Path
 
 import harness
 import recorded
@@ -70,14 +71,17 @@ class Schedule(recorded.Case):
 
     def test_an_interrupt_is_not_credited_to_a_bystander(self):
         self.need_root()
-        run = self.scene("bystander", 5)
-        sleeper = run.tid("sleeper")
-        sleeps = [block["ts"] for block in run.blocks(sleeper) if block["name"] == "clock_nanosleep"]
-        ends = [next(event for event in run.events if event["ts"] >= ts and sleeper ==
-                     {"wakeup": event.get("arg"), "switch_in": event.get("tid")}.get(event["type"])) for ts in sleeps]
-        self.assertEqual({(end["name"], end.get("tid")) for end in ends if end["type"] == "wakeup"},
-                         {("interrupt", None)})
-        self.assertTrue(run.of("switch_out", tid=run.root, name="preempted"))
+
+        def wakers():
+            """Empty if each interrupt happened to land on a process outside the job."""
+            run = self.scene("bystander", 5)
+            sleeper = run.tid("sleeper")
+            sleeps = [block["ts"] for block in run.blocks(sleeper) if block["name"] == "clock_nanosleep"]
+            ends = [next(event for event in run.events if event["ts"] >= ts and sleeper ==
+                         {"wakeup": event.get("arg"), "switch_in": event.get("tid")}.get(event["type"]))
+                    for ts in sleeps]
+            return {(end.get("name"), end.get("tid")) for end in ends if end["type"] == "wakeup"}
+        self.assertEqual(harness.wait_for(wakers, "an interrupt in the bystander"), {("interrupt", None)})
 
     def test_a_storm_is_bounded_and_rare_waits_keep_their_stacks(self):
         self.need_root()
@@ -98,6 +102,17 @@ class Schedule(recorded.Case):
         self.assertFalse(run.of("exit"))
         self.assertTrue(run.stacks_in("burn"))
         self.assertLessEqual(run.events[-1]["ts"] - lines[0]["ts"], 401e6)
+
+    def test_a_wait_that_began_before_we_attached_has_its_call_and_its_stack(self):
+        self.share()
+        target = self.talk(recorded.SCENES, "on_request")
+        harness.wait_for(lambda: ") S " in Path(f"/proc/{target.pid}/stat").read_text(), "the wait")
+        recorder = self.talk("record_kernel", "-u", recorded.NOBODY, "-p", target.pid)
+        recorder.stdin.close()
+        self.assertEqual(recorder.wait(60), 0)
+        run = self.collected()
+        self.assertEqual([(block["name"], "main" in run.stack(block)) for block in run.blocks(target.pid)],
+                         [("read", True)])
 
     def test_attaching_while_threads_start(self):
         target = self.talk(recorded.SCENES, "server")

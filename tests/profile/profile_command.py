@@ -104,6 +104,10 @@ class Commands(profiling.Case):
         self.assert_serves(server)
         self.assertNotEqual(run_info(self.runs()[0])["state"], "running")
 
+    def test_a_duration_counts_from_the_attachment(self):
+        self.profile("--pid", self.server().pid, "--duration", "2ms", "--repeat", "2")
+        self.assertEqual([job["wall_ns"] // profiling.MS for job in self.jobs()], [2, 2])
+
     def test_a_pid_that_is_gone(self):
         gone = self.start("true")
         gone.wait()
@@ -165,8 +169,9 @@ class Commands(profiling.Case):
         refused = [*profiling.WITHOUT_PERF_EVENTS, program("ticktrail")]
         result = self.call(*refused, "profile", "--out", self.out, self.build("gcc", "planted.c"), "futex")
         self.assertEqual([run.name for run in self.runs()], ["app.0"])
-        self.assertRegex(result.stderr, r"\Aticktrail: recording without the kernel's events\. \S.*\n")
+        self.assertRegex(result.stderr, r"\Aticktrail: recording without the kernel's events: \S.*\n")
         self.assertIn(self.call("ticktrail", "report", self.out).stdout, result.stderr)
+        self.assertNotIn("ticktrail profile", self.call(*refused, "run", "--kernel", "true").stderr)
         self.assertIn("only the kernel's events", self.call(*refused, "profile", "--pid", os.getpid(), status=1).stderr)
 
     def test_an_ordinary_user_gets_wakers_from_the_adapter_and_no_process_of_another(self):
