@@ -1,7 +1,6 @@
 #include "daemon/source/steal.h"
 
 #include <ctype.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -9,11 +8,8 @@
 #define PERIOD_NS (20 * TT_NS_PER_MS)
 #define STEAL_FIELD 8
 
-void steal_refresh(steal_t *steal, uint64_t now_ns)
+uint64_t steal_parse(steal_t *steal, FILE *file)
 {
-    FILE *const file = now_ns >= steal->due_ns ? fopen("/proc/stat", "re") : NULL;
-    if (!file)
-        return;
     const uint64_t ns_per_tick = TT_NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
     uint64_t cpus = 0;
     for (char line[512]; fgets(line, sizeof line, file) && strncmp(line, "cpu", 3) == 0;) {
@@ -28,6 +24,15 @@ void steal_refresh(steal_t *steal, uint64_t now_ns)
             steal->total_ns[cpu] = ticks * ns_per_tick;
         cpus++;
     }
+    return cpus;
+}
+
+void steal_refresh(steal_t *steal, uint64_t now_ns)
+{
+    FILE *const file = now_ns >= steal->due_ns ? fopen("/proc/stat", "re") : NULL;
+    if (!file)
+        return;
+    const uint64_t cpus = steal_parse(steal, file);
     fclose(file);
     steal->due_ns = now_ns + PERIOD_NS * (1 + cpus / 32); /* the file grows dear with the CPUs */
 }

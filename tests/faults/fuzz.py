@@ -27,8 +27,9 @@ STREAM = (b'{"type":"run_start","ts":0,"name":"a","run":"a.0"}\n'
           b'{"type":"lost","core":0,"seq":0,"ts":4,"name":"reader","arg":3,"run":"a.0"}\n')
 END = b'{"type":"run_end","ts":9,"name":"exited","arg":3,"run":"a.0"}\n'
 STATUS = (b'{"runs":[{"ring_fill":0.5,"lag_ns":7}],"sink":{"healthy":true},"disk":{"used":1},'
-          b'"totals":{"runs":1,"lost_to":{"ring":2}}}\n')
+          b'"totals":{"runs":1,"lost_to":{"ring":2}},"ended":[{"folder":"/a"}],"untraced":[{"count":2}]}\n')
 JOURNAL = (b'{"id":"1","command":["a"]}\0\0/out/a.0\0\0{"untraced":"why","key":"2"}\0'
+           b'\0{"admitted":7,"key":"3"}\0'
            b'\0{"ended":{"folder":"/out/a.0","events":3,"lost_to":{"ring":1}},"captured_bytes":9,"key":"3"}\0')
 FOLDER = (b'{"state":"running","run":"a.0","program":"a","pid":1,"formats":["csv","jsonl"],"counters":[{"name":"c"}]}\f'
           b'type,core,seq,ts,tid,vp,unit,name,site,arg\nrun_start,,,0,,,,a,,\nlost,0,0,4,,,,ring,,3\n\f'
@@ -42,7 +43,9 @@ TARGETS = {"handshake": ([b"tcktrail" + struct.pack("II", 1, 1) + b"w", REQUESTS
            "request": (REQUESTS, 1500, 512),
            "values": ([b"1.5 GiB", b"250ms", b"3-7", b">=18446744073709551615", b"csv,jsonl"], 20000, 80),
            "names": ([b"r0000003Gw00a.", b"run-0-12-345-6", b"events.3.csv.zst", b".events.csv.zst.tmp", b".ledger.2",
-                      b"7 (a) b) S 1 7 7 0 -1 4 0 0 0 0 0 0 0 0 20 0 1 0 99 1", "é€😀".encode()], 20000, 200),
+                      "é€😀".encode()], 20000, 200),
+           "proc": ([b"7 (a) b) S 1 7 7 0 -1 4 0 0 0 0 0 0 0 0 20 0 1 0 99 1",
+                     b"cpu  9 0 9 9 0 0 0 7 0 0\ncpu0 9 0 9 9 0 0 0 7 0 0\nintr 1\n"], 10000, 1200),
            "stitch": ([STREAM + END, STREAM + STREAM + END], 10000, 1024),
            "reply": ([STATUS, b'{"error":"no"}\n'], 3000, 512),
            "journal": ([JOURNAL], 5000, 512),
@@ -51,7 +54,8 @@ TARGETS = {"handshake": ([b"tcktrail" + struct.pack("II", 1, 1) + b"w", REQUESTS
 
 class Fuzz(fuzzing.Case):
     def test_no_input_crashes_the_collector_or_its_clients(self):
-        patterns = ("daemon/*/*.c", "base/*.c", "shm/*.c", "cli/control/*.c", "tests/faults/fuzz_*.c")
+        patterns = ("daemon/*/*.c", "base/*.c", "shm/*.c", "cli/control/*.c", "cli/launch/summary.c",
+                    "tests/faults/fuzz_*.c")
         self.build([path for pattern in patterns for path in harness.SOURCE.glob(pattern)],
                    ["libcjson", "liburing", "libacl", "libsystemd"])
         if SECONDS:

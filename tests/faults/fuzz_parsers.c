@@ -6,6 +6,7 @@
 #include "cli/control/client.h"
 #include "cli/control/prometheus.h"
 #include "cli/control/stitch.h"
+#include "cli/launch/summary.h"
 #include "daemon/io/process.h"
 #include "daemon/server/server.h"
 #include "shm/job.h"
@@ -47,11 +48,18 @@ static void fuzz_names(const char *text, size_t size)
     }
     part_classify(text, &(uint32_t){0});
     CHECK(!folder_name_is_safe(text) || (*text != '.' && !strchr(text, '/')));
-    process_parse(text);
     char *const printable = text_printable(text, size), *const twice = text_printable(printable, strlen(printable));
     CHECK(!strcmp(printable, twice));
     free(printable);
     free(twice);
+}
+
+static void fuzz_proc(const char *text, size_t size)
+{
+    process_parse(text);
+    FILE *const file = xchecked(fmemopen((char *)text, size + 1, "r"));
+    CHECK(steal_parse(&(steal_t){0}, file) <= size / strlen("cpu0"));
+    fclose(file);
 }
 
 static FILE *nowhere(void)
@@ -78,6 +86,8 @@ static void fuzz_reply(const char *text, size_t size)
     cJSON *const request = client_request("status"), *const reply = client_exchange(ends[0], request);
     if (!client_refusal(reply))
         prometheus_print(nowhere(), reply);
+    summary_print_omissions(reply);
+    summary_print(reply);
     cJSON_Delete(request);
     cJSON_Delete(reply);
     close(ends[0]);
@@ -141,8 +151,9 @@ bool fuzz_parser(const char *target, const uint8_t *data, size_t size)
     static const struct {
         const char *name;
         void (*fuzz)(const char *text, size_t size);
-    } targets[] = {{"values", fuzz_values}, {"names", fuzz_names},     {"stitch", fuzz_stitch},
-                   {"reply", fuzz_reply},   {"journal", fuzz_journal}, {"recovery", fuzz_recovery}};
+    } targets[] = {{"values", fuzz_values},    {"proc", fuzz_proc},   {"names", fuzz_names},
+                   {"stitch", fuzz_stitch},    {"reply", fuzz_reply}, {"journal", fuzz_journal},
+                   {"recovery", fuzz_recovery}};
     for (size_t i = 0; i < COUNT_OF(targets); i++) {
         if (strcmp(target, targets[i].name) != 0)
             continue;
