@@ -1,4 +1,4 @@
 # Each folder uses only those before it.
-foreach(layer symbols read graph model replay variance summary)
+foreach(layer symbols read graph model replay variance summary compare)
   add_subdirectory(${layer})
 endforeach()
