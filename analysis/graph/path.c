@@ -63,10 +63,10 @@ static void take_segment(path_t *path, past_t *past, const step_t *step)
     }
 }
 
-/* When the chain would have got here, had it never waited for a core or for a client. */
+/* When the chain would have got here, had it never waited for a core or for a client, nor spun. */
 static uint64_t earliest_end(const chain_t *chain)
 {
-    return chain->end - chain->ns[SEGMENT_READY] - chain->elastic_ns;
+    return chain->end - chain->ns[SEGMENT_READY] - chain->ns[SEGMENT_SPINNING] - chain->elastic_ns;
 }
 
 static bool works_more(const chain_t *a, const chain_t *b)
@@ -98,7 +98,7 @@ static void catch_up(path_t *path, chain_t *chain, const chain_t *other, uint32_
 static void take_edge(path_t *path, past_t *past, const step_t *step)
 {
     const past_t *const cause = &path->pasts.items[step->cause];
-    if (step->kind != EDGE_RETURN && step->kind != EDGE_LOCK)
+    if (step->kind != EDGE_RETURN && step->kind != EDGE_LOCK && step->kind != EDGE_SPIN)
         past->depth_ns = max_u64(past->depth_ns, cause->depth_ns);
     if (!follows_cause(&past->chain, &cause->chain, step)) {
         if (step->waited)

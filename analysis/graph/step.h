@@ -41,6 +41,7 @@ typedef enum {
     EDGE_LOCK,   /* what happened, but no structure: the lock could have changed hands in another order */
     EDGE_JOIN,   /* the cause has ended, or had done its part already */
     EDGE_POLL,   /* the task had been sleeping in a loop until the cause ended */
+    EDGE_SPIN,   /* the task spins while the cause works; inferred, so the bound does not rest on it */
     EDGE_RETURN, /* a nested unit gives the thread back; an order, but no dependency */
 } edge_kind_t;
 
@@ -68,6 +69,7 @@ typedef struct {
     bool is_preemptive : 1; /* the kernel schedules both sides of the edge, so either may be late for want of a core */
     bool is_elastic : 1;    /* a server's wait for its clients, which may in turn be waiting for it */
     bool takes_worker : 1;  /* a scheduler gives the task one of its threads at the end of this wait */
+    bool keeps_order : 1;   /* the lock's edge ends a hold whose start is not in the graph */
     bool is_shared : 1;     /* the lock is taken for reading */
     bool is_cut_off : 1;    /* the task was still there when the recording ended */
     bool is_cause : 1;      /* only in a store: an edge leads from here */

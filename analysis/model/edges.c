@@ -3,7 +3,7 @@
 #include "analysis/model/state.h"
 
 /* CPU time is read again after this long, so a shorter stretch without a reading hides little. */
-enum { READ_AGAIN_NS = 100000 };
+enum { READ_AGAIN_NS = 100000, MOST_ROUNDS = 32 };
 
 void vp_wait(run_state_t *run, const vp_t *vp, segment_kind_t kind)
 {
@@ -39,14 +39,43 @@ static void add_unread(model_t *model, const vp_t *vp, uint32_t label)
     VECTOR_PUSH(&thread->unread, position);
 }
 
+static uint64_t unread_length(const model_t *model, const thread_t *thread, size_t index)
+{
+    const step_t *const steps = task_unread_steps(model, thread->unread.items[index]);
+    return steps ? steps[0].ns + steps[1].ns : 0;
+}
+
+/* Time off the CPU comes in long pieces, so it belongs to the longest stretches. Returns the length to which cutting
+ * each of them, and the rest of `ns` as one more, leaves `work_ns`. */
+static uint64_t longest_work(const model_t *model, const thread_t *thread, uint64_t ns, uint64_t work_ns)
+{
+    uint64_t cap = 0;
+    for (size_t round = 0; round < MOST_ROUNDS; round++) {
+        uint64_t rest = ns, shorter_ns = 0, longer = 0;
+        for (size_t i = 0; i <= thread->unread.count; i++) {
+            const uint64_t length = i < thread->unread.count ? min_u64(rest, unread_length(model, thread, i)) : rest;
+            rest -= length;
+            longer += length > cap;
+            shorter_ns += length > cap ? 0 : length;
+        }
+        if (!longer || elapsed(shorter_ns, work_ns) / longer <= cap)
+            break;
+        cap = (work_ns - shorter_ns) / longer;
+    }
+    return cap;
+}
+
 void vp_settle_unread(model_t *model, thread_t *thread, uint64_t ns, uint64_t work_ns, uint64_t off_cpu_ns)
 {
+    const uint64_t cap = work_ns == ns ? ns : longest_work(model, thread, ns, work_ns);
     for (size_t i = 0; i < thread->unread.count; i++) {
         step_t *const steps = task_unread_steps(model, thread->unread.items[i]);
         if (!steps)
             continue;
-        const double share = ns ? (double)min_u64(ns, steps[0].ns + steps[1].ns) / (double)ns : 0;
-        const uint64_t work = (uint64_t)(share * (double)work_ns), off_cpu = (uint64_t)(share * (double)off_cpu_ns);
+        const uint64_t length = steps[0].ns + steps[1].ns;
+        const uint64_t work = min_u64(min_u64(length, cap), work_ns), off_cpu = min_u64(length - work, off_cpu_ns);
+        work_ns -= work;
+        off_cpu_ns -= off_cpu;
         if (thread->vp) {
             thread->vp->unit->written_work_ns += work - steps[0].ns;
             thread->vp->unit->written_off_cpu_ns += off_cpu - steps[1].ns;
@@ -177,6 +206,7 @@ static void add_edge(model_t *model, vp_t *vp, edge_kind_t kind, uint32_t cause,
                               .task = vp->task,
                               .cause = cause,
                               .lock = kind == EDGE_LOCK ? vp->lock : 0,
+                              .keeps_order = vp->is_holder_unknown,
                               .waited = waited,
                               .label = vp->last_label});
 }

@@ -15,7 +15,7 @@
 
 #include <math.h>
 
-enum { EARLY_WAKEUP_NS = 50000, DEFAULT_PERIOD_NS = 1000000 };
+enum { EARLY_WAKEUP_NS = 50000, YIELD_NS = 30000, DEFAULT_PERIOD_NS = 1000000 };
 
 /* Of the numbers for frames that no line has defined yet, how many may be skipped. */
 #define MOST_SKIPPED_FRAMES (UINT64_C(1) << 24)
@@ -150,6 +150,7 @@ static void on_switch_in(model_t *model, os_thread_t *os)
         span_saw_wait(span_around(os->twin), os->block_label, elapsed(os->stopped_at, model->now));
     os_enter(model, os, OS_RUNNING);
     os->woken_early_at = os->last_sample = 0;
+    os->switched_in_at = model->now;
     os->ready_label = os->process->label;
 }
 
@@ -158,6 +159,10 @@ static void on_switch_out(model_t *model, os_thread_t *os, const event_t *event)
     const bool is_preempted = role_of(model, event->name) == ROLE_PREEMPTED;
     see_running(model, os);
     os_enter(model, os, is_preempted ? OS_RUNNABLE : OS_BLOCKED);
+    /* On a busy machine, a spinner yields long before its next sample. */
+    const uint64_t turn_ns = elapsed(os->switched_in_at, model->now);
+    if (is_preempted && (turn_ns < YIELD_NS || !os->is_seen_spinning))
+        os_see_spin(model, os, turn_ns < YIELD_NS);
     os->stopped_at = model->now;
     os->block_label = os->ready_label = is_preempted ? os->process->label : stack_label(os, LABEL_BLOCK, event);
     os->is_explained &= is_preempted || (os->in_call && !os->kernel->sees_wakers);
@@ -174,6 +179,7 @@ static void on_wakeup(model_t *model, kernel_t *kernel, os_thread_t *waker, uint
     } else if (waker) {
         see_running(model, waker);
         waker->lane.wakes++;
+        os_see_spin(model, waker, false); /* whom it wakes may well preempt it */
         os->woken_early_at = os->state == OS_RUNNING ? model->now : 0;
         os_wake(model, os, EDGE_WAKE, os_cause(model, waker), waker);
     }
@@ -239,6 +245,8 @@ static void on_sample(model_t *model, os_thread_t *os, const event_t *event)
     kernel->is_punctual |= kernel->sees_wakers && os->last_sample && is_within(model) &&
                            model->now - os->sampled_at < kernel->period_ns + kernel->period_ns / 10;
     os->sampled_at = model->now;
+    os->is_seen_spinning = spins;
+    os_see_spin(model, os, spins);
     os->last_sample = label;
     if (!is_within(model) || os->activity == PHASE_IDLE)
         return;

@@ -40,6 +40,14 @@ uint32_t lock_waited_in(model_t *model, uint32_t label)
                      &(lock_t){.is_python_lock = is_python_lock});
 }
 
+void lock_blocks(const model_t *model, vp_t *vp)
+{
+    lock_t *const lock = vp->lock ? &model->locks.items[vp->lock] : NULL;
+    vp->is_holder_unknown = lock && !lock->holders;
+    if (vp->is_holder_unknown && !lock->unheld_wait)
+        lock->unheld_wait = model->now + 1;
+}
+
 void lock_waited(const model_t *model, uint32_t lock, uint32_t label, uint64_t ns)
 {
     if (lock && model->options.on_lock && (ns || is_within(model)))
@@ -58,6 +66,7 @@ static void end_hold(run_state_t *run, vp_t *vp, uint32_t lock)
     const hold_t *const hold = map_find(&run->holds, vp->id, lock);
     if (!hold)
         return;
+    model->locks.items[lock].holders--;
     vp_split(model, vp);
     task_write(model, (step_t){.type = STEP_RELEASE, .task = vp->task, .lock = lock, .is_shared = hold->is_shared});
     if (model->options.on_lock && (model->now > hold->since || is_within(model)))
@@ -75,14 +84,23 @@ void lock_take_event(run_state_t *run, vp_t *vp, const event_t *event)
     model_t *const model = run->model;
     const uint32_t lock = lock_at(run, event->arg, 0);
     run->holds.value_size = sizeof(hold_t);
+    lock_t *const known = lock ? &model->locks.items[lock] : NULL;
+    /* A lock is watched from its first wait on, so of that hold only the end is recorded. */
+    if (known && known->unheld_wait && event->type == TT_LOCK_RELEASE && model->options.on_lock)
+        model->options.on_lock(model->options.context,
+                               &(lock_use_t){lock, unit_label(run, event->site, 0),
+                                             elapsed(known->unheld_wait - 1, model->now), LOCK_HOLD});
     end_hold(run, vp, lock);
-    if (!lock || event->type != TT_LOCK_ACQUIRE)
+    if (!known)
+        return;
+    known->unheld_wait = 0;
+    if (event->type != TT_LOCK_ACQUIRE)
         return;
     const bool is_shared = event->name != 0;
     const uint32_t label = unit_label(run, event->site, 0);
     *(hold_t *)map_get(&run->holds, vp->id, lock) = (hold_t){model->now, label, vp->held, is_shared};
     vp->held = lock;
-    model->locks.items[lock].has_holds = true;
+    known->holders++;
     vp_split(model, vp);
     task_write(model,
                (step_t){.type = STEP_ACQUIRE, .task = vp->task, .lock = lock, .label = label, .is_shared = is_shared});

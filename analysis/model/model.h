@@ -160,7 +160,9 @@ typedef struct {
 typedef struct {
     uint64_t object; /* its address; 0 if it is only known by where it was waited for */
     uint32_t site;   /* for input_data_name() */
-    bool has_holds, is_python_lock;
+    uint32_t holders;
+    uint64_t unheld_wait; /* when a thread began to wait for it though no holder was known, plus 1; or 0 */
+    bool is_python_lock;
 } lock_t;
 
 /* One wait for a lock, one hold of it, or one sample of its holder. */

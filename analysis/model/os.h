@@ -1,4 +1,4 @@
-/* Threads and processes as the kernel saw them. What kernel.c, os_threads.c and os_exits.c share. */
+/* Threads and processes as the kernel saw them. What kernel.c and os_*.c share. */
 #ifndef TT_ANALYSIS_MODEL_OS_H
 #define TT_ANALYSIS_MODEL_OS_H
 
@@ -14,8 +14,9 @@ typedef struct {
 typedef struct {
     uint32_t pid, parent, creator, threads;
     uint32_t program, label;
-    uint32_t last_unit; /* the task of the latest to end */
-    uint32_t end;       /* the task that it ends with, so far */
+    uint32_t working, working_tids; /* threads that can run and do not spin; their ids, XORed */
+    uint32_t last_unit;             /* the task of the latest to end */
+    uint32_t end;                   /* the task that it ends with, so far */
     bool leader_has_ended;
     uint64_t leader_ended_at;
     VECTOR(ending_t) endings; /* of its threads and its children, oldest first */
@@ -34,7 +35,10 @@ struct os_thread {
     uint64_t since, cpu_ns;
     uint64_t sampled_at; /* or when it came on the CPU, if that is later */
     uint32_t last_sample;
-    uint64_t spin_ns; /* that samples have found, and that is not yet accounted for */
+    uint64_t spin_ns;                  /* that samples have found, and that is not yet accounted for */
+    uint32_t spin_signs;               /* in a row: samples that spin, and yields */
+    bool is_working, is_seen_spinning; /* the second: by its latest sample */
+    uint64_t switched_in_at;
     phase_t activity; /* what it does when it is on the CPU */
 
     uint32_t own_task;
@@ -67,6 +71,10 @@ void os_enter(model_t *model, os_thread_t *os, os_state_t state);
 void os_wake(model_t *model, os_thread_t *os, edge_kind_t kind, uint32_t cause, const os_thread_t *waker);
 /* The role of the wait that it is in. */
 role_t os_wait_role(model_t *model, const os_thread_t *os);
+
+/* os_spins.c */
+void os_count_worker(os_thread_t *os);
+void os_see_spin(model_t *model, os_thread_t *os, bool spins);
 
 /* os_exits.c */
 process_t *process_get(kernel_t *kernel, uint32_t pid);

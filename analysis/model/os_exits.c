@@ -79,6 +79,8 @@ bool os_wake_by_ending(model_t *model, os_thread_t *os)
 {
     const role_t role = os_wait_role(model, os);
     const process_t *const process = os->process;
+    if (os->in_call && role != ROLE_POLL && (role == ROLE_JOIN || !os->kernel->sees_wakers))
+        return false; /* the adapter will name the waker */
     ending_t *cause = NULL;
     for (size_t i = process->endings.count; !cause && i-- > 0 && process->endings.items[i].ts >= os->stopped_at;)
         if (can_wake(&process->endings.items[i], role, model->now))

@@ -101,6 +101,8 @@ void os_enter(model_t *model, os_thread_t *os, os_state_t state)
     os->kernel->runnable += (uint32_t)is_runnable(state) - is_runnable(os->state);
     os->sampled_at = state == OS_RUNNING && os->state != OS_RUNNING ? model->now : os->sampled_at;
     os->state = state;
+    os->spin_signs = state == OS_BLOCKED ? 0 : os->spin_signs;
+    os_count_worker(os);
 }
 
 uint64_t os_cpu_ns(model_t *model, os_thread_t *os)
@@ -138,6 +140,7 @@ void os_wake(model_t *model, os_thread_t *os, edge_kind_t kind, uint32_t cause, 
                    .cause = cause,
                    .waited = waited,
                    .is_preemptive = true,
+                   .keeps_order = vp && vp->is_holder_unknown,
                    .label = os->ready_label};
     if (kind == EDGE_WAKE && waited)
         edge.kind = (uint8_t)edge_kind_for(os_wait_role(model, os));
@@ -213,6 +216,7 @@ void os_follow(model_t *model, const thread_t *thread, bool is_leaving)
     const bool is_scheduling = !vp && !is_leaving && thread->run->has_workers && thread->phase != PHASE_UNKNOWN &&
                                (thread->looping || thread->phase != PHASE_BETWEEN);
     os_advance(model, os);
+    os_see_spin(model, os, false);
     if (os->in_unit && os->task)
         task_assign(model, &os->process->last_unit, os->task);
     if (vp)

@@ -115,6 +115,7 @@ static void on_block(run_state_t *run, thread_t *thread, vp_t *vp, const event_t
         labels_meaning(&run->model->labels, vp->last_label)->is_python_lock)
         vp->last_role = ROLE_LOCK;
     vp->lock = role_takes_lock(vp->last_role) ? lock_at(run, event->arg, event->site) : 0;
+    lock_blocks(run->model, vp);
     if (vp->lock && run->threads_are_vps)
         run->model->locks.items[vp->lock].is_python_lock =
             labels_meaning(&run->model->labels, vp->last_label)->is_python_lock;

@@ -111,9 +111,10 @@ struct vp {
     waker_t waker;
     uint32_t task; /* 0 until its first step */
     uint32_t last_site, last_label;
-    role_t last_role;    /* of the request that ended its last unit */
-    uint32_t lock, held; /* the one that it waits for; the last that it has taken */
-    uint64_t waits_on;   /* the key of the thread that waits with it */
+    role_t last_role;       /* of the request that ended its last unit */
+    uint32_t lock, held;    /* the one that it waits for; the last that it has taken */
+    bool is_holder_unknown; /* of the first */
+    uint64_t waits_on;      /* the key of the thread that waits with it */
 };
 
 struct thread {
@@ -325,6 +326,7 @@ void pthread_add_startup(run_state_t *run, thread_t *thread);
 /* locks.c */
 uint32_t lock_at(run_state_t *run, uint64_t object, uint32_t site);
 uint32_t lock_waited_in(model_t *model, uint32_t label);
+void lock_blocks(const model_t *model, vp_t *vp);
 void lock_waited(const model_t *model, uint32_t lock, uint32_t label, uint64_t ns);
 void lock_sampled(const model_t *model, uint32_t lock, uint32_t label, uint64_t ns);
 void lock_take_event(run_state_t *run, vp_t *vp, const event_t *event);

@@ -132,6 +132,11 @@ void thread_advance(run_state_t *run, thread_t *thread, const event_t *event, ui
         thread->vp->unit->unit.alone_ns += alone_ns - thread->alone_mark;
         thread->alone_mark = alone_ns;
     }
+    if (phase == PHASE_SPIN && has_cpu && thread->cpu.is_known) { /* a spinner can be preempted too */
+        const uint64_t spun = min_u64(ns, elapsed(thread->cpu.ns, event->counters[model->cpu_counter]));
+        spend(run, thread, PHASE_IDLE, ns - spun, 0);
+        ns = spun;
+    }
     spend(run, thread, phase, ns - off, site);
     spend(run, thread, PHASE_OFF_CPU, off, site);
     spend(run, thread, PHASE_STALL, stall, 0);

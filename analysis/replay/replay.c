@@ -114,9 +114,10 @@ static bool is_removed(const replay_t *play, uint32_t lock)
 static bool waits_at_edge(replay_t *play, uint32_t task, const step_t *edge)
 {
     const script_t *const script = play->script;
+    const bool is_resource =
+        !edge->keeps_order && edge->lock < script->has_holds.count && script->has_holds.items[edge->lock];
     if (!edge->cause || play->waiters[edge->cause] == PASSED ||
-        (edge->kind == EDGE_LOCK && ((edge->lock < script->has_holds.count && script->has_holds.items[edge->lock]) ||
-                                     is_removed(play, edge->lock))))
+        (edge->kind == EDGE_LOCK && (is_resource || is_removed(play, edge->lock))))
         return false;
     play->players[task].next = play->waiters[edge->cause];
     play->waiters[edge->cause] = task;

@@ -14,12 +14,14 @@ typedef struct {
     role_t role;
 } subject_t;
 
-static bool has_finding(const summary_t *summary, const char *kind)
+/* On a busy machine the wall time is mostly waiting for cores, which says nothing about the program. Time off-CPU may
+ * be such waiting, unless it dwarfs the work. */
+static uint64_t preempted_ns(const summary_t *summary)
 {
-    for (size_t i = 0; i < summary->findings.count; i++)
-        if (strcmp(summary->findings.items[i].kind, kind) == 0)
-            return true;
-    return false;
+    const uint64_t *const parts = summary->path->ns;
+    const bool may_be_preempted = parts[SEGMENT_OFF_CPU] <= 10 * parts[SEGMENT_WORK];
+    return (may_be_preempted ? parts[SEGMENT_OFF_CPU] : 0) +
+           (summary->totals->has_scheduler ? 0 : parts[SEGMENT_READY]);
 }
 
 static char *words_for_holder(const summary_t *summary, const lock_row_t *lock)
@@ -28,7 +30,9 @@ static char *words_for_holder(const summary_t *summary, const lock_row_t *lock)
     const double busiest = share_of(lock->busiest_ns, lock->sampled_ns);
     const bool is_telling = busiest > 0.5 && lock->busiest_ns >= FEW_SAMPLES * summary->totals->period_ns;
     if (!holder || !holder->frame)
-        return is_telling ? xprintf("Its holders were mostly in %s just before they released it.", lock->busiest)
+        return is_telling ? xprintf("Just before they released it, its holders were mostly in %s%s%s.", lock->busiest,
+                                    lock->busiest_caller ? ", called from " : "",
+                                    lock->busiest_caller ? lock->busiest_caller->label : "")
                           : xstrdup("Its holders were not recorded.");
     const bool has_callee =
         is_telling && strcmp(lock->busiest, holder->frame->function ? holder->frame->function : "") != 0;
@@ -53,10 +57,14 @@ static double gain_without(const summary_t *summary, const lock_row_t *lock)
 void find_lock_contention(summary_t *summary)
 {
     const lock_row_t *const lock = summary->locks.count ? &summary->locks.items[0] : NULL;
-    const double waiters = lock ? share_of(lock->wait_ns, summary->wall_ns) : 0;
-    /* Long waits for a lock that is seldom held are a preempted holder's doing. */
-    if (!lock || (gain_without(summary, lock) < 0.1 &&
-                  (waiters < 0.2 || (lock->holders.count && share_of(lock->held_ns, summary->wall_ns) < 0.2))))
+    if (!lock)
+        return;
+    /* Long waits for a lock that is seldom held are a preempted holder's doing. The work under it is not. */
+    const uint64_t calm_ns = elapsed(summary->path ? preempted_ns(summary) : 0, summary->wall_ns);
+    const bool is_worked_under = share_of(lock->work_ns, calm_ns) >= 0.3;
+    const double waiters = share_of(lock->wait_ns, is_worked_under ? calm_ns : summary->wall_ns);
+    if (gain_without(summary, lock) < 0.1 &&
+        (waiters < 0.2 || (lock->holders.count && !is_worked_under && share_of(lock->held_ns, summary->wall_ns) < 0.2)))
         return;
     const bool is_python_lock = model_lock(summary->tally->model, lock->lock)->is_python_lock;
     char *const holder =
@@ -96,10 +104,12 @@ void find_spinning(summary_t *summary)
         return;
     const site_t *const frame = busiest_spinner(summary);
     add_finding(
-        summary, "spinning", 0.75 + share, NULL,
-        xprintf("Spinning: threads kept their cores busy for %s while they only waited, which is %s of the CPU time, "
-                "most of all at %s. The parallelism is really %.1f. Shorten what they wait for, or let them block.",
-                TIME(spin_ns), SHARE(share), frame ? frame->label : "an unknown place", achieved(summary)));
+        summary, "spinning", 1.5 + share, NULL,
+        xprintf(
+            "Spinning: threads kept their cores busy for %s while they only waited, which is %s of the CPU time, "
+            "most of all at %s. So the parallelism is %.1f, not %.1f. Shorten what they wait for, or let them block.",
+            TIME(spin_ns), SHARE(share), frame ? frame->label : "an unknown place", achieved(summary),
+            achieved(summary) + share_of(spin_ns, summary->wall_ns)));
 }
 
 static bool is_about(const summary_t *summary, const void *id, uint32_t label)
@@ -150,7 +160,7 @@ static subject_t program_on_path(const summary_t *summary)
 {
     const profile_t *const profile = &summary->profile;
     const program_row_t *const top = profile->programs.count ? &profile->programs.items[0] : NULL;
-    if (!top)
+    if (!top || top->work_ns[ON_PATH] < FEW_SAMPLES * summary->totals->period_ns)
         return (subject_t){0};
     subject_t subject = {top->name, xprintf("the program %s", top->name), .path_ns = top->work_ns[ON_PATH],
                          .all_ns = top->work_ns[IN_ALL]};
@@ -181,14 +191,19 @@ static subject_t site_on_path(const summary_t *summary)
                        .role = entry->role};
 }
 
-/* On a busy machine the wall time is mostly waiting for cores, which says nothing about the program. */
 static double share_of_path(const summary_t *summary, uint64_t ns)
 {
-    const uint64_t *const parts = summary->path->ns;
-    const uint64_t total = summary->path->end - summary->path->start;
-    const uint64_t preempted = summary->totals->has_scheduler ? 0 : parts[SEGMENT_READY];
-    return fmin(1,
-                share_of(ns, summary->profile.is_weighted ? summary->profile.sampled_ns[ON_PATH] : total - preempted));
+    const uint64_t total = summary->path->end - summary->path->start - preempted_ns(summary);
+    return fmin(1, share_of(ns, summary->profile.is_weighted ? summary->profile.sampled_ns[ON_PATH] : total));
+}
+
+/* The words after such a share. */
+static const char *of_the_path(const summary_t *summary)
+{
+    if (preempted_ns(summary) < (summary->path->end - summary->path->start) / 20)
+        return "of the critical path";
+    return summary->totals->kernel ? "of the critical path, waits for a core aside"
+                                   : "of the critical path, off-CPU time aside";
 }
 
 static subject_t find_subject(const summary_t *summary)
@@ -213,10 +228,11 @@ static void diagnose_tasks(summary_t *summary, const subject_t *subject, double 
     if (!is_well_spread(summary))
         add_finding(summary, "serial_chain", 1 - summary->parallelism / fmax(capacity(summary), summary->parallelism),
                     subject->id,
-                    xprintf("A serial chain sets the pace: %s is %s of the critical path (%s). The dependencies allow "
+                    xprintf("A serial chain sets the pace: %s is %s %s (%s). The dependencies allow "
                             "a parallelism of at most %.1f, however many cores there are. Shorten that work, or spread "
                             "it over more threads or tasks.",
-                            subject->words, SHARE(share), TIME(subject->path_ns), summary->parallelism));
+                            subject->words, SHARE(share), of_the_path(summary), TIME(subject->path_ns),
+                            summary->parallelism));
     else
         add_finding(summary, "critical_path", fmax(0.05, of_threads(summary, summary->ns[PHASE_IDLE])), subject->id,
                     xprintf("The most work on the critical path is %s: %s, or %s of it. The path waited %s for a core, "
@@ -235,7 +251,7 @@ static void diagnose_threads(summary_t *summary, const subject_t *subject, doubl
     const bool is_in_team = summary->totals->has_tasks && !leads;
     const double weight = share * (1 - fmin(1, summary->parallelism / fmax(2, capacity(summary)))) + 0.1;
     char *const evidence =
-        xprintf("%s is %s of the critical path (%s)", subject->words, SHARE(share), TIME(subject->path_ns));
+        xprintf("%s is %s %s (%s)", subject->words, SHARE(share), of_the_path(summary), TIME(subject->path_ns));
     if (!is_shared && leads && is_alone)
         add_finding(summary, "serial_phase", weight, subject->id,
                     xprintf("A serial phase: %s, and no other thread works meanwhile. It limits the parallelism to "
@@ -352,6 +368,9 @@ void find_good_scaling(summary_t *summary)
     for (size_t i = 0; i < summary->findings.count; i++)
         has_fault |= strcmp(summary->findings.items[i].kind, "oversubscribed") != 0 &&
                      strcmp(summary->findings.items[i].kind, "critical_path") != 0;
+    /* The bound does not mind the time that it takes to hand on a lock or to wake a thread. */
+    has_fault |= summary->outlook.has_replay &&
+                 share_of(summary->ns[PHASE_WORK], summary->outlook.replayed_ns) < 0.8 * capacity(summary);
     if (!is_complete || has_fault || capacity(summary) < 1.5 || !is_well_spread(summary))
         return;
     const code_row_t *const hottest =
@@ -360,9 +379,13 @@ void find_good_scaling(summary_t *summary)
         hottest ? xprintf("only less work will make it faster here, and %s is %s of it", hottest->frame->label,
                           SHARE(share_of(hottest->self_ns[IN_ALL], summary->profile.sampled_ns[IN_ALL])))
                 : xstrdup("only less work will make it faster here");
+    const bool had_its_cores = achieved(summary) >= 0.75 * capacity(summary);
     add_finding(summary, "scales", 0.45, NULL,
-                xprintf("The program scales well: it kept %.1f of %u cores at work, and its dependencies allow %.1f. "
-                        "No lock or serial phase holds it back; %s.",
+                xprintf(had_its_cores
+                            ? "The program scales well: it kept %.1f of %u cores at work, and its dependencies "
+                              "allow %.1f. No lock or serial phase holds it back; %s."
+                            : "The program should scale well: it got only %.1f of the %u cores, but its "
+                              "dependencies allow %.1f. On cores of its own, %s.",
                         achieved(summary), summary->cores, summary->parallelism, advice));
     free(advice);
 }

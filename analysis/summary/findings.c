@@ -20,6 +20,14 @@ void add_finding(summary_t *summary, const char *kind, double weight, const void
     VECTOR_PUSH(&summary->findings, (finding_t){kind, text, weight});
 }
 
+bool has_finding(const summary_t *summary, const char *kind)
+{
+    for (size_t i = 0; i < summary->findings.count; i++)
+        if (strcmp(summary->findings.items[i].kind, kind) == 0)
+            return true;
+    return false;
+}
+
 static void add(summary_t *summary, const char *kind, double weight, char *text)
 {
     add_finding(summary, kind, weight, NULL, text);
@@ -116,7 +124,8 @@ static void find_off_cpu(summary_t *summary)
     const double share = share_of(off, off + summary->ns[PHASE_WORK]);
     /* The kernel's events tell the two causes apart. */
     if (site && share >= 0.15 && off >= summary->wall_ns / 10 && !summary->totals->kernel)
-        add(summary, "off_cpu", of_threads(summary, off),
+        add(summary, "off_cpu",
+            summary->findings.count ? fmin(0.09, of_threads(summary, off)) : of_threads(summary, off),
             xprintf("Threads were off-CPU for %s of the time in which they seemed to work (%s), most of all in %s%s. "
                     "They were preempted, or waited in calls that are not traced, such as read; `ticktrail profile` "
                     "tells which.",

@@ -37,8 +37,19 @@ static void name_lock(const summary_t *summary, lock_row_t *row)
     row->symbol = lock->is_python_lock ? "GIL" : lock->site ? input_data_name(summary->tally->input, lock->site) : NULL;
     row->label = lock->is_python_lock ? xstrdup("Python's GIL")
                  : row->symbol        ? xprintf("`%s`", row->symbol)
-                 : frame              ? xprintf("the lock at %s", frame->label)
-                                      : xprintf("the lock 0x%" PRIx64, lock->object);
+                 : frame ? xprintf(row->holders.count ? "the lock at %s" : "the lock wanted at %s", frame->label)
+                         : xprintf("the lock 0x%" PRIx64, lock->object);
+}
+
+static const site_t *own_caller(const summary_t *summary, uint32_t label, const site_t *callee)
+{
+    frames_t frames = frames_of(model_labels(summary->tally->model), label);
+    const site_t *frame;
+    while ((frame = frames_next(&frames)) && frame != callee)
+        continue;
+    while ((frame = frames_next(&frames)) && !frame->is_own)
+        continue;
+    return frame;
 }
 
 /* Which of the program's functions most of the samples under each lock were in. */
@@ -57,6 +68,7 @@ static void find_what_holds(summary_t *summary)
         if (*ns > row->busiest_ns) {
             row->busiest = own->function;
             row->busiest_ns = *ns;
+            row->busiest_caller = own_caller(summary, (uint32_t)entry->b, own);
         }
     }
     map_free(&sums);

@@ -195,7 +195,7 @@ static void try_locks(summary_t *summary)
                    (opportunity_t){.subject = row,
                                    .frame = frame,
                                    .flag = xprintf("--without-lock %s", name),
-                                   .text = xprintf("no waiting for %s", row->label)});
+                                   .text = xprintf("no waits for %s", row->label)});
         free(name);
     }
 }

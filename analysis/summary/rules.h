@@ -19,6 +19,8 @@ const entry_t *largest(const entries_t *entries, measure_t *measure);
 /* Takes over `text`. If there is an opportunity about `subject`, its gain is added. */
 void add_finding(summary_t *summary, const char *kind, double weight, const void *subject, char *text);
 
+bool has_finding(const summary_t *summary, const char *kind);
+
 static inline double of_threads(const summary_t *summary, uint64_t ns)
 {
     return share_of(ns, summary->thread_ns);

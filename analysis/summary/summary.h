@@ -58,6 +58,7 @@ typedef struct {
     uint64_t work_ns;              /* while it was held for writing */
     lock_users_t holders, waiters; /* longest first; not both empty */
     const char *busiest;           /* the function with the most samples under it; or NULL */
+    const site_t *busiest_caller;  /* its first caller in the program's own code; or NULL */
     uint64_t busiest_ns, sampled_ns;
 } lock_row_t;
 
