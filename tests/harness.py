@@ -1,5 +1,6 @@
 """What the end-to-end tests share: real processes in a temporary folder, and readers that are not ours."""
 
+import contextlib
 import csv
 import json
 import os
@@ -99,14 +100,31 @@ def account(events):
 class Case(unittest.TestCase):
     """Has its own folder, socket and output folder, and ends the processes that it started."""
 
+    checks_invariants = True
+
     def setUp(self):
         self.dir = Path(tempfile.mkdtemp(prefix="tt-"))
         self.addCleanup(shutil.rmtree, self.dir, ignore_errors=True)
+        self.addCleanup(self._check_invariants)
         self.socket = self.dir / "sock"
         self.out = self.dir / "out"
         self.env = {key: value for key, value in os.environ.items()
                     if not key.startswith("TICKTRAIL_") and key not in ("VERTEX_GRAIN", "NOTIFY_SOCKET")}
         self.env["TICKTRAIL_SOCKET"] = str(self.socket)
+
+    def _check_invariants(self):
+        """Whatever a test has recorded, the report's figures must agree with each other."""
+        jobs = {}
+        for path in self.dir.glob("out/**/run.json") if self.checks_invariants else ():
+            with contextlib.suppress(OSError, ValueError, AttributeError):
+                if sum(part.stat().st_size for part in path.parent.glob("events*")) < 20 * 2**20:
+                    jobs.setdefault(run_info(path.parent).get("job", {}).get("id", path), []).append(path.parent)
+        for runs in list(jobs.values())[:20]:
+            result = subprocess.run([program("ticktrail"), "report", "--json", *runs[:200]], capture_output=True,
+                                    stdin=subprocess.DEVNULL, timeout=240)
+            self.assertIn(result.returncode, (0, 1), result.stderr)
+            if result.returncode == 0:
+                self.assertEqual(json.loads(result.stdout)["contradictions"], [], runs)
 
     def start(self, name, *args, env=None, **options):
         options.setdefault("stdin", subprocess.DEVNULL)

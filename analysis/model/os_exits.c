@@ -108,8 +108,11 @@ void os_exit(model_t *model, os_thread_t *os)
     if (os->twin)
         os_detach(model, os->twin);
     os_advance(model, os);
-    os_join_ended(model, os, false);
     const bool is_leader = os->lane.tid == process->pid;
+    for (size_t i = 0; is_leader && i < process->endings.count; i++) /* threads whose creator has gone before them */
+        if (process->endings.items[i].creator && !process->endings.items[i].is_process)
+            process->endings.items[i].creator = os->lane.tid;
+    os_join_ended(model, os, false);
     if (process->leader_has_ended && elapsed(process->leader_ended_at, model->now) <= KILLED_WITHIN_NS) {
         task_note(model, os->task, STEP_BYSTANDER, 0);
         task_wait(model, process->end, SEGMENT_SCHEDULER, process->label);

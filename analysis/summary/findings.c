@@ -125,7 +125,8 @@ static void find_off_cpu(summary_t *summary)
     /* The kernel's events tell the two causes apart. */
     if (site && share >= 0.15 && off >= summary->wall_ns / 10 && !summary->totals->kernel)
         add(summary, "off_cpu",
-            summary->findings.count ? fmin(0.09, of_threads(summary, off)) : of_threads(summary, off),
+            summary->findings.count > has_finding(summary, "oversubscribed") ? fmin(0.09, of_threads(summary, off))
+                                                                             : of_threads(summary, off),
             xprintf("Threads were off-CPU for %s of the time in which they seemed to work (%s), most of all in %s%s. "
                     "They were preempted, or waited in calls that are not traced, such as read; `ticktrail profile` "
                     "tells which.",

@@ -45,6 +45,57 @@ class Events:
         return folder
 
 
+MS = 10**6
+PTHREAD = {"annotations": {"adapter.pthread": "made"}}
+
+
+class Kernel(Events):
+    """The kernel's events, in milliseconds. A function is a module of its name, since there is no file to name it."""
+
+    def __init__(self, level="full", cpus=2, **annotations):
+        super().__init__(annotations={"kernel": level, "kernel.period_ns": str(MS), "kernel.cpus": str(cpus),
+                                      **annotations})
+        self.frames = {}
+
+    def at(self, ms, type, tid, **fields):
+        return self.add(round(ms * MS), type, tid % 2, **{**fields, "tid": tid})
+
+    def stack(self, functions):
+        """`main;work` as the fields of an event."""
+        *callers, top = functions.split(";")
+        number = None
+        for caller in callers:
+            if (number, caller) not in self.frames:
+                self.frames[number, caller] = len(self.frames) + 1
+                self.add(0, "frame", tid=None, unit=len(self.frames), site=f"{caller}+0x10", arg=number)
+            number = self.frames[number, caller]
+        return {"site": f"{top}+0x10", "arg": number}
+
+    def program(self, ms, pid, name="app"):
+        return self.at(ms, "exec", pid, name=name, arg=pid)
+
+    def fork(self, ms, parent, child, kind="thread"):
+        return self.at(ms, "fork", parent, name=kind, arg=child)
+
+    def work(self, start, end, tid, functions):
+        self.at(start, "switch_in", tid)
+        for ms in range(int(end - start)):
+            self.at(start + ms + 0.5, "sample", tid, **self.stack(functions))
+        return self
+
+    def block(self, ms, tid, call, functions="main"):
+        return self.at(ms, "switch_out", tid, name=call, **self.stack(functions))
+
+    def preempt(self, ms, tid):
+        return self.at(ms, "switch_out", tid, name="preempted")
+
+    def wake(self, ms, waker, tid):
+        return self.at(ms, "wakeup", waker, arg=tid)
+
+    def exit(self, ms, tid):
+        return self.at(ms, "exit", tid)
+
+
 def two_cores():
     """Every event of the runtime. VP 1 creates VP 2, which core 1 steals, and joins it."""
     events = Events(["cycles", "instructions"])
@@ -79,6 +130,30 @@ def two_cores():
     return events.add(920, "timestamp_end", 0).add(930, "idle_end", 1, arg=9).add(930, "timestamp_end", 1)
 
 
+def turns_at_a_lock(inside, outside, rounds):
+    """Threads 1 and 2 each work for so many ms outside a lock and then inside it, which they take at 0xa1 and 0xa2."""
+    events, free_at, holder = Events(**PTHREAD), 0, 0
+    threads = {vp: {"wants_at": outside[vp - 1] * MS, "unit": 0, "left": rounds} for vp in (1, 2)}
+    for vp in threads:
+        events.add(0, "vp_create", vp=vp, arg=vp - 1).add(0, "work_start", vp, vp=vp, unit=0)
+    while threads:
+        vp = min(threads, key=lambda vp: threads[vp]["wants_at"])
+        thread, site = threads[vp], f"0xa{vp}"
+        at = thread["wants_at"]
+        if at < free_at:
+            events.add(at, "work_end", vp, vp=vp, unit=thread["unit"], name="pthread.mutex_lock", site=site)
+            events.add(at, "block", vp, vp=vp, arg=0x1000).add(free_at, "unblock", vp, vp=vp, arg=holder)
+            thread["unit"], at = thread["unit"] + 1, free_at
+            events.add(at, "work_start", vp, vp=vp, unit=thread["unit"])
+        free_at, holder = at + inside[vp - 1] * MS, vp
+        events.add(at, "lock_acquire", vp, vp=vp, site=site, arg=0x1000)
+        events.add(free_at, "lock_release", vp, vp=vp, arg=0x1000)
+        thread.update(wants_at=free_at + outside[vp - 1] * MS, left=thread["left"] - 1)
+        if not thread["left"]:
+            events.add(free_at, "work_end", vp, vp=vp, unit=threads.pop(vp)["unit"], name="pthread.exit")
+    return events
+
+
 class Case(harness.Case):
     def folder(self, events, end=None):
         return events.write(self.dir / f"made.{len(list(self.dir.glob('made.*')))}", end)
@@ -86,6 +161,9 @@ class Case(harness.Case):
     def report(self, run, *flags, end=None):
         run = self.folder(run, end) if isinstance(run, Events) else run
         return json.loads(self.call("ticktrail", "report", "--json", run, *flags).stdout)
+
+    def whatif(self, run, *flags):
+        return json.loads(self.call("ticktrail", "whatif", "--json", run, *flags).stdout)
 
     def units(self, run, *flags):
         output = self.call("ticktrail", "units", "--format", "jsonl", run, *flags).stdout
@@ -98,6 +176,16 @@ class Case(harness.Case):
 
 def kinds(report):
     return [finding["kind"] for finding in report["findings"]]
+
+
+def finding(report, kind):
+    texts = [item["text"] for item in report["findings"] if item["kind"] == kind]
+    assert texts, f"no {kind} among {report['findings']}"
+    return texts[0]
+
+
+def functions(rows, key="self_ns"):
+    return {row["function"].strip("[]"): round(row[key] / MS) for row in rows if row.get(key)}
 
 
 def path_sites(report):

@@ -1,0 +1,113 @@
+"""ticktrail whatif, on traces whose answer is known exactly."""
+
+import harness
+import made
+from made import MS, Events, Kernel, turns_at_a_lock
+
+
+def two_chains(cpus=2):
+    """A chain of 600 ms, with 450 in `transform`, beside an independent thread of 500."""
+    events = Kernel(cpus=cpus).program(0, 10).fork(0, 10, 11).work(0, 500, 11, "side").exit(500, 11)
+    return events.work(0, 150, 10, "main;load").work(150, 600, 10, "main;transform;inner").exit(600, 10)
+
+
+def task_graph():
+    """A user's own scheduler, on one worker: 10 ms, then eight tasks of 20 ms each."""
+    events = Events().add(0, "vp_create", vp=1).unit(0, 10 * MS, 1, site="0xa")
+    for task in range(8):
+        at = (10 + 20 * task) * MS
+        events.add(10 * MS, "vp_create", vp=2 + task, arg=1).add(at, "work_start", vp=2 + task, unit=0)
+        events.span(at, at + 5 * MS, "parse", vp=2 + task).add(at + 20 * MS, "work_end", vp=2 + task, unit=0, site="0xb")
+    return events
+
+
+class Predictions(made.Case):
+    def predicts(self, run, expected, *flags, limit=None):
+        answer = self.whatif(run, *flags)
+        self.assertAlmostEqual(answer["predicted_wall_ns"] / MS, expected, delta=0.5)  # half a sample
+        self.assertHas(answer, trusted=True, replayed_wall_ns=answer["measured_wall_ns"])
+        self.assertEqual(answer["limit"]["kind"], limit or answer["limit"]["kind"])
+        return answer
+
+    def test_the_gain_stops_where_the_chain_is_no_longer_the_longest(self):
+        run = self.folder(two_chains())
+        self.assertIn("side", self.predicts(run, 500, "--faster", "[transform]=2", limit="work")["limit"]["text"])
+        self.predicts(run, 600, "--faster", "[side]=10")
+        self.predicts(run, 375, "--faster", "[transform]=2", "--faster", "[side]=2")
+        self.predicts(run, 1050, "--faster", "[inner]=0.5")
+        self.predicts(run, 300, "--faster", "app=2")
+
+    def test_cores(self):
+        run = self.folder(two_chains())
+        self.predicts(run, 1100, "--cores", 1, limit="cores")
+        self.predicts(run, 600, "--cores", 16, limit="work")
+        self.predicts(run, 875, "--cores", 1, "--faster", "[transform]=2")
+
+    def test_parallel_uses_only_the_idle_cores(self):
+        run = self.folder(Kernel(cpus=4).program(0, 10).work(0, 80, 10, "load").work(80, 100, 10, "b").exit(100, 10))
+        self.predicts(run, 40, "--parallel", "[load]")
+        self.predicts(run, 30, "--parallel", "[load]", "--cores", 8)
+        self.predicts(self.folder(two_chains()), 600, "--parallel", "[load]")
+
+    def test_a_sleep_keeps_its_length(self):
+        events = Kernel().program(0, 10).work(0, 20, 10, "a").block(20, 10, "nanosleep").work(90, 100, 10, "a")
+        self.predicts(self.folder(events.exit(100, 10)), 73, "--faster", "[a]=10", limit="wait")
+
+    def test_a_lock_is_a_resource(self):
+        run = self.folder(turns_at_a_lock(inside=(4, 4), outside=(1, 1), rounds=10))
+        self.predicts(run, 81, "--cores", 64, limit="lock")
+        self.predicts(run, 50, "--without-lock", "0xa1")
+        self.predicts(run, 100, "--without-lock", "0xa1", "--cores", 1)
+
+    def test_tasks_and_spans_of_a_scheduler(self):
+        run = self.folder(task_graph())
+        for expected, *flags in ((50, "--cores", 4), (70, "--cores", 3), (30, "--cores", 64), (90, "--faster", "0xb=2"),
+                                 (138, "--faster", "parse=5"), (26, "--faster", "span:parse=5", "--cores", 8)):
+            self.predicts(run, expected, *flags)
+
+    def test_the_report_ranks_by_gain_and_draws_the_curve(self):
+        report = self.report(task_graph())
+        self.assertEqual([(item["site"], item["change"], item["predicted_wall_ns"] // MS)
+                          for item in report["opportunities"]], [("0xb", "faster", 90), ("0xa", "faster", 165)])
+        self.assertEqual([point["predicted_wall_ns"] // MS for point in report["scaling"]], [170, 90, 50, 30, 30, 30, 30])
+        self.assertEqual(report["useful_cores"], 8)
+
+    def test_each_opportunity_is_what_its_flag_predicts(self):
+        run = self.folder(turns_at_a_lock((4, 4), (1, 1), 10))
+        for each in (run, self.folder(task_graph())):
+            opportunities = self.report(each)["opportunities"]
+            self.assertTrue(opportunities)
+            for item in opportunities:
+                self.assertEqual(self.whatif(each, *item["flag"].split())["predicted_wall_ns"],
+                                 item["predicted_wall_ns"])
+
+
+class Silence(made.Case):
+    def test_no_figure_after_a_loss(self):
+        run = self.folder(task_graph().add(50 * MS, "lost", 1, name="ring", arg=3))
+        self.assertHas(self.whatif(run, "--cores", 4), predicted_wall_ns=None, trusted=False)
+        self.assertIn("No prediction: 3 events were lost", self.call("ticktrail", "whatif", "--cores", 4, run).stdout)
+
+    def test_a_replay_that_misses_says_so_and_ranks_nothing(self):
+        events = Events(["task-clock"], **made.PTHREAD).add(0, "work_start", vp=1, unit=0, **{"task-clock": 0})
+        run = self.folder(events.add(100 * MS, "work_end", vp=1, unit=0, site="0xa", **{"task-clock": 60 * MS}))
+        self.assertHas(self.report(run), opportunities=[], replayed_wall_ns=60 * MS)
+        self.assertRegex(" ".join(self.call("ticktrail", "whatif", "--cores", 4, run).stdout.split()),
+                         "Do not rely on this: .* 60.0 ms rather than the measured 100 ms, .* preempted")
+
+    def test_a_name_that_fits_nothing_or_several_things_gets_the_candidates(self):
+        run = self.folder(task_graph().span(1, 2, "made"))
+        self.assertRegex(self.call("ticktrail", "whatif", "--faster", "pars=2", run, status=1).stderr,
+                         r"(?s)'pars' is no .*span:parse")
+        self.assertRegex(self.call("ticktrail", "whatif", "--faster", "made=2", run, status=1).stderr,
+                         r"(?s)several(?=.*span:made)(?=.*program:made)")
+        self.assertIn("no lock", self.call("ticktrail", "whatif", "--without-lock", "m", run, status=1).stderr)
+
+    def test_wrong_calls(self):
+        for flags, words in ((("--faster", "parse"), "parse=2"), (("--faster", "parse=0"), "parse=2"),
+                             (("--faster", "parse=nan"), "parse=2"), (("--cores", 0), "from 1"),
+                             (("--parallel", ""), "name")):
+            self.assertIn(words, self.call("ticktrail", "whatif", *flags, "run", status=2).stderr)
+
+
+harness.main()
