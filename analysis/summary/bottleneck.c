@@ -220,7 +220,9 @@ static subject_t find_subject(const summary_t *summary)
 
 static bool is_well_spread(const summary_t *summary)
 {
-    return summary->parallelism >= 0.85 * capacity(summary) && (capacity(summary) > 1.2 || summary->cores == 1);
+    return summary->parallelism >= 0.85 * capacity(summary) &&
+           (capacity(summary) > 1.2 || summary->totals->cpus == 1 ||
+            (summary->totals->has_scheduler && summary->cores == 1));
 }
 
 static void diagnose_tasks(summary_t *summary, const subject_t *subject, double share)
@@ -371,14 +373,16 @@ void find_good_scaling(summary_t *summary)
     /* The bound does not mind the time that it takes to hand on a lock or to wake a thread. */
     has_fault |= summary->outlook.has_replay &&
                  share_of(summary->ns[PHASE_WORK], summary->outlook.replayed_ns) < 0.8 * capacity(summary);
-    if (!is_complete || has_fault || capacity(summary) < 1.5 || !is_well_spread(summary))
+    if (!is_complete || has_fault || summary->cores < 2 || capacity(summary) < 1.5 || !is_well_spread(summary))
         return;
     const code_row_t *const hottest =
         summary->profile.functions[IN_ALL].count ? summary->profile.functions[IN_ALL].items[0] : NULL;
-    char *const advice =
-        hottest ? xprintf("only less work will make it faster here, and %s is %s of it", hottest->frame->label,
-                          SHARE(share_of(hottest->self_ns[IN_ALL], summary->profile.sampled_ns[IN_ALL])))
-                : xstrdup("only less work will make it faster here");
+    const char *const remedy = summary->crew < summary->cores ? "more threads or less work would make it faster"
+                                                              : "only less work will make it faster here";
+    char *const advice = hottest
+                             ? xprintf("%s, and %s is %s of the work", remedy, hottest->frame->label,
+                                       SHARE(share_of(hottest->self_ns[IN_ALL], summary->profile.sampled_ns[IN_ALL])))
+                             : xstrdup(remedy);
     const bool had_its_cores = achieved(summary) >= 0.75 * capacity(summary);
     add_finding(summary, "scales", 0.45, NULL,
                 xprintf(had_its_cores

@@ -71,7 +71,8 @@ double capacity(const summary_t *summary)
 {
     if (summary->totals->has_scheduler)
         return fmin(share_of(summary->thread_ns, summary->wall_ns), summary->cores);
-    return fmin((double)summary->rows.count, summary->cores);
+    /* Only the kernel's events say that it could not have had a second core. */
+    return fmin(summary->crew, summary->totals->cpus ? summary->cores : fmax(2, summary->cores));
 }
 
 static void find_small_units(summary_t *summary)

@@ -247,6 +247,33 @@ static uint32_t count_cores(const summary_t *summary)
                                                       : max_u64(ranks, summary->tally->core_count));
 }
 
+static int by_moment(const void *left, const void *right)
+{
+    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+static uint32_t count_crew(const summary_t *summary)
+{
+    VECTOR(uint64_t) moments = {0}; /* twice the time, and 1 more for a start */
+    for (size_t i = 0; i < summary->rows.count; i++) {
+        const thread_row_t *const row = &summary->rows.items[i];
+        /* Time that is spent waiting for a core says nothing either way. */
+        if (row->ns[PHASE_WORK] <= (row->total_ns - row->ns[PHASE_OFF_CPU]) / 50 ||
+            row->ns[PHASE_WORK] <= summary->ns[PHASE_WORK] / summary->rows.count / 20)
+            continue;
+        VECTOR_PUSH(&moments, 2 * row->lane.first_ts + 1);
+        VECTOR_PUSH(&moments, 2 * (row->lane.first_ts + row->total_ns));
+    }
+    VECTOR_SORT(&moments, by_moment);
+    uint32_t alive = 0, most = 0;
+    for (size_t i = 0; i < moments.count; i++) {
+        alive = moments.items[i] & 1 ? alive + 1 : alive - (alive > 0);
+        most = (uint32_t)max_u64(most, alive);
+    }
+    VECTOR_FREE(&moments);
+    return most;
+}
+
 /* The order in which a lock changed hands is no dependency, but the work under it is serial in any order. */
 static void find_bound(summary_t *summary)
 {
@@ -272,6 +299,7 @@ summary_t *summary_new(const tally_t *tally)
     add_rows(summary);
     summary->stall_ns = summary->ns[PHASE_STALL] + summary->totals->covered_stall_ns;
     summary->cores = count_cores(summary);
+    summary->crew = count_crew(summary);
     find_what_was_measured(summary);
     summary_add_sites(summary);
     summary_add_spans(summary);

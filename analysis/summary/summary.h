@@ -82,6 +82,7 @@ struct summary {
     char *title;
     uint64_t wall_ns, stall_ns;
     uint32_t cores; /* that it could use */
+    uint32_t crew;  /* the most threads at one time that work for a good part of their lives */
 
     VECTOR(thread_row_t) rows;
     uint64_t ns[SHOWN_PHASES], thread_ns; /* over all rows */

@@ -126,8 +126,8 @@ class Paths(made.Case):
             self.assertIn(function, finding(report, kind))
 
     def test_even_work_scales_and_too_many_threads_are_oversubscribed(self):
-        for threads, expected in ((2, ["scales"]), (8, ["scales", "oversubscribed"])):
-            events = Kernel().program(0, 10)
+        for threads, cpus, expected in ((2, 2, ["scales"]), (2, 64, ["scales"]), (8, 2, ["scales", "oversubscribed"])):
+            events = Kernel(cpus=cpus).program(0, 10)
             for tid in range(11, 11 + threads):
                 start = (tid - 11) // 2 * 50
                 events.fork(0, 10, tid).work(start, start + 50, tid, "solve").exit(start + 50, tid)
