@@ -22,6 +22,7 @@ __asm__(".section .rodata; .balign 8; header: .long 0xfffffff1; .byte 0, 0, 1, 8
 """
 STORED = ("symbols\t1\t1\nmodule\t0\tab\tapp\ntext\tmain\ntext\ta.c\nframe\t1\t2\t7\t1\t0\nframe\t1\t2\t9\t3\t1\n"
           "address\t4096\t2\t1\t0\t0\n")
+PARTS = ("events.csv", "events.120.jsonl.zst")
 NAMES = ("_ZNSt6vectorIS_IiSaIiEESaIS1_EE17_M_realloc_insertIJRKS1_EEEvN9__gnu_cxx8iteratorIPS1_S3_EEDpOT_.cold",
          "_ZN3app4shop13Cart$LT$T$GT$5total17h0123456789abcdefE.llvm.12", "_RNvMNtCs1_3app4shopINtB2_4CartmE5total",
          "<a<b<c>, d> as e>::operator<<(f[g])::\u540d" * 4, "/usr/bin/../../a/../include/x.h", "go.uber.org/zap.(*A).b",
@@ -59,7 +60,7 @@ class Fuzz(fuzzing.Case):
         self.build([*top.glob("analysis/symbols/*.c"), *(top / f"analysis/read/{name}.c" for name in read),
                     *top.glob("base/*.c"), top / "shm/schema.c", top / "tests/input/fuzz_symbols.c", "-liberty"],
                    PACKAGES)
-        seeds = [seed.encode() for seed in (STORED, "0x10 20 JS:*hot a.js:3\n18 4 newer\n", *NAMES)]
+        seeds = [seed.encode() for seed in (STORED, "0x10 20 JS:*hot a.js:3\n18 4 newer\n", *PARTS, *NAMES)]
         for method in ("zlib", "zstd"):
             self.call("gcc", "-xc", "-", "-O1", "-g", "-shared", "-nostdlib", "-o", "tiny",
                       f"-Wl,-z,noseparate-code,-z,norelro,-z,max-page-size=16,--compress-debug-sections={method}",

@@ -1,4 +1,5 @@
 /* A libFuzzer target for the parsers of names. An input is ELF, or else what its first letter says. */
+#include "analysis/read/folder.h"
 #include "analysis/read/names_file.h"
 #include "analysis/symbols/calls.h"
 #include "analysis/symbols/debug_file.h"
@@ -60,6 +61,14 @@ static void try_name(const char *text)
     free(name);
 }
 
+static void try_part_name(const char *text)
+{
+    part_t part;
+    char *const path = part_from_name(text, &part) ? part_path("", part) : NULL;
+    CHECK(!path || strcmp(path + 1, text) == 0);
+    free(path);
+}
+
 static void try_elf(Elf *elf)
 {
     size_t size;
@@ -94,6 +103,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         try_stored_names((text_t){(const char *)data, size});
     else if (*copy == '0')
         try_perf_map(copy, size);
+    else if (*copy == 'e')
+        try_part_name(copy);
     else
         try_name(copy);
     elf_end(elf);
