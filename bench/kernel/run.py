@@ -28,8 +28,17 @@ CORES = len(os.sched_getaffinity(0))
 PROGRAMS = {"xz": ("xz", f"-T{CORES}", "-1", "--block-size=1MiB", "-c", "for-xz"),
             "zstd": ("zstd", f"-T{CORES}", "-12", "-B1MiB", "-c", "for-zstd"),
             "pigz": ("pigz", f"-p{CORES}", "-c", "for-pigz")}
-TIMED = ("bash", "-c", 'start=$EPOCHREALTIME TIMEFORMAT="%3U %3S"; '
-                       '{ time "$@" >/dev/null; } 2>times && echo $start $EPOCHREALTIME >>times', "timed")
+TIMED = ("bash", "-c", """
+    tool_times() {
+        for pid in $PPID $(</proc/$PPID/task/$PPID/children); do
+            ((pid == $$)) || cat /proc/$pid/task/*/schedstat
+        done
+    }
+    tool_times >before
+    start=$EPOCHREALTIME TIMEFORMAT="%3U %3S"
+    { time "$@" >/dev/null; } 2>times || exit
+    echo $start $EPOCHREALTIME >>times
+    tool_times >after || true""", "timed")
 WITH_TRACEFS = ("unshare", "--mount", "sh", "-c", 'mount -t tracefs tracefs /sys/kernel/tracing; exec "$@"', "sh")
 MEGA = 1e6
 Tools = Dict[str, Callable[[], List[str]]]  # the words that go before a command
@@ -39,7 +48,8 @@ Tools = Dict[str, Callable[[], List[str]]]  # the words that go before a command
 class Outcome:
     wall: float  # of the command itself
     cpu: float  # the same
-    tool_cpu: float  # of all else, from start to end
+    tool_cpu: float  # of the tool's processes meanwhile
+    tool_cpu_outside: float  # and before and after
     after: float  # from the command's exit until all has ended
 
 
@@ -88,7 +98,9 @@ class Rig:
             self.finish(self.start(then))
         ended = time.time()
         user, system, start, end = map(float, (self.folder / "times").read_text().split())
-        return Outcome(end - start, user + system, cpu - user - system, ended - end)
+        before, after = (sum(map(int, (self.folder / name).read_text().split()[::3])) for name in ("before", "after"))
+        meanwhile = (after - before) / 1e9
+        return Outcome(end - start, user + system, meanwhile, cpu - user - system - meanwhile, ended - end)
 
 
 def write_input(rig: Rig, name: str, seconds: float) -> None:
@@ -105,19 +117,24 @@ def percent(slow: Sequence[float], fast: Sequence[float]) -> Figure:
 
 def slowdown(rig: Rig, name: str) -> None:
     tools: Tools = {"alone": list, "ours": rig.ours, "perf": partial(rig.perf, True)}
-    cpu: Dict[str, List[float]] = {tool: [] for tool in tools}
+    outcomes: Dict[str, List[Outcome]] = {tool: [] for tool in tools}
 
     def once(tool: str) -> float:
-        outcome = rig.timed(tools[tool](), PROGRAMS[name])
-        cpu[tool].append(100 * outcome.tool_cpu / outcome.cpu)
-        return outcome.wall
+        outcomes[tool].append(rig.timed(tools[tool](), PROGRAMS[name]))
+        return outcomes[tool][-1].wall
 
     wall = interleave({tool: partial(once, tool) for tool in tools}, rig.rounds)
-    figures = {tool: (percent(wall[tool], wall["alone"]), Figure.of(cpu[tool])) for tool in tools}
-    texts = {tool: f"wall {pair[0].text('%')}, own CPU time {pair[1].text('%')}" for tool, pair in figures.items()}
-    row(f"kernel events: slowdown of {name}, {number(Figure.of(wall['alone']).median)} s on {CORES} cores",
-        texts["ours"], f"perf {texts['perf']}", ratio(wall["ours"], wall["perf"]).text("x"), "2%",
-        all(figure.median <= 2 for figure in figures["ours"]))
+
+    def judge(tool: str) -> Tuple[str, bool]:
+        slower = percent(wall[tool], wall["alone"])
+        own = Figure.of(100 * outcome.tool_cpu / outcome.cpu for outcome in outcomes[tool])
+        outside = Figure.of(1000 * outcome.tool_cpu_outside for outcome in outcomes[tool])
+        return (f"wall {slower.text('%')}; own CPU time {own.text('%')}, and {number(outside.median)} ms before and "
+                "after", max(slower.median, own.median) <= 2)
+
+    ours, is_met = judge("ours")
+    row(f"kernel events: slowdown of {name}, {number(Figure.of(wall['alone']).median)} s on {CORES} cores", ours,
+        f"perf {judge('perf')[0]}", ratio(wall["ours"], wall["perf"]).text("x"), "2%", is_met)
 
 
 def count_samples(events: Path) -> Tuple[int, int]:

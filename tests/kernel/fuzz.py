@@ -8,6 +8,7 @@ import harness
 
 SAMPLE, FORK, EXIT, COMM, MMAP2, LOST, SWITCH = 9, 7, 4, 3, 10, 2, 14
 CODE, STACK = 0x7f0000000000, 0x7ff000000000
+FRAME_RULE = bytes([0x77, 16, 0, 0x38, 0, 0, 0x22, 0, 0, 0x31, 0, 0, 0x3c, 0, 0, 0x24, 0, 0])  # rsp+16+8; 1<<12
 
 
 def record(lane, kind, misc, body, tid=1):
@@ -43,7 +44,7 @@ class Fuzz(fuzzing.Case):
                 record(0, LOST, 0, struct.pack("<QQ", 1, 5)), record(0, EXIT, 0, bytes(24))]
         self.fuzz([b"".join(life), b"name: x\nID: 5\n\tfield:pid_t pid;\toffset:24;\tsize:4;\n",
                    b"7f00-8f00 r-xp 00001000 fe:00 123    /lib/a b.so", b"202 0x1 0x2 0x3 0x4 0x5 0x6 0x7ff0 0x7f10\n",
-                   b"10 T __x64_sys_read\n18 t ksys_write\n28 D data\n38 T _etext\n"], 3000)
+                   b"10 T __x64_sys_read\n18 t ksys_write\n28 D data\n38 T _etext\n", FRAME_RULE], 3000)
 
 
 if __name__ == "__main__":

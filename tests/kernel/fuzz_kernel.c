@@ -1,4 +1,5 @@
-/* A libFuzzer target: the input as each text that the recorder parses, and as a stream of perf records. */
+/* A libFuzzer target: the input as each text that the recorder parses, as a frame's rule, and as a stream of perf
+ * records. */
 #include "base/alloc.h"
 #include "kernel/tree.h"
 #include "tests/check.h"
@@ -24,6 +25,32 @@ static void parse_texts(const uint8_t *data, size_t size)
     syscalls_find(&syscalls, (const uint8_t *)chain, COUNT_OF(chain));
     syscalls_free(&syscalls);
     free(text);
+}
+
+/* Three bytes make an operation of the rule for every address, and all of them the stack. */
+static void follow_expression(const uint8_t *data, size_t size)
+{
+    enum { CODE = 0x1000, STACK = 0x8000 };
+    static unwound_t unwound;
+    Dwarf_Op ops[32];
+    uint8_t count = 0;
+    for (const uint8_t *at = data; count < COUNT_OF(ops) && at + 3 <= data + size; at += 3)
+        ops[count++] = (Dwarf_Op){.atom = at[0], .number = (uint64_t)(int8_t)at[1], .number2 = (uint64_t)(int8_t)at[2]};
+    rule_t *const rule = xcalloc(1, sizeof *rule + sizeof(recipe_t));
+    *rule = (rule_t){.kind = size & 1 ? RULE_CALL : RULE_SIGNAL, .count = 1, .cfa = {ops, .length = count / 2}};
+    rule->registers[0] = (recipe_t){ops + count / 2, .length = count / 2, .target = REG_PC, .is_stored = size & 2};
+    image_t image = {.cfi.elf = (Elf *)&image, .rules = MAP_OF(rule_t *)};
+    for (uint64_t address = CODE; address <= CODE + 1; address++)
+        for (uint64_t is_exact = 0; is_exact <= 1; is_exact++)
+            *(rule_t **)map_get(&image.rules, address, is_exact) = rule;
+    mapping_t mapping = {.start = CODE, .end = CODE + 1, .image = &image};
+    snapshot_t snapshot = {.stack = data, .stack_bytes = size};
+    register_set(&snapshot.registers, REG_SP, STACK);
+    register_set(&snapshot.registers, REG_PC, CODE);
+    unwind(&(space_t){.items = &mapping, .count = 1}, &snapshot, &unwound);
+    CHECK(unwound.is_cut && unwound.depth >= 1 && unwound.depth <= MOST_DEPTH);
+    map_free(&image.rules);
+    free(rule);
 }
 
 static uint32_t made_up(uint32_t pid)
@@ -87,6 +114,7 @@ static void play_records(const uint8_t *data, size_t size)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     parse_texts(data, size);
+    follow_expression(data, size);
     play_records(data, size);
     return 0;
 }
