@@ -1,6 +1,7 @@
 """`ticktrail compress` packs what is closed, touches nothing else, and loses nothing when it fails."""
 
 import fcntl
+import functools
 import json
 import os
 import resource
@@ -11,15 +12,21 @@ import harness
 from made import CACHE, Run, as_csv, as_jsonl
 
 
+@functools.lru_cache
+def parts():
+    run = Run()
+    for index in range(9000):
+        run.add("mark", index * 37, index % 2, name="tick", arg=index * 2654435761 % 2**32)
+    events = run.events()
+    return {f"{stem}.{form}": write(part) for form, write in (("csv", as_csv), ("jsonl", as_jsonl))
+            for stem, part in (("events.0", events[:5000]), ("events.1", events[5000:8000]), ("events", events[8000:]))}
+
+
 class Compress(harness.Case):
     def make(self, name="app.0", state="exited"):
-        run = Run(name, state=state)
-        for index in range(9000):
-            run.add("mark", index * 37, index % 2, name="tick", arg=index * 2654435761 % 2**32)
-        folder, events = run.save(self.out), run.events()
-        for stem, part in (("events.0", events[:5000]), ("events.1", events[5000:8000]), ("events", events[8000:])):
-            (folder / f"{stem}.csv").write_text(as_csv(part))
-            (folder / f"{stem}.jsonl").write_text(as_jsonl(part))
+        folder = Run(name, state=state).save(self.out)
+        for file, text in parts().items():
+            (folder / file).write_text(text)
         return folder
 
     def compress(self, **options):

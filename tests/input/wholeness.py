@@ -175,8 +175,14 @@ class Wholeness(harness.Case):
         self.check([self.out / "a.0", self.out / "c.0"], 80, None)
 
     def test_a_named_run_brings_its_jobs_kernel_run(self):
-        for name, job in (("app.0", "a"), ("app.1", "a"), ("app.2", "c"), ("kernel.0", "b"), ("kernel.1", "a")):
-            marks(name, job={"id": job}, annotations={"kernel": "all"} if "kernel" in name else {}).save(self.out)
+        for name, job in (("app.0", "a"), ("app.1", "a"), ("app.2", "c")):
+            marks(name, job={"id": job}).save(self.out)
+        for name, job in (("kernel.0", "b"), ("kernel.1", "a")):
+            run = Run(name, job={"id": job}, annotations={"kernel": "full"})
+            for core in (0, 1):
+                run.add("switch_in", 0, core)
+                run.add("exit", 40 * MS, core, arg=100)
+            run.save(self.out)
         for names, companions in ((["app.0"], {"kernel.1"}), (["app.0/events.csv", "app.1"], {"kernel.1"}),
                                   (["app.0", "kernel.1"], set()), (["app.2"], set()), (["."], set())):
             self.count(*(self.out / name for name in names))
