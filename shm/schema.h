@@ -27,10 +27,12 @@ typedef enum {
     TT_TRAIT_USER = 1 << 6,      /* a span's edge, a mark or a gauge, which belongs to the current VP */
     TT_TRAIT_KERNEL = 1 << 7,    /* the kernel saw it */
     TT_TRAIT_RUN = 1 << 8,       /* it is about the run as a whole */
+    TT_TRAIT_MESSAGE = 1 << 9,   /* its `vp` is a communicator */
 
     /* The traits of each family in trace.h's table. */
     TT_FAMILY_STALL = TT_TRAIT_SEQ | TT_TRAIT_RECORDED,
     TT_FAMILY_USER = TT_FAMILY_STALL | TT_TRAIT_PROGRAM | TT_TRAIT_USER,
+    TT_FAMILY_MESSAGE = TT_FAMILY_STALL | TT_TRAIT_PROGRAM | TT_TRAIT_MESSAGE,
     TT_FAMILY_VP = TT_FAMILY_STALL | TT_TRAIT_PROGRAM | TT_TRAIT_SCHEDULER,
     TT_FAMILY_LOOP = TT_FAMILY_VP | TT_TRAIT_PHASE,
     TT_FAMILY_UNIT = TT_FAMILY_LOOP,

@@ -74,7 +74,8 @@ typedef struct {
  * change. That of release 0.1 sets the top bit alone, and would end the run at an event of TT_LOCK_TYPES. */
 #define TT_READS_LOCK_TYPES 0x40000000u
 #define TT_COLUMNS_FIXED (0x80000000u | TT_READS_LOCK_TYPES)
-#define TT_LOCK_TYPES (UINT64_C(1) << TT_LOCK_ACQUIRE | UINT64_C(1) << TT_LOCK_RELEASE)
+#define TT_LOCK_TYPES                                                                                                  \
+    (UINT64_C(1) << TT_LOCK_ACQUIRE | UINT64_C(1) << TT_LOCK_RELEASE | tt_types_with(TT_TRAIT_MESSAGE))
 
 typedef struct {
     tt_identity_t identity;

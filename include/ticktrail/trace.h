@@ -53,6 +53,11 @@ typedef uint32_t tt_name_t;
     X(TT_VALUE, 24, "value", USER, SPANS, 1)                                                                           \
     X(TT_LOCK_ACQUIRE, 25, "lock_acquire", VP, WORK, 0)                                                                \
     X(TT_LOCK_RELEASE, 26, "lock_release", VP, WORK, 0)                                                                \
+    X(TT_SEND, 27, "send", MESSAGE, SPANS, 1)                                                                          \
+    X(TT_POST, 28, "post", MESSAGE, SPANS, 0)                                                                          \
+    X(TT_RECEIVE, 29, "receive", MESSAGE, SPANS, 1)                                                                    \
+    X(TT_COLLECTIVE, 30, "collective", MESSAGE, SPANS, 1)                                                              \
+    X(TT_COMPLETE, 31, "complete", MESSAGE, SPANS, 0)                                                                  \
     X(TT_STALL, 32, "stall", STALL, NONE, 1)                                                                           \
     X(TT_LOST, 33, "lost", LOSS, NONE, 1)                                                                              \
     X(TT_HOST_STEAL, 34, "host_steal", HOST, NONE, 1)                                                                  \
