@@ -1,4 +1,4 @@
-if(TARGET ticktrail-openmp AND TARGET ticktrail-mpi AND TICKTRAIL_LIBOMP)
+if(TARGET ticktrail-openmp AND OPEN_MPI_FOUND AND TICKTRAIL_LIBOMP)
   add_executable(bench-adapter-calls calls.c)
   tt_source(bench-adapter-calls)
   # Linked to libomp whichever compiler builds it, so that the untraced run has the same runtime.

@@ -35,11 +35,26 @@ else()
   message(STATUS "Leaving out the OpenMP adapter: omp-tools.h was not found (Debian: libomp-dev)")
 endif()
 
+# Each of the MPI libraries has the calls of the one before, and the next level of mpi/table.h.
+function(tt_mpi_objects target)
+  add_library(${target} OBJECT ${ARGN})
+  tt_source(${target})
+  set_target_properties(${target} PROPERTIES C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
+  target_link_libraries(${target} PRIVATE ticktrail)
+  set(mpi_objects ${mpi_objects} $<TARGET_OBJECTS:${target}> PARENT_SCOPE)
+endfunction()
+
+set(mpi_objects)
+tt_mpi_objects(tt-mpi mpi/bytes.c mpi/completion.c mpi/context.c mpi/library.c mpi/lifetime.c mpi/neighbors.c
+               mpi/operation.c mpi/registry.c mpi/request.c mpi/span.c)
+set(level 0)
+foreach(name mpi mpi4 mpi4c)
+  tt_mpi_objects(tt-${name}-calls mpi/wrappers.c)
+  target_compile_definitions(tt-${name}-calls PRIVATE MPI_LEVEL=${level})
+  tt_adapter(${name} ${mpi_objects})
+  math(EXPR level "${level} + 1")
+endforeach()
+
+# Only for the tests and the benchmarks.
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(OPEN_MPI QUIET ompi-c)
-if(OPEN_MPI_FOUND)
-  tt_adapter(mpi mpi/collectives.c mpi/library.c mpi/lifetime.c mpi/point_to_point.c mpi/span.c)
-  target_include_directories(ticktrail-mpi SYSTEM PRIVATE ${OPEN_MPI_INCLUDE_DIRS})
-else()
-  message(STATUS "Leaving out the MPI adapter: Open MPI's headers were not found (Debian: libopenmpi-dev)")
-endif()

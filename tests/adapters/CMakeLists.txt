@@ -30,7 +30,7 @@ tt_python_test(hog TIMEOUT 900)
 set_tests_properties(adapters/hog PROPERTIES RUN_SERIAL ON)
 
 # The tests compile these themselves, with several compilers. The target tells editors and linters their flags.
-if(TARGET ticktrail-mpi)
+if(OPEN_MPI_FOUND)
   add_library(adapter-test-sources OBJECT EXCLUDE_FROM_ALL needs_libgomp.c plain_mpi.c plain_openmp.c)
   target_compile_options(adapter-test-sources PRIVATE -fopenmp)
   target_include_directories(adapter-test-sources SYSTEM PRIVATE ${OPEN_MPI_INCLUDE_DIRS})

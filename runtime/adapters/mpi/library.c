@@ -8,38 +8,58 @@
 #include <string.h>
 #include <ticktrail/trace.h>
 
-#define QUERIES(X)                                                                                                     \
-    X(Comm_rank) X(Comm_size) X(Comm_remote_size) X(Comm_test_inter) X(Type_size_x) X(Get_library_version)
+struct abi abi;
+struct queries mpi;
 
-static struct {
-#define MEMBER(name) __typeof__ (&PMPI_##name)(name);
-    QUERIES(MEMBER)
-#undef MEMBER
-    MPI_Comm world, no_comm;
-    MPI_Datatype no_type;
-} mpi;
-
-MPI_Request library_null_request;
+static char version[LONGEST_VERSION];
 
 /* The program may hold a copy of the object, and then that is the one in use. */
-static void *find_object(const char *name, const void *caller)
+static handle_t find_object(const char *name, const void *caller)
 {
-    void *object = dlsym(RTLD_DEFAULT, name);
-    return object ? object : host_look_up(name, NULL, caller);
+    const void *object = dlsym(RTLD_DEFAULT, name);
+    return (handle_t)(object ? object : host_look_up(name, NULL, caller));
+}
+
+static bool connect_open_mpi(const void *caller)
+{
+    abi = open_mpi_abi;
+    abi.world = find_object("ompi_mpi_comm_world", caller);
+    abi.self = find_object("ompi_mpi_comm_self", caller);
+    abi.no_comm = find_object("ompi_mpi_comm_null", caller);
+    abi.no_group = find_object("ompi_mpi_group_null", caller);
+    abi.no_type = find_object("ompi_mpi_datatype_null", caller);
+    abi.no_request = find_object("ompi_request_null", caller);
+    abi.done_request = find_object("ompi_request_empty", caller);
+    return abi.world;
+}
+
+/* Either library can also be built with MPI 5's standard interface, which is a third one. */
+static bool has_standard_abi(const void *function)
+{
+    Dl_info module;
+    return dladdr(function, &module) && strstr(module.dli_fname, "libmpi_abi");
+}
+
+static bool choose_abi(const void *caller)
+{
+    int (*const get_version)(char *, int *) = host_look_up("PMPI_Get_library_version", NULL, caller);
+    int length;
+    if (!get_version || has_standard_abi(get_version) || get_version(version, &length) != SUCCESS)
+        return false;
+    if (!strstr(version, "MPICH"))
+        return connect_open_mpi(caller);
+    abi = mpich_abi;
+    return true;
 }
 
 bool library_connect(const void *caller)
 {
-    mpi.world = find_object("ompi_mpi_comm_world", caller);
-    if (!mpi.world) {
-        host_say("cannot trace MPI in %s: this adapter is for Open MPI, and it uses another library",
+    if (!choose_abi(caller)) {
+        host_say("cannot trace MPI in %s: the adapter is for Open MPI and MPICH, and it uses another library",
                  program_invocation_short_name);
         return false;
     }
-    mpi.no_comm = find_object("ompi_mpi_comm_null", caller);
-    mpi.no_type = find_object("ompi_mpi_datatype_null", caller);
-    library_null_request = find_object("ompi_request_null", caller);
-#define CONNECT(name) mpi.name = host_require("PMPI_" #name, NULL, caller);
+#define CONNECT(name, ...) mpi.name = host_require("PMPI_" #name, NULL, caller);
     QUERIES(CONNECT)
 #undef CONNECT
     return true;
@@ -54,72 +74,15 @@ static void annotate_number(const char *key, int number)
 
 void library_annotate(void)
 {
-    char version[MPI_MAX_LIBRARY_VERSION_STRING];
+    char release[32];
     int number;
-    if (mpi.Get_library_version(version, &number) == MPI_SUCCESS) {
-        version[strcspn(version, ",\n")] = '\0';
-        tt_annotate("adapter.mpi", version);
-    }
-    if (mpi.Comm_rank(mpi.world, &number) == MPI_SUCCESS)
+    if (sscanf(version, "MPICH Version: %31s", release) == 1)
+        snprintf(version, sizeof version, "MPICH %s", release);
+    version[strcspn(version, ",\n")] = '\0';
+    tt_annotate("adapter.mpi.messages", "1");
+    tt_annotate("adapter.mpi", version);
+    if (mpi.Comm_rank(abi.world, &number) == SUCCESS)
         annotate_number("rank", number);
-    if (mpi.Comm_size(mpi.world, &number) == MPI_SUCCESS)
+    if (mpi.Comm_size(abi.world, &number) == SUCCESS)
         annotate_number("ranks", number);
-}
-
-/* A null handle is the program's error, for the real call to report. */
-static uint64_t size_of(MPI_Datatype type)
-{
-    MPI_Count size = 0;
-    return type && type != mpi.no_type && mpi.Type_size_x(type, &size) == MPI_SUCCESS && size > 0 ? (uint64_t)size : 0;
-}
-
-static bool is_communicator(MPI_Comm comm)
-{
-    return comm && comm != mpi.no_comm;
-}
-
-static int peer_count(MPI_Comm comm)
-{
-    int is_inter = 0, count = 0;
-    if (is_communicator(comm) && mpi.Comm_test_inter(comm, &is_inter) == MPI_SUCCESS)
-        (is_inter ? mpi.Comm_remote_size : mpi.Comm_size)(comm, &count);
-    return count;
-}
-
-uint64_t bytes_of(int count, MPI_Datatype type)
-{
-    return count > 0 ? (uint64_t)count * size_of(type) : 0;
-}
-
-uint64_t bytes_received(const MPI_Status *status)
-{
-    return status->_ucount;
-}
-
-uint64_t bytes_of_own(const int *counts, MPI_Datatype type, MPI_Comm comm)
-{
-    int rank;
-    return counts && is_communicator(comm) && mpi.Comm_rank(comm, &rank) == MPI_SUCCESS ? bytes_of(counts[rank], type)
-                                                                                        : 0;
-}
-
-uint64_t bytes_to_each(int count, MPI_Datatype type, MPI_Comm comm)
-{
-    return bytes_of(count, type) * (uint64_t)peer_count(comm);
-}
-
-uint64_t bytes_to_peers(const int *counts, MPI_Datatype type, MPI_Comm comm)
-{
-    uint64_t total = 0;
-    for (int peer = counts ? peer_count(comm) : 0; peer-- > 0;)
-        total += counts[peer] > 0 ? (uint64_t)counts[peer] : 0;
-    return total ? total * size_of(type) : 0;
-}
-
-uint64_t bytes_of_mixed(const int *counts, const MPI_Datatype *types, MPI_Comm comm)
-{
-    uint64_t total = 0;
-    for (int peer = counts && types ? peer_count(comm) : 0; peer-- > 0;)
-        total += bytes_of(counts[peer], types[peer]);
-    return total;
 }

@@ -23,6 +23,8 @@ struct series {
     const void *site;
 };
 
+#pragma GCC visibility push(hidden)
+
 extern PER_THREAD struct mpi_thread {
     bool is_inside;
     const void *fortran_site; /* where the program called the binding that is calling us */
@@ -45,20 +47,19 @@ uint64_t poll_begin_timed(struct function *function, const void *caller);
 void poll_add_time(uint64_t began_ns);
 void poll_close_series(bool succeeded);
 
-/* Returns what poll_end() needs. Most polls cost a count and no more. */
+/* Returns what poll_returned() needs. Most polls cost a count and no more. */
 static inline uint64_t poll_begin(struct function *function, const void *caller)
 {
     mpi_thread.is_inside = true;
     return mpi_thread.series.polls++ == mpi_thread.series.next_timed ? poll_begin_timed(function, caller) : 0;
 }
 
-static inline void poll_end(uint64_t began_ns, bool succeeded)
+static inline void poll_returned(uint64_t began_ns)
 {
     if (began_ns)
         poll_add_time(began_ns);
-    if (succeeded)
-        poll_close_series(true);
-    mpi_thread.is_inside = false;
 }
+
+#pragma GCC visibility pop
 
 #endif
