@@ -13,7 +13,7 @@
 
 #define TT_ORDERED_TYPES                                                                                               \
     (1u << TT_WORK_START | 1u << TT_ASSIGNER_END | 1u << TT_STEAL | 1u << TT_VP_CREATE | 1u << TT_BLOCK |              \
-     1u << TT_UNBLOCK | 1u << TT_DEPEND | 1u << TT_LOCK_ACQUIRE)
+     1u << TT_UNBLOCK | 1u << TT_DEPEND | 1u << TT_LOCK_ACQUIRE | 1u << TT_RECEIVE | 1u << TT_COMPLETE)
 
 /* Call it before recording an event. */
 static inline __attribute__((always_inline)) void tt_order_event(uint32_t type, uint64_t vp, uint64_t unit)
@@ -25,7 +25,7 @@ static inline __attribute__((always_inline)) void tt_order_event(uint32_t type, 
     const bool takes_up = type == TT_WORK_START || type == TT_ASSIGNER_END;
     if (takes_up ? __builtin_expect(*cleared != key, 0) : type != TT_VP_CREATE && type != TT_BLOCK)
         tt_counter_fence();
-    if (type != TT_DEPEND && type != TT_LOCK_ACQUIRE)
+    if (type != TT_DEPEND && type != TT_LOCK_ACQUIRE && type != TT_RECEIVE && type != TT_COMPLETE)
         *cleared = type == TT_BLOCK ? 0 : key + (type == TT_WORK_START);
 }
 

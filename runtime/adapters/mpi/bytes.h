@@ -15,7 +15,8 @@ struct shares {
 
 #define SAME(number, datatype) (&(struct shares){.count = (number), .type = (datatype)})
 #define VARIED(array, datatype) (&(struct shares){.counts = (array), .count_size = sizeof *(array), .type = (datatype)})
-#define MIXED(array, datatypes) (&(struct shares){.counts = (array), .count_size = sizeof *(array), .types = (datatypes)})
+#define MIXED(array, datatypes)                                                                                        \
+    (&(struct shares){.counts = (array), .count_size = sizeof *(array), .types = (datatypes)})
 
 uint64_t bytes_of(int64_t count, handle_t type);
 uint64_t bytes_for(const struct shares *shares, int peer);

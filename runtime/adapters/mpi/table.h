@@ -2,8 +2,8 @@
  *
  *     ROW(kind, C name, Fortran name, (parameters), (arguments), what the kind needs...)
  *
- * and wrappers.c has the kinds. A COUNTED row has a twin for large counts, whose name ends in _c, and rows that end in 4
- * came with MPI 4. The includer defines WRAP, WRAP_C, and MPI_LEVEL to choose among them.
+ * and wrappers.c has the kinds. A COUNTED row has a twin for large counts, whose name ends in _c, and rows that end in
+ * 4 came with MPI 4. The includer defines WRAP, WRAP_C, and MPI_LEVEL to choose among them.
  *
  * The levels go into separate libraries because programs such as mpi4py look whether a call exists, and one that only
  * the adapter defined would mislead them.
