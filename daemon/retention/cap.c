@@ -51,8 +51,60 @@ bool cap_is_filling(const cap_t *cap)
     return ever_written(cap) != cap->written_before;
 }
 
+static bool is_writing(const run_t *run)
+{
+    return run->phase == PHASE_FLOWING || run->phase == PHASE_DRAINING;
+}
+
+/* So that a survey can remove them. */
+static void close_parts(const cap_t *cap)
+{
+    for (run_t *run = cap->runs->first; run; run = run->next)
+        if (is_writing(run))
+            sink_close_part(&run->sink);
+}
+
+/* The lines that are on their way to the disk. */
+static uint64_t pending_bytes(const cap_t *cap)
+{
+    uint64_t bytes = 0;
+    for (const run_t *run = cap->runs->first; run; run = run->next)
+        bytes += elapsed(run->sink.safe->filed.bytes, run->at->filed.bytes);
+    return bytes;
+}
+
+bool cap_share_room(cap_t *cap)
+{
+    runs_t *const runs = cap->runs;
+    if (!runs->options->max_disk)
+        return false;
+    const uint64_t room = elapsed(cap_used(cap) + pending_bytes(cap), max_u64(runs->options->max_disk, cap->ceiling));
+    const bool may_go_on = room && !runs->allowance;
+    uint64_t count = 1;
+    for (run_t *run = runs->first; run; run = run->next, count++)
+        if (may_go_on)
+            run_wake(run);
+        else if (!room && is_writing(run))
+            sink_flush(&run->sink, 0, true);
+    runs->allowance = room ? max_u64(room / count, FILE_BLOCK) : 0;
+    return may_go_on;
+}
+
+bool cap_awaits_survey(const cap_t *cap)
+{
+    return !cap->runs->allowance && !pending_bytes(cap);
+}
+
+void cap_grant_room(cap_t *cap)
+{
+    const uint64_t unseen = ever_written(cap) - cap->written_at_start; /* or the ceiling would rise with each survey */
+    cap->ceiling = elapsed(unseen, cap_used(cap)) + pending_bytes(cap) + cap->runs->options->max_disk / ALL_TENTHS;
+}
+
 void cap_begin_survey(cap_t *cap)
 {
+    if (!cap->runs->allowance)
+        close_parts(cap);
     cap->measuring = 0;
     cap->written_at_start = ever_written(cap);
 }
@@ -214,9 +266,7 @@ bool cap_step(cap_t *cap, int output)
     }
     forget_pieces(cap);
     warn_if_stuck(cap);
-    /* All that is left is in open parts, which the next survey can remove once they are closed. */
-    for (run_t *run = cap->runs->first; run && surely_exceeds(cap, BEGIN_AT_TENTHS); run = run->next)
-        if (run->phase == PHASE_FLOWING)
-            sink_close_part(&run->sink);
+    if (surely_exceeds(cap, BEGIN_AT_TENTHS)) /* all that is left is in open parts */
+        close_parts(cap);
     return false;
 }

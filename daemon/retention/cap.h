@@ -25,6 +25,7 @@ typedef struct {
     uint64_t measured, written_before;    /* by the last survey, and what had been written when it began */
     uint64_t measuring, written_at_start; /* the same of the one under way */
     uint64_t written_meanwhile;           /* during the last survey, which may have measured it */
+    uint64_t ceiling;                     /* where writing waits for the next survey, if that is over the cap */
     uint64_t over_since_ns;               /* nothing more could be removed, and it did not fit; else 0 */
     bool has_warned;
     struct {
@@ -39,6 +40,15 @@ bool cap_is_near(const cap_t *cap);
 
 /* Whether anything was written since the last survey began. */
 bool cap_is_filling(const cap_t *cap);
+
+/* Shares the room that is left among the runs, for their next turn. Returns whether those that waited may go on. */
+bool cap_share_room(cap_t *cap);
+
+/* Whether all writing has stopped for want of room. */
+bool cap_awaits_survey(const cap_t *cap);
+
+/* After a survey, whatever it has freed: writing must not wait for what cannot be removed. */
+void cap_grant_room(cap_t *cap);
 
 void cap_begin_survey(cap_t *cap);
 

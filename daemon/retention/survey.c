@@ -137,12 +137,15 @@ static void begin(survey_t *survey, uint64_t now_ns)
     survey->saw_open_run = false;
     survey->busy_ns = 0;
     cap_begin_survey(&survey->cap);
+    if (!survey->output)
+        cap_grant_room(&survey->cap);
 }
 
 static void end(survey_t *survey, uint64_t now_ns)
 {
     closedir(survey->output);
     survey->output = NULL;
+    cap_grant_room(&survey->cap);
     const uint64_t period = survey->saw_open_run ? WATCHFUL_PERIOD_NS : CALM_PERIOD_NS;
     survey->due_ns = now_ns + period + survey->busy_ns * REST_PER_WORK;
     survey->cap_due_ns = cap_is_near(&survey->cap) ? now_ns + STUCK_PERIOD_NS + survey->busy_ns : now_ns;
@@ -160,6 +163,8 @@ static void advance(survey_t *survey)
 
 static uint64_t next_survey(const survey_t *survey)
 {
+    if (cap_awaits_survey(&survey->cap))
+        return 0;
     /* What cannot be removed may keep it near the cap for days. */
     const uint64_t for_cap = cap_is_filling(&survey->cap)
                                  ? survey->cap_due_ns
@@ -171,10 +176,11 @@ uint64_t survey_step(survey_t *survey, uint64_t now_ns)
 {
     if (survey->runs->options->is_private || !survey->runs->options->formats)
         return UINT64_MAX;
+    const bool may_go_on = cap_share_room(&survey->cap);
     if (!survey->output && now_ns >= next_survey(survey))
         begin(survey, now_ns);
     if (!survey->output && !survey->recovery)
-        return next_survey(survey);
+        return may_go_on ? 0 : next_survey(survey);
     /* The walk waits for a recovery, so that it can start the next, unless the cap cannot wait. */
     for (uint64_t at = tt_host_ns(), until = at + SLICE_NS; (survey->output || survey->recovery) && at < until;) {
         const bool is_recovering = survey->recovery && (!survey->output || !cap_is_near(&survey->cap));

@@ -261,16 +261,20 @@ typedef enum { FLOW_CAUGHT_UP, FLOW_HAS_MORE, FLOW_AWAITS_DISK } flow_t;
 static flow_t flow(run_t *run, uint64_t now_ns, uint64_t backlog)
 {
     const bool watched = run->feed.subscriptions != NULL;
+    const uint64_t *const captured = &run->runs->store.captured_bytes, until = *captured + run->runs->allowance;
+    if (!run->runs->allowance)
+        return FLOW_AWAITS_DISK;
     flow_t outcome = FLOW_HAS_MORE;
     steal_refresh(&run->runs->steal, now_ns);
     drain_begin(&run->drain, run->until_ticks, run->phase == PHASE_DRAINING);
     notice_revision(run); /* after the heads, so that a module is told before any site in it */
-    for (size_t taken = 0; outcome == FLOW_HAS_MORE && taken < (watched ? WATCHED_QUOTA : UNWATCHED_QUOTA);) {
+    const size_t quota = watched ? WATCHED_QUOTA : UNWATCHED_QUOTA;
+    for (size_t taken = 0; outcome == FLOW_HAS_MORE && taken < quota && *captured < until;) {
         event_t events[EVENT_CHUNK];
         const char *lines[EVENT_CHUNK + 1];
         const size_t room = sink_room(&run->sink, now_ns, backlog > MANY_EVENTS);
-        const size_t count =
-            room ? drain_take(&run->drain, events, room < FEED_CHUNK_BYTES ? room : FEED_CHUNK_BYTES) : 0;
+        const size_t most = min_u64(FEED_CHUNK_BYTES, elapsed(*captured, until) + EVENT_MOST_BYTES);
+        const size_t count = room ? drain_take(&run->drain, events, min_u64(room, most)) : 0;
         const bool has_lines = sink_write(&run->sink, events, count, watched ? lines : NULL);
         if (watched && count)
             feed_publish(&run->feed, events, count, has_lines ? lines : NULL);

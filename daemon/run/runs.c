@@ -4,7 +4,7 @@
 
 void runs_init(runs_t *runs, const options_t *options, io_t *io)
 {
-    *runs = (runs_t){.options = options, .io = io, .origin = origin_find()};
+    *runs = (runs_t){.options = options, .io = io, .allowance = UINT32_MAX, .origin = origin_find()};
     store_init(&runs->store, options, io);
     live_init(&runs->live, options, io);
 }

@@ -12,10 +12,11 @@ struct runs {
     live_t live;
     steal_t steal;
     origin_t origin;
-    const char *job;                                    /* a JSON object for each run.json, or NULL */
-    uint64_t fastest_clock_ns[TT_CLOCK_COUNT];          /* of a trial of reads; 0 until measured */
-    bool is_near_cap;                                   /* retention is about to remove something */
-    run_t *first;                                       /* the newest */
+    const char *job;                           /* a JSON object for each run.json, or NULL */
+    uint64_t fastest_clock_ns[TT_CLOCK_COUNT]; /* of a trial of reads; 0 until measured */
+    bool is_near_cap;                          /* retention is about to remove something */
+    uint64_t allowance; /* the bytes that each may write in a turn; 0 while retention catches up */
+    run_t *first;       /* the newest */
     void (*folder_made)(void *owner, const run_t *run); /* before anything is written in it; or NULL */
     void *owner;
 };

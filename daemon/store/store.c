@@ -18,5 +18,6 @@ uint64_t store_room(const store_t *store)
 uint64_t store_overhead(const store_t *store, uint64_t info_bytes, uint64_t schema_bytes)
 {
     const uint64_t event_files = (uint64_t)__builtin_popcount(store->options->formats);
-    return (1 + event_files) * FILE_BLOCK + file_blocks_of(info_bytes) + file_blocks_of(schema_bytes);
+    const uint64_t stored_names = store->options->is_private; /* the launcher may add that file */
+    return (1 + event_files + stored_names) * FILE_BLOCK + file_blocks_of(info_bytes) + file_blocks_of(schema_bytes);
 }

@@ -5,6 +5,7 @@ import resource
 import shutil
 import signal
 import subprocess
+import unittest
 
 import harness
 import stage
@@ -122,6 +123,7 @@ class Succession(stage.Case):
         said = self.end_job(job)
         taken = sum(-(-path.stat().st_size // 4096) * 4096 if path.is_file() else 4096 for path in self.out.rglob("*"))
         self.assertIn(taken, range(150 << 10, 220 << 10))
+        self.assertLess(taken + 4096 * len(self.runs()), 224 << 10, "no room is left for the stored names")
         [untraced] = run_info(self.runs()[0])["untraced"]
         self.assertEqual(untraced["count"] + len(self.runs()), 30)
         self.assertIn(f"{untraced['count']} processes untraced: --max-size", said)
@@ -176,6 +178,21 @@ class Untraced(stage.Case):
         self.assertIn("1 process untraced: still running", result.stderr)
         self.assertEqual([entry["count"] for entry in run_info(result.run)["untraced"]], [1])
         self.assertNotIn("untraced", run_info(self.trace("puppet", "mark=1").run))
+
+
+class Quiet(stage.Case):
+    @unittest.skipUnless(harness.IN_CI and not harness.SANITIZE, "takes 10 s, so it is left to CI")
+    def test_a_successor_keeps_the_connection_that_a_jailed_program_s_children_need(self):
+        self.need_root()
+        job = self.job()
+        puppet = self.puppet("mark=1", "jail")
+        self.filed("puppet.0", 1)
+        self.kill_private(job)
+        self.assertEqual(self.connect().recv(1), b"")  # a caller that says nothing is dropped, after 10 s
+        self.tell(puppet, "child")
+        self.dismiss(puppet)
+        self.end_job(job)
+        self.lossless("puppet.1", 100)
 
 
 class OtherUsers(stage.Case):

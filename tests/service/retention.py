@@ -2,7 +2,9 @@
 
 import fcntl
 import json
+import os
 import shutil
+import signal
 import subprocess
 
 import harness
@@ -140,6 +142,24 @@ class Cap(Case):
             tell(app, 700)
         wait_for(lambda: self.status()["totals"]["written"] >= 24 * 700, "the events")
         wait_for(lambda: self.status()["disk"]["removed_parts"] and self.status()["disk"]["used"] < 2 * MIB, "room")
+
+    def test_writing_waits_for_removal_when_many_runs_are_busy(self):
+        collector, apps = self.collector("--max-disk", "2M"), [self.app() for _ in range(20)]
+        collector.send_signal(signal.SIGSTOP)
+        for app in apps:
+            tell(app, 5000)
+        collector.send_signal(signal.SIGCONT)
+        sizes = []
+
+        def is_all_written():
+            collector.send_signal(signal.SIGSTOP)
+            os.waitid(os.P_PID, collector.pid, os.WSTOPPED)
+            sizes.append(size_of(self.out))
+            collector.send_signal(signal.SIGCONT)
+            return self.status()["totals"]["written"] == 20 * 5000
+
+        wait_for(is_all_written, "the events")
+        self.assertLess(max(sizes), 3 * MIB)
 
     def test_the_documents_of_many_quiet_runs_count_too(self):
         self.collector("--max-disk", "1M")
