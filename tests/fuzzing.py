@@ -12,7 +12,7 @@ class Case(harness.Case):
         runtime = self.call("clang", f"-print-file-name=libclang_rt.fuzzer-{os.uname().machine}.a").stdout.strip()
         generic = self.call("clang", "-print-file-name=libclang_rt.fuzzer.a").stdout.strip()
         harness.need(os.path.isabs(runtime) or os.path.isabs(generic), "clang's libFuzzer (libclang-rt-dev)")
-        libraries = self.call("pkg-config", "--cflags", "--libs", *packages).stdout.split()
+        libraries = self.call("pkg-config", "--cflags", "--libs", *packages).stdout.split() if packages else []
         self.call("clang", "-g", "-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all", "-D_GNU_SOURCE",
                   '-DTT_VERSION="0"', f"-I{harness.SOURCE}", f"-I{harness.SOURCE}/include", *sources, *libraries, "-lm",
                   "-o", "fuzzer")

@@ -8,3 +8,7 @@ target_link_libraries(marking_plugin PRIVATE ticktrail)
 tt_python_test(calls LABELS sanitize)
 tt_python_test(storms LABELS sanitize TIMEOUT 600)
 tt_python_test(system_calls)
+
+# fuzz.py builds this with clang; here it is only kept compiling, and known to clang-tidy.
+add_library(fuzz_recorder OBJECT fuzz_recorder.c)
+tt_python_test(fuzz)
