@@ -122,6 +122,12 @@ static const void *dynamic_address(const struct dl_phdr_info *module, int64_t ta
     return tt_range_holds(&range, address) ? address : (const char *)((uintptr_t)address + module->dlpi_addr);
 }
 
+static bool is_in_system_folder(const char *path)
+{
+    path += strncmp(path, "/usr/", 5) == 0 ? 4 : 0;
+    return strncmp(path, "/lib/", 5) == 0 || strncmp(path, "/lib64/", 7) == 0;
+}
+
 static module_t *add(const struct dl_phdr_info *module, const char *path, uint64_t fingerprint)
 {
     const tt_name_t blob = module_count() < TT_MAX_MODULES ? intern_module(module, path) : 0;
@@ -134,7 +140,7 @@ static module_t *add(const struct dl_phdr_info *module, const char *path, uint64
     added->fingerprint = fingerprint;
     added->strings = dynamic_address(module, DT_STRTAB);
     added->string_bytes = dynamic_value(module, DT_STRSZ);
-    if (index > 0 && (strncmp(path, "/lib", 4) == 0 || strncmp(path, "/usr/lib", 8) == 0))
+    if (index > 0 && is_in_system_folder(path))
         added->code = TT_CODE_SYSTEM;
     atomic_store(&tt_this_run->modules[index], blob);
     atomic_store(&added->blob, blob);
