@@ -22,10 +22,16 @@ else()
   message(FATAL_ERROR "ticktrail runs on x86-64 and arm64, not on ${CMAKE_SYSTEM_PROCESSOR}")
 endif()
 
+include(${CMAKE_CURRENT_LIST_DIR}/Libc.cmake)
+
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 add_compile_definitions(_GNU_SOURCE TT_VERSION="${PROJECT_VERSION}")
 # Sites resolve to source lines only with debug information, so even a Release build has it.
 add_compile_options(-g -Wall -Wextra)
+# Fields of fixed width are filled from string literals on purpose.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_COMPILER_VERSION VERSION_GREATER_EQUAL 15)
+  add_compile_options($<$<COMPILE_LANGUAGE:C>:-Wno-unterminated-string-initialization>)
+endif()
 # A parent project with no build type would otherwise measure an unoptimised recorder.
 add_compile_options($<$<CONFIG:>:-O2>)
 

@@ -2,7 +2,8 @@
 
 #include <dlfcn.h>
 
-#if __GLIBC_PREREQ(2, 35)
+/* It comes with _dl_find_object(). */
+#if defined(DLFO_EH_SEGMENT_TYPE) && !defined(TT_WITHOUT_FIND_OBJECT)
 
 bool tt_find_object(uintptr_t address, tt_object_t *object)
 {
@@ -18,13 +19,42 @@ bool tt_find_object(uintptr_t address, tt_object_t *object)
 
 #include "base/raw_syscall.h"
 
+#include <pthread.h>
+#include <sched.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/syscall.h>
 
 typedef struct {
     uintptr_t address;
     tt_object_t *object;
 } search_t;
+
+/* A child would never get a lock that another thread held at the fork. So a fork waits for the searches under way,
+ * and those that begin meanwhile find nothing. */
+static atomic_uint searches, forks;
+
+static void before_fork(void)
+{
+    forks++;
+    while (searches)
+        sched_yield();
+}
+
+static void in_parent(void)
+{
+    forks--;
+}
+
+static void in_child(void)
+{
+    searches = forks = 0;
+}
+
+static __attribute__((constructor(101))) void watch_forks(void)
+{
+    pthread_atfork(before_fork, in_parent, in_child);
+}
 
 static int look_in(struct dl_phdr_info *module, size_t size, void *state)
 {
@@ -50,7 +80,9 @@ bool tt_find_object(uintptr_t address, tt_object_t *object)
     const uint64_t all = UINT64_MAX;
     uint64_t before = 0;
     tt_raw_syscall(SYS_rt_sigprocmask, SIG_BLOCK, (long)&all, (long)&before, sizeof all);
-    const bool found = dl_iterate_phdr(look_in, &(search_t){address, object});
+    searches++;
+    const bool found = !forks && dl_iterate_phdr(look_in, &(search_t){address, object});
+    searches--;
     tt_raw_syscall(SYS_rt_sigprocmask, SIG_SETMASK, (long)&before, 0, sizeof all);
     return found;
 }

@@ -21,7 +21,13 @@
 #include "shm/ring.h"
 
 #include <stdatomic.h>
+
+/* Only a glibc that has this header registers its threads. */
+#if __has_include(<sys/rseq.h>)
 #include <sys/rseq.h>
+#else
+#include <linux/rseq.h>
+#endif
 
 #if defined(__has_feature)
 #if __has_feature(thread_sanitizer)
@@ -71,7 +77,7 @@ static inline uint32_t tt_rseq_cpu(const struct rseq *area)
 /* The calling thread's area, or NULL. TSan cannot see that sequences exclude each other, so it gets none. */
 static inline struct rseq *tt_rseq_area(void)
 {
-#ifdef __SANITIZE_THREAD__
+#if defined(__SANITIZE_THREAD__) || !defined(RSEQ_SIG)
     return NULL;
 #else
     struct rseq *const area = (struct rseq *)((char *)__builtin_thread_pointer() + __rseq_offset);

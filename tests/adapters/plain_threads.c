@@ -142,6 +142,16 @@ static void uncontended_in_thread(void)
     join(start(uncontended));
 }
 
+#if !__GLIBC_PREREQ(2, 31) /* the timed calls stand in, and find the steady clock's deadline long past */
+#define pthread_mutex_clocklock(lock, clock, time)                                                                     \
+    ((clock) == CLOCK_MONOTONIC ? pthread_mutex_timedlock(lock, time) : EINVAL)
+#define pthread_rwlock_clockrdlock(lock, clock, time) pthread_rwlock_timedrdlock(lock, time)
+#define pthread_rwlock_clockwrlock(lock, clock, time) pthread_rwlock_timedwrlock(lock, time)
+#define pthread_cond_clockwait(condition, lock, clock, time) pthread_cond_timedwait(condition, lock, time)
+#define sem_clockwait(semaphore, clock, time) sem_timedwait(semaphore, time)
+#define pthread_clockjoin_np(thread, result, clock, time) pthread_timedjoin_np(thread, result, time)
+#endif
+
 static void time_out(void)
 {
     pthread_mutex_t own = PTHREAD_MUTEX_INITIALIZER;

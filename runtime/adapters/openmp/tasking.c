@@ -18,7 +18,7 @@ void on_task_create(ompt_data_t *encountering, const ompt_frame_t *frame, ompt_d
     if (!parent)
         return;
     const void *site = site_or_enclosing(address, parent);
-    if (flags & ompt_task_taskwait) {
+    if ((unsigned)flags & ompt_task_taskwait) {
         await_inputs(parent, site);
         return;
     }
@@ -28,7 +28,7 @@ void on_task_create(ompt_data_t *encountering, const ompt_frame_t *frame, ompt_d
     task->parent = task_hold(parent);
     task->group = parent->open_groups ? parent : parent->group;
     task->round = parent->round;
-    task->is_undeferred = flags & ompt_task_undeferred;
+    task->is_undeferred = (unsigned)flags & ompt_task_undeferred;
     vp_create(task->vp, vp_running_id(), site);
     data->ptr = task;
 }

@@ -33,11 +33,13 @@ EXPORT int pthread_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mu
     AWAIT(NEXT_CONDITION(pthread_cond_timedwait)(condition, mutex, deadline));
 }
 
+#if __GLIBC_PREREQ(2, 30)
 EXPORT int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t clock,
                                   const struct timespec *deadline)
 {
     AWAIT(NEXT(pthread_cond_clockwait)(condition, mutex, clock, deadline));
 }
+#endif
 
 static inline void note_signal(const void *condition, bool to_all)
 {

@@ -2,8 +2,13 @@
 #include "runtime/adapters/pthread/wait.h"
 
 #include <semaphore.h>
-#include <sys/single_threaded.h>
 #include <threads.h>
+
+#if __GLIBC_PREREQ(2, 32)
+#include <sys/single_threaded.h>
+#else
+#define __libc_single_threaded false
+#endif
 
 /* With any other deadline, libc may fail where a try succeeds, so it alone must answer. */
 static bool is_valid(clockid_t clock, const struct timespec *deadline)
@@ -78,11 +83,13 @@ EXPORT int pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec
             NEXT(pthread_mutex_timedlock)(mutex, deadline));
 }
 
+#if __GLIBC_PREREQ(2, 30)
 EXPORT int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock, const struct timespec *deadline)
 {
     ACQUIRE("pthread.mutex_lock", took_mutex, mutex, is_valid(clock, deadline) ? try_mutex(mutex) : EINVAL,
             NEXT(pthread_mutex_clocklock)(mutex, clock, deadline));
 }
+#endif
 
 EXPORT int pthread_mutex_trylock(pthread_mutex_t *mutex)
 {
@@ -135,7 +142,9 @@ EXPORT int mtx_unlock(mtx_t *mutex)
         ACQUIRE("pthread.rwlock_" #kind, took_##kind, lock,                                                            \
                 is_valid(CLOCK_REALTIME, deadline) ? NEXT(pthread_rwlock_try##kind)(lock) : EINVAL,                    \
                 NEXT(pthread_rwlock_timed##kind)(lock, deadline));                                                     \
-    }                                                                                                                  \
+    }
+
+#define RWLOCK_BY_CLOCK(kind)                                                                                          \
     EXPORT int pthread_rwlock_clock##kind(pthread_rwlock_t *lock, clockid_t clock, const struct timespec *deadline)    \
     {                                                                                                                  \
         ACQUIRE("pthread.rwlock_" #kind, took_##kind, lock,                                                            \
@@ -145,6 +154,10 @@ EXPORT int mtx_unlock(mtx_t *mutex)
 
 RWLOCK(rdlock)
 RWLOCK(wrlock)
+#if __GLIBC_PREREQ(2, 30)
+RWLOCK_BY_CLOCK(rdlock)
+RWLOCK_BY_CLOCK(wrlock)
+#endif
 
 static inline void before_release(const void *lock, const void *caller)
 {
@@ -204,10 +217,12 @@ EXPORT int sem_timedwait(sem_t *semaphore, const struct timespec *deadline)
     TAKE_TOKEN(sem_timedwait, semaphore, deadline);
 }
 
+#if __GLIBC_PREREQ(2, 30)
 EXPORT int sem_clockwait(sem_t *semaphore, clockid_t clock, const struct timespec *deadline)
 {
     TAKE_TOKEN(sem_clockwait, semaphore, clock, deadline);
 }
+#endif
 
 EXPORT int sem_post(sem_t *semaphore)
 {

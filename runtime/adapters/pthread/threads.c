@@ -173,10 +173,12 @@ EXPORT int pthread_timedjoin_np(pthread_t thread, void **result, const struct ti
     JOIN(pthread_timedjoin_np, thread, result, deadline);
 }
 
+#if __GLIBC_PREREQ(2, 31)
 EXPORT int pthread_clockjoin_np(pthread_t thread, void **result, clockid_t clock, const struct timespec *deadline)
 {
     JOIN(pthread_clockjoin_np, thread, result, clock, deadline);
 }
+#endif
 
 EXPORT int pthread_tryjoin_np(pthread_t thread, void **result)
 {
