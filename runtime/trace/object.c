@@ -61,6 +61,7 @@ static int look_in(struct dl_phdr_info *module, size_t size, void *state)
     (void)size;
     const search_t *const search = state;
     tt_object_t object = {.start = UINTPTR_MAX, .base = module->dlpi_addr, .name = module->dlpi_name};
+    bool is_inside = false; /* another library can lie between the loader's own segments */
     for (const ElfW(Phdr) *segment = module->dlpi_phdr; segment < module->dlpi_phdr + module->dlpi_phnum; segment++) {
         const uintptr_t start = module->dlpi_addr + segment->p_vaddr;
         if (segment->p_type == PT_GNU_EH_FRAME)
@@ -69,9 +70,10 @@ static int look_in(struct dl_phdr_info *module, size_t size, void *state)
             object.start = start;
         if (segment->p_type == PT_LOAD && start + segment->p_memsz > object.end)
             object.end = start + segment->p_memsz;
+        is_inside |= segment->p_type == PT_LOAD && search->address - start < segment->p_memsz;
     }
     *search->object = object;
-    return search->address >= object.start && search->address < object.end;
+    return is_inside;
 }
 
 /* Signals wait, since a handler that came here while the lock was half taken would never get it. */

@@ -73,7 +73,7 @@ static __attribute__((noinline)) void look_up(uintptr_t pc, tt_unwind_rule_t *ru
     if (!tt_find_object(pc - 1, &module))
         return;
     /* The vDSO calls nobody, so a return into it is arm64's way out of a handler. */
-    if (contains(&module, getauxval(AT_SYSINFO_EHDR))) {
+    if (module.start == getauxval(AT_SYSINFO_EHDR)) {
         rule->frame = TT_FRAME_SIGNAL;
         return;
     }

@@ -1,5 +1,6 @@
 /* What libticktrail parses. An input's first byte chooses the parser. The linker's --wrap puts the rest of it in place
  * of the kernel's files. */
+#include "base/parse.h"
 #include "runtime/counters/names.h"
 #include "runtime/trace/maps.h"
 #include "runtime/trace/memory.c" /* NOLINT(bugprone-suspicious-include): for cgroup_limit() */

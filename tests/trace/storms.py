@@ -1,8 +1,9 @@
 """Many threads and a signal handler record at once: nothing is torn, and emitted = written + lost."""
 
-from harness import SANITIZE, Case, main, run_info
+from harness import BUILD, SANITIZE, Case, main, run_info
 
 SCALE = 20 if SANITIZE else 1
+HAS_RSEQ = b"__rseq_offset" in (BUILD / "lib/libticktrail.so").read_bytes()  # not on an old glibc, or under TSan
 METHODS = {"rseq": {}, "portable": {"TICKTRAIL_RING_METHOD": "portable"},
            "no rseq in libc": {"GLIBC_TUNABLES": "glibc.pthread.rseq=0"}, "monotonic": {"TICKTRAIL_CLOCK": "monotonic"}}
 
@@ -21,7 +22,7 @@ class Storms(Case):
         for method, env in METHODS.items():
             with self.subTest(method):
                 result, _, _ = self.storm(200, 10000, 50, TICKTRAIL_ON_FULL="drop", **env)
-                is_portable = "thread" in SANITIZE or method in ("portable", "no rseq in libc")
+                is_portable = not HAS_RSEQ or method in ("portable", "no rseq in libc")
                 self.assertEqual(run_info(result.run)["rings"]["method"], "portable" if is_portable else "rseq")
 
     def test_a_tiny_ring_drops_and_counts_exactly(self):
