@@ -13,6 +13,8 @@ int main()
     bool answered = false;
     std::unique_lock<std::mutex> lock(mutex);
     changed.wait_for(lock, std::chrono::milliseconds(1));
+    lock.unlock(); // the wait left it marked as contended
+    lock.lock();
     std::thread helper([&] {
         const std::lock_guard<std::mutex> guard(mutex); // site: guard
         answered = true;
