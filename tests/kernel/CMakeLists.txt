@@ -1,5 +1,9 @@
 tt_test_program(record_kernel record_kernel.c LIBS tt-kernel)
 tt_c_test(unwinder_matches_libdw LIBS tt-kernel LABELS sanitize)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64")
+  # There, glibc's table for its lazy binder leaves out what the PLT has pushed, and libdw gets no further than we do.
+  target_link_options(unwinder_matches_libdw PRIVATE LINKER:-z,now)
+endif()
 
 # The programs that get recorded: as distributions build them, and never under a sanitizer.
 tt_test_program(kernel_scenes kernel_scenes.c LIBS ${CMAKE_DL_LIBS})

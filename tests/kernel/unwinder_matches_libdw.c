@@ -169,8 +169,8 @@ int main(void)
         for (uint32_t i = 0; i < ours.depth; i++)
             under_signal += kind_of(&ours, i) == RULE_SIGNAL;
     }
-    printf("%u steps, %u whole, %u compared to the end, %u in the vDSO, %u under a signal\n", steps, whole, compared,
-           in_vdso, under_signal);
+    fprintf(stderr, "%u steps, %u whole, %u compared to the end, %u in the vDSO, %u under a signal\n", steps, whole,
+            compared, in_vdso, under_signal);
     CHECK(steps > 1000 && whole >= steps * 0.99 && compared > 1000 && in_vdso && under_signal);
     kill(child, SIGKILL);
     waitpid(child, NULL, 0);
