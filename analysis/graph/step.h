@@ -38,11 +38,12 @@ typedef enum {
 typedef enum {
     EDGE_CREATE,
     EDGE_WAKE,
-    EDGE_LOCK,   /* what happened, but no structure: the lock could have changed hands in another order */
-    EDGE_JOIN,   /* the cause has ended, or had done its part already */
-    EDGE_POLL,   /* the task had been sleeping in a loop until the cause ended */
-    EDGE_SPIN,   /* the task spins while the cause works; inferred, so the bound does not rest on it */
-    EDGE_RETURN, /* a nested unit gives the thread back; an order, but no dependency */
+    EDGE_LOCK,    /* what happened, but no structure: the lock could have changed hands in another order */
+    EDGE_JOIN,    /* the cause has ended, or had done its part already */
+    EDGE_POLL,    /* the task had been sleeping in a loop until the cause ended */
+    EDGE_MESSAGE, /* between ranks, which poll and so need no wake-up */
+    EDGE_SPIN,    /* the task spins while the cause works; inferred, so the bound does not rest on it */
+    EDGE_RETURN,  /* a nested unit gives the thread back; an order, but no dependency */
 } edge_kind_t;
 
 /* A unit is labelled by where it ends, which its earlier segments cannot know yet. */

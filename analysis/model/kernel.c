@@ -134,7 +134,7 @@ static void end_block(model_t *model, os_thread_t *os)
         os_enter(model, os, OS_RUNNABLE);
         model->now = now;
         os->is_explained = os->in_call ? os->is_explained : true;
-    } else if (!os_wake_by_ending(model, os) && !os->in_call) {
+    } else if (!os->in_mpi && !os_wake_by_ending(model, os) && !os->in_call) {
         os_advance(model, os);
         task_sleep(model, os->task, os->block_label, role_reason(role, os->kernel->sees_wakers) == REASON_SLEEP);
         os_join_ended(model, os, true);
@@ -254,6 +254,8 @@ static void on_sample(model_t *model, os_thread_t *os, const event_t *event)
         task_write(
             model,
             (step_t){.type = STEP_SAMPLE, .task = os->in_call ? 0 : os->task, .label = label, .ns = kernel->period_ns});
+    if (os->twin && !spins)
+        mpi_take_sample(os->twin, label, meaning.function, kernel->period_ns);
     if (vp && !spins)
         lock_sampled(model, vp->held, label, kernel->period_ns);
     if (os->twin)

@@ -61,6 +61,12 @@ const site_t *labels_own_frame(const labels_t *labels, uint32_t label)
     return first;
 }
 
+bool site_is_in_header(const site_t *frame)
+{
+    const char *const ending = frame->file ? strrchr(frame->file, '.') : NULL;
+    return ending && ending[1] == 'h';
+}
+
 static bool is_in_python(const site_t *frame)
 {
     return frame && frame->module &&
@@ -87,7 +93,9 @@ const meaning_t *labels_meaning(labels_t *labels, uint32_t label)
     const char *const name = input_name(labels->input, own->name);
     meaning->is_known = true;
     if (own->kind == LABEL_SAMPLE) {
-        const site_t *const frame = labels_own_frame(labels, label);
+        const site_t *frame = labels_own_frame(labels, label);
+        while (frame && frame->is_inlined && frame->caller && frame->caller->is_own && site_is_in_header(frame))
+            frame = frame->caller;
         meaning->function = frame ? frame->function : NULL;
         meaning->role = stack_spins(frames_of(labels, label)) ? ROLE_SPIN : ROLE_OTHER;
     } else {

@@ -22,6 +22,7 @@ typedef enum {
     REASON_IO,
     REASON_OUTSIDE,
     REASON_SPINNING,
+    REASON_MPI,     /* in a call, with no other rank to wait for */
     REASON_OFF_CPU, /* preempted, or in a call that was not traced */
     REASON_COUNT
 } reason_t;
@@ -54,6 +55,8 @@ typedef struct {
     intern_t labels, stacks;
     VECTOR(meaning_t) meanings; /* by label */
 } labels_t;
+
+bool site_is_in_header(const site_t *frame);
 
 void labels_free(labels_t *labels);
 uint32_t labels_add(labels_t *labels, label_t label);

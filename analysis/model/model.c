@@ -148,7 +148,8 @@ static void sweep_threads(run_state_t *run)
     VECTOR(thread_t *) stale = {0};
     for (const map_entry_t *entry = NULL; (entry = map_next(&run->threads, entry));) {
         thread_t *const thread = entry->value;
-        if (!thread->is_recent && !thread->vp && !thread->owner.count && !thread->waiting_vp && !thread->os)
+        if (!thread->is_recent && !thread->vp && !thread->owner.count && !thread->waiting_vp && !thread->os &&
+            !thread->is_rank)
             VECTOR_PUSH(&stale, thread);
         thread->is_recent = false;
     }
@@ -272,6 +273,7 @@ void model_finish(model_t *model)
     for (size_t i = 0; i < model->runs.count; i++)
         if (model->runs.items[i])
             finish_run(model, model->runs.items[i]);
+    mpi_finish_matching(model);
     tasks_drain(model, 0);
     model->totals.is_attached = model->serves;
 }
@@ -293,6 +295,9 @@ void model_free(model_t *model)
     VECTOR_FREE(&model->mark_counts);
     VECTOR_FREE(&model->open_counts);
     VECTOR_FREE(&model->kernels);
+    for (size_t i = 0; i < model->ranks.count; i++)
+        free(model->ranks.items[i]);
+    VECTOR_FREE(&model->ranks);
     VECTOR_FREE(&model->locks);
     VECTOR_FREE(&model->queue.steps);
     map_free(&model->lock_numbers);

@@ -120,7 +120,7 @@ typedef struct span {
     uint64_t start, end;
     uint32_t core, end_core; /* NO_CORE if not recorded */
     role_t role;
-    uint64_t mpi_ns; /* of an MPI call: without what was computed between its polls */
+    uint64_t mpi_ns; /* of an MPI call: what it adds to its rank's time in MPI, whose threads count once */
     story_t story;
     bool clipped;
     bool crosses;              /* a span that began within it is still open */
@@ -172,6 +172,21 @@ typedef struct {
     enum { LOCK_WAIT, LOCK_HOLD, LOCK_SAMPLE } kind;
 } lock_use_t;
 
+typedef enum { WAIT_LATE_SENDER, WAIT_LATE_RECEIVER, WAIT_COLLECTIVE, WAIT_KIND_COUNT } wait_kind_t;
+
+/* The part of an MPI call's wait that is due to one place on one rank. */
+typedef struct {
+    wait_kind_t kind;
+    uint32_t label, cause_label, cause_rank;
+    uint64_t ns;
+    bool is_largest; /* of its parts */
+} mpi_wait_t;
+
+typedef struct {
+    uint64_t wait_ns;
+    uint64_t chained_ns; /* what other ranks add to its useful time, along the longest chain of that */
+} rank_totals_t;
+
 typedef struct {
     window_t window;  /* times are cut to it, and what lies outside is not reported; WINDOW_ALL for everything */
     path_t *path;     /* takes the graph as it comes; or NULL */
@@ -192,6 +207,8 @@ typedef struct {
     /* A VP's wait at `label` is over, be it through its next unit, its exit or the end of the input. */
     void (*on_blocked)(void *context, uint32_t label, uint64_t ns);
     void (*on_lock)(void *context, const lock_use_t *use);
+    void (*on_mpi_wait)(void *context, const mpi_wait_t *wait);
+    void (*on_message)(void *context, uint32_t from, uint32_t to, uint64_t bytes);
     void (*on_sample)(void *context, const stack_sample_t *sample);
 
     /* A lane's phases follow each other from its run's start to its end; under the pthread adapter, from the thread's
@@ -221,6 +238,9 @@ typedef struct {
     bool has_scheduler, has_adapter,
         has_tasks; /* kinds of runs with units; the last is any with VPs that share threads */
     bool is_attached;
+    bool has_messages, stopped_matching;
+    uint64_t unmatched;                    /* messages and collectives */
+    uint64_t steps_most_ns, steps_mean_ns; /* the ranks' useful time, summed over the steps between collectives */
 } model_totals_t;
 
 /* Remembers a run's index. Reading it for each event would share a cache line with the counts that the reader keeps
@@ -259,6 +279,9 @@ static inline bool model_saw(const model_totals_t *totals, tt_event_type_t type)
 {
     return totals->seen >> type & 1;
 }
+
+/* NULL if the run made no MPI call. */
+const rank_totals_t *model_rank(const model_t *model, const run_t *run);
 
 labels_t *model_labels(model_t *model);
 

@@ -42,9 +42,9 @@ struct os_thread {
     phase_t activity; /* what it does when it is on the CPU */
 
     uint32_t own_task;
-    uint32_t task; /* that it runs: its own, a VP's, or 0 in a scheduler's loop */
-    bool in_unit;
-    bool in_call; /* in a wait of the pthread adapter's, which writes the task's segments meanwhile */
+    uint32_t task;        /* that it runs: its own, a VP's, or 0 in a scheduler's loop */
+    bool in_unit, in_mpi; /* the second is like the next */
+    bool in_call;         /* in a wait of the pthread adapter's, which writes the task's segments meanwhile */
 
     uint64_t stopped_at, woken_early_at;
     uint32_t block_label, ready_label;

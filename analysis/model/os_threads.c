@@ -82,7 +82,7 @@ void os_advance(model_t *model, os_thread_t *os)
     const uint64_t ns = os ? elapsed(os->since, model->now) : 0;
     if (!ns)
         return;
-    const uint32_t task = os->in_call ? 0 : os->task;
+    const uint32_t task = os->in_call || os->in_mpi ? 0 : os->task;
     if (os->state == OS_RUNNING) {
         run_on_cpu(model, os, task, ns);
     } else if (os->state == OS_RUNNABLE) {
@@ -134,7 +134,7 @@ void os_wake(model_t *model, os_thread_t *os, edge_kind_t kind, uint32_t cause, 
     const bool waited = os->state == OS_BLOCKED;
     const vp_t *const vp = waiting_vp(os);
     os_enter(model, os, waited ? OS_RUNNABLE : os->state);
-    if (os->in_call && (os->is_explained || !waited))
+    if (os->in_mpi || (os->in_call && (os->is_explained || !waited)))
         return;
     step_t edge = {.kind = (uint8_t)kind,
                    .task = os->task,
@@ -231,10 +231,11 @@ void os_follow(model_t *model, const thread_t *thread, bool is_leaving)
     os->is_explained &= os->in_call;
     os->in_unit = thread->vp != NULL;
     os->in_call = vp && !thread->vp;
-    os->activity = os->in_call && vp && vp->last_role == ROLE_SPIN ? PHASE_SPIN
-                   : !is_scheduling                                ? PHASE_WORK
-                   : thread->phase == PHASE_BETWEEN                ? PHASE_LOOP
-                                                                   : thread->phase;
+    os->in_mpi = thread->is_in_mpi;
+    os->activity = os->in_mpi || (os->in_call && vp && vp->last_role == ROLE_SPIN) ? PHASE_SPIN
+                   : !is_scheduling                                                ? PHASE_WORK
+                   : thread->phase == PHASE_BETWEEN                                ? PHASE_LOOP
+                                                                                   : thread->phase;
     os->lane.is_worker |= thread->lane.is_worker;
 }
 

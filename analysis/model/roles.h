@@ -30,16 +30,32 @@ typedef enum {
     ROLE_STARTUP, /* marks with the wall time and the CPU time before the first event */
     ROLE_STARTUP_CPU,
     ROLE_MPI_CALL,
+    ROLE_MPI_POLL, /* a series of tests, with computing in between */
     ROLE_MPI_INIT,
     ROLE_MPI_FINALIZE,
     ROLE_MPI_POLLING, /* a gauge with the time that a series of polls spent in MPI */
+
+    /* The names of messages and collectives. */
+    ROLE_MPI_STARTS,
+    ROLE_MPI_SENDS,
+    ROLE_MPI_PROBES,
+    ROLE_MPI_CANCELS,
+    ROLE_MPI_NEIGHBOR,
+    ROLE_MPI_ALL,
+    ROLE_MPI_ROOT,
+    ROLE_MPI_LEAF,
 } role_t;
 
 role_t role_named(const char *name);
 
+static inline bool role_is_mpi_call(role_t role)
+{
+    return role == ROLE_MPI_CALL || role == ROLE_MPI_POLL;
+}
+
 static inline bool role_is_mpi(role_t role)
 {
-    return role == ROLE_MPI_CALL || role == ROLE_MPI_INIT || role == ROLE_MPI_FINALIZE;
+    return role_is_mpi_call(role) || role == ROLE_MPI_INIT || role == ROLE_MPI_FINALIZE;
 }
 
 #endif

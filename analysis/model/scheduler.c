@@ -17,6 +17,9 @@ role_t scheduler_role(const char *name)
 
 void scheduler_finish_thread(run_state_t *run, thread_t *thread)
 {
+    if (thread->is_rank)
+        mpi_stop_being_rank(run, thread);
+    mpi_abandon_call(run, thread);
     if (thread->doubted)
         units_abandon(run, thread, NULL);
     units_cut_off(run, thread, NULL, true);
@@ -32,6 +35,8 @@ void scheduler_take_loss(run_state_t *run, const event_t *event)
     count_idle_ready(run);
     run->ready = 0;
     run->losses++;
+    if (run->has_messages)
+        mpi_stop_matching(run->model);
     if (event->has & HAS_CORE)
         *VECTOR_AT(&run->loss_position, event->core) = run->position;
     else
@@ -51,6 +56,7 @@ void scheduler_take_loss(run_state_t *run, const event_t *event)
 static void resolve_doubt(run_state_t *run, thread_t *thread, const event_t *event)
 {
     thread->doubted = false;
+    mpi_abandon_call(run, thread);
     const bool in_unit = event->type == TT_WORK_END || tt_type_is(event->type, TT_TRAIT_USER);
     if (thread->vp && in_unit && event->vp == thread->vp->id && event->has & HAS_UNIT &&
         event->unit == thread->vp->unit->unit.number)
@@ -267,6 +273,8 @@ static void on_thread_event(run_state_t *run, thread_t *thread, const event_t *e
         thread_advance(run, thread, event, 0);
         break;
     default:
+        if (tt_type_is(event->type, TT_TRAIT_MESSAGE))
+            mpi_take_message(run, thread, event);
         break;
     }
 }
@@ -282,6 +290,8 @@ void scheduler_take(run_state_t *run, const event_t *event)
     model_t *const model = run->model;
     thread_t *const thread = thread_of(run, event);
     thread->lane.schedules |= tt_type_is(event->type, TT_TRAIT_PHASE);
+    if (thread->is_rank && tt_type_is(event->type, TT_TRAIT_SCHEDULER))
+        mpi_stop_being_rank(run, thread);
     if (thread->startup_ns && tt_type_is(event->type, TT_TRAIT_SCHEDULER))
         pthread_add_startup(run, thread);
     if (thread->doubted)

@@ -69,7 +69,9 @@ static void keep_edge(run_state_t *run, const thread_t *thread, step_type_t type
 void span_begin(run_state_t *run, thread_t *thread, const event_t *event)
 {
     model_t *const model = run->model;
-    vp_t *const vp = event->vp ? vp_get(run, event->vp) : NULL;
+    const role_t role = role_of(model, event->name);
+    /* A series of polls is its thread's, and can end in another VP. */
+    vp_t *const vp = event->vp && role != ROLE_MPI_POLL ? vp_get(run, event->vp) : NULL;
     owner_t *const owner = vp ? &vp->owner : &thread->owner;
     if (owner->count == MOST_OPEN_SPANS)
         discard_older_half(model, owner);
@@ -88,9 +90,11 @@ void span_begin(run_state_t *run, thread_t *thread, const event_t *event)
     ++*VECTOR_AT(&model->open_counts, event->name);
     keep_edge(run, thread, STEP_SPAN_BEGIN, event);
     span->parent = owner->top ? &owner->top->span : NULL;
-    span->role = role_of(model, event->name);
-    if (role_is_mpi(span->role))
-        mpi_enter(run, thread, owner, event);
+    span->role = role;
+    if (role_is_mpi(role)) {
+        mpi_begin_call(run, thread, event);
+        mpi_end_fragment(run, thread, event->vp ? &vp_get(run, event->vp)->owner : owner, event);
+    }
     meter_read(run, thread, owner->meter, event, &open->start);
     open->blocked_ns = vp ? vp->blocked_ns : 0;
     open->early = model->early;
@@ -122,7 +126,7 @@ static bool lost_since(const run_state_t *run, uint32_t core, uint64_t position)
            (core < run->loss_position.count && run->loss_position.items[core] > position);
 }
 
-static void report_span(run_state_t *run, thread_t *thread, open_span_t *open, const vp_t *vp, const event_t *event)
+static void report_span(run_state_t *run, open_span_t *open, const vp_t *vp, const event_t *event)
 {
     model_t *const model = run->model;
     span_t *const span = &open->span;
@@ -136,8 +140,6 @@ static void report_span(run_state_t *run, thread_t *thread, open_span_t *open, c
     span->clipped = open->early || model->late;
     span->blocked_ns = vp && records_waits(run) ? vp->blocked_ns - open->blocked_ns : NOT_MEASURED;
     meter_since(vp ? vp->owner.meter : NULL, &open->start, span->clipped ? NULL : event, &span->counters);
-    if (span->role == ROLE_MPI_CALL)
-        mpi_measure_call(thread, span);
     if (outer_of(open)) {
         outer_of(open)->span.children_ns += span->end - span->start;
         span_saw_inner(model, &outer_of(open)->span, span);
@@ -150,6 +152,9 @@ void span_end(run_state_t *run, thread_t *thread, const event_t *event)
 {
     model_t *const model = run->model;
     vp_t *vp = event->vp ? map_find(&run->vps, event->vp, 0) : NULL;
+    owner_t *const current = vp ? &vp->owner : &thread->owner;
+    const uint64_t mpi_ns =
+        thread->call && role_is_mpi(role_of(model, event->name)) ? mpi_end_call(run, thread, event) : 0;
     uint32_t *const open_count = VECTOR_AT(&model->open_counts, event->name);
     open_span_t *open = vp && *open_count ? take_latest(&vp->owner, event->name) : NULL;
     if (!open && *open_count) {
@@ -163,8 +168,9 @@ void span_end(run_state_t *run, thread_t *thread, const event_t *event)
     --*open_count;
     keep_edge(run, thread, STEP_SPAN_END, event);
     open->span.lane = &thread->lane;
+    open->span.mpi_ns = mpi_ns;
     if (!model->early && open->span.start != NOT_MEASURED)
-        report_span(run, thread, open, vp, event);
+        report_span(run, open, vp, event);
     owner_t *const owner = vp ? &vp->owner : &thread->owner;
     const span_t *const span = &open->span;
     if (model->options.on_piece)
@@ -172,6 +178,6 @@ void span_end(run_state_t *run, thread_t *thread, const event_t *event)
                      &(piece_t){PIECE_SPAN, .from_site = span->site, .arg = span->arg ? span->arg : event->arg,
                                 .is_mpi_call = role_is_mpi(span->role)});
     if (role_is_mpi(span->role))
-        mpi_leave(run, thread, owner, event);
+        mpi_start_fragment(run, thread, current, event);
     span_release(model, open);
 }

@@ -66,7 +66,8 @@ static const char *const spinning_functions[] = {
     "runtime.osyield",   "runtime.findRunnable", "runtime.findrunnable", NULL};
 
 /* Stripped of their names, these do little but wait for work. */
-static const char *const spinning_modules[] = {"libgomp.", "libomp.", "libomp-", "libiomp5.", "libtbb.", NULL};
+static const char *const spinning_modules[] = {"libgomp.", "libomp.",   "libomp-",      "libiomp5.", "libtbb.",
+                                               "libmpi.",  "libmpich.", "libopen-pal.", "mca_",      NULL};
 
 static role_t role_of_function(const char *function)
 {

@@ -57,6 +57,9 @@ typedef struct thread thread_t;
 typedef struct vp vp_t;
 typedef struct run_state run_state_t;
 typedef struct kernel kernel_t;
+typedef struct rank_state rank_state_t;
+typedef struct mpi_call mpi_call_t;
+typedef struct matching matching_t;
 typedef struct os_thread os_thread_t;
 
 /* A unit from the assigner's choice until it is reported. */
@@ -144,7 +147,9 @@ struct thread {
     cpu_clock_t cpu;
     uint64_t excused_ns; /* outside units since then */
     owner_t owner;
-    uint64_t polled_ns; /* in the MPI call that is about to end; or NOT_MEASURED */
+    mpi_call_t *call; /* or NULL, before its first */
+    bool is_in_mpi;   /* whose end will write its segments */
+    bool is_rank;     /* its MPI calls give its phases, and the segments of `startup_task` */
     odometer_t odometer;
     cpu_clock_t odometer_cpu;
     bool after_stall;
@@ -158,7 +163,7 @@ struct run_state {
     uint32_t index, program;
     char *job;
     bool is_kernel, is_described; /* the second: it has a run.json */
-    bool has_forgotten_threads;
+    bool has_forgotten_threads, has_messages;
     bool thread_has_ended; /* with the event in hand */
     kernel_t *kernel;      /* if it has the kernel's events */
     map_t threads, vps;
@@ -207,6 +212,8 @@ struct model {
     VECTOR(uint64_t) mark_counts;     /* by name */
     VECTOR(uint32_t) open_counts;     /* spans, by name */
     VECTOR(kernel_t *) kernels;
+    VECTOR(rank_state_t *) ranks; /* by run; they outlast it, since others may have waited for it */
+    matching_t *matching;
     bool serves;          /* a running process was attached to */
     VECTOR(lock_t) locks; /* from 1 */
     map_t lock_numbers;
@@ -340,10 +347,21 @@ void span_saw_mark(model_t *model, span_t *span, uint32_t name);
 void span_saw_inner(const model_t *model, span_t *span, const span_t *inner);
 
 /* mpi.c */
-void mpi_take_polling(thread_t *thread, const event_t *event);
-void mpi_measure_call(thread_t *thread, span_t *span);
-void mpi_enter(run_state_t *run, thread_t *thread, owner_t *owner, const event_t *event);
-void mpi_leave(run_state_t *run, thread_t *thread, owner_t *owner, const event_t *event);
+void mpi_begin_call(run_state_t *run, thread_t *thread, const event_t *event);
+/* Returns the span's `mpi_ns`. */
+uint64_t mpi_end_call(run_state_t *run, thread_t *thread, const event_t *event);
+void mpi_abandon_call(run_state_t *run, thread_t *thread);
+void mpi_stop_being_rank(run_state_t *run, thread_t *thread);
+void mpi_free_call(thread_t *thread);
+void mpi_take_polling(const thread_t *thread, const event_t *event);
+void mpi_take_sample(const thread_t *thread, uint32_t label, const char *function, uint64_t ns);
+void mpi_end_fragment(run_state_t *run, thread_t *thread, owner_t *owner, const event_t *event);
+void mpi_start_fragment(run_state_t *run, thread_t *thread, owner_t *owner, const event_t *event);
+
+/* mpi_matching.c */
+void mpi_take_message(run_state_t *run, const thread_t *thread, const event_t *event);
+void mpi_finish_matching(model_t *model);
+void mpi_stop_matching(model_t *model);
 
 /* units.c */
 void unit_assigned(run_state_t *run, thread_t *thread, const event_t *event);

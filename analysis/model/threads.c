@@ -9,7 +9,7 @@ static void spend(run_state_t *run, thread_t *thread, phase_t phase, uint64_t ns
     if (!ns)
         return;
     const model_options_t *const options = &run->model->options;
-    if (options->on_phase && !thread->is_covered)
+    if (options->on_phase && !thread->is_covered && !thread->is_rank)
         options->on_phase(options->context, &thread->lane, phase, thread->since, thread->since + ns, site);
     thread->since += ns;
     if (phase == PHASE_WORK) {
@@ -45,7 +45,7 @@ static thread_t *find_thread(run_state_t *run, const event_t *event, uint64_t ke
     thread->phase = PHASE_UNKNOWN;
     const bool is_startup = event->type == TT_MARK && role_of(run->model, event->name) == ROLE_STARTUP;
     thread->since = run->threads_are_vps || is_startup || run->has_forgotten_threads ? run->model->now : run->start;
-    thread->between_ns = thread->polled_ns = thread->startup_cpu_ns = NOT_MEASURED;
+    thread->between_ns = thread->startup_cpu_ns = NOT_MEASURED;
     thread->lane.first_ts = thread->since;
     os_attach(run->model, thread);
     run->model->lanes += !thread->is_covered;
@@ -174,6 +174,7 @@ void thread_free(model_t *model, thread_t *thread)
 {
     vp_settle_unread(model, thread, 0, 0, 0);
     VECTOR_FREE(&thread->unread);
+    mpi_free_call(thread);
     task_release(model, thread->startup_task);
 }
 

@@ -96,7 +96,10 @@ static void pass(replay_t *play, uint32_t step)
     if (!play->steps[step].is_cause)
         return;
     for (uint32_t task = play->waiters[step]; task; task = play->players[task].next)
-        wake(play, task);
+        if (play->steps[play->players[task].at].kind == EDGE_MESSAGE)
+            sleep_for(play, task, 0);
+        else
+            wake(play, task);
     play->waiters[step] = PASSED;
 }
 

@@ -104,6 +104,11 @@ const char *work_before(const summary_t *summary, const entry_t *entry)
 static int by_time(const void *left, const void *right)
 {
     const entry_t *const a = left, *const b = right;
+    /* Starting and ending MPI takes long, but says nothing about the program. */
+    const bool is_set_up[] = {role_is_mpi(a->role) && !role_is_mpi_call(a->role),
+                              role_is_mpi(b->role) && !role_is_mpi_call(b->role)};
+    if (is_set_up[0] != is_set_up[1])
+        return is_set_up[0] ? 1 : -1;
     return a->sums.total_ns != b->sums.total_ns ? COMPARE(b->sums.total_ns, a->sums.total_ns)
            : strcmp(a->label, b->label)         ? strcmp(a->label, b->label)
                                                 : strcmp(a->request, b->request);

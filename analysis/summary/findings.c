@@ -62,11 +62,6 @@ static uint64_t own_time(const entry_t *entry)
     return role_is_mpi(entry->role) ? 0 : entry->sums.self_ns;
 }
 
-static uint64_t communication(const entry_t *entry)
-{
-    return entry->role == ROLE_MPI_CALL ? entry->sums.total_ns : 0;
-}
-
 double capacity(const summary_t *summary)
 {
     if (summary->totals->has_scheduler)
@@ -191,22 +186,6 @@ static void find_low_ipc(summary_t *summary)
             xprintf(
                 "The work that ends at %s takes %s at only %.2f instructions a cycle; it probably waits for memory.",
                 site->label, TIME(site->sums.total_ns), ipc));
-}
-
-static void find_mpi(summary_t *summary)
-{
-    const entry_t *const call = largest(&summary->spans, communication);
-    if (call && summary->ranks.count)
-        add(summary, "mpi_time", summary->mpi_share,
-            xprintf("The ranks spent %s of their time in MPI, most of all in %s (%s in %s calls).",
-                    SHARE(summary->mpi_share), call->label, TIME(call->sums.total_ns),
-                    format_count(call->sums.count).text));
-    if (summary->imbalance >= 0.1)
-        add(summary, "mpi_imbalance", summary->imbalance,
-            xprintf("The ranks are out of balance: rank %d computed for %s, %s longer than the mean, and the others "
-                    "wait for it in MPI.",
-                    summary->busiest_rank->run->rank, TIME(summary->busiest_rank->compute_ns),
-                    SHARE(summary->imbalance)));
 }
 
 static void find_disturbance(summary_t *summary)

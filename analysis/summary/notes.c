@@ -80,18 +80,26 @@ static void note_dependencies(summary_t *summary)
                     xprintf("Dependencies on %s that were not seen, or ended too long before: %s. The critical path "
                             "does not follow them, and the bound on parallelism is looser.",
                             totals->has_scheduler ? "VPs" : "threads or tasks", COUNT(totals->unknown_wakers)));
-    if (summary->path && !totals->kernel && !model_saw(totals, TT_VP_CREATE) && !model_saw(totals, TT_UNBLOCK) &&
-        !model_saw(totals, TT_DEPEND))
+    if (summary->path && !totals->kernel && !totals->has_messages && !model_saw(totals, TT_VP_CREATE) &&
+        !model_saw(totals, TT_UNBLOCK) && !model_saw(totals, TT_DEPEND))
         VECTOR_PUSH(&summary->notes,
                     xstrdup("There are no vp_create, unblock or depend events, so the critical path and "
                             "the parallelism know only the order of each VP's own units."));
-    if (summary->path && !totals->kernel && input_run_count(summary->tally->input) > 1)
+    if (summary->path && !totals->kernel && !totals->has_messages && input_run_count(summary->tally->input) > 1)
         VECTOR_PUSH(&summary->notes, xstrdup("The critical path stays within the process that ended last. `ticktrail "
                                              "profile` follows it across processes."));
-    if (totals->kernel && summary->ranks.count > 1)
+    if (totals->unmatched || totals->stopped_matching)
+        VECTOR_PUSH(&summary->notes,
+                    xprintf("MPI messages and collectives that could not be matched: %s. %s Waits for them count as "
+                            "transfer, and the critical path does not follow them.",
+                            COUNT(totals->unmatched),
+                            !totals->stopped_matching ? "A rank is missing or ended early, or they were never received."
+                            : totals->lost            ? "Matching stops at the first loss."
+                                                      : "Matching stops where a million are under way at once."));
+    if (totals->kernel && summary->ranks.count > 1 && !totals->has_messages)
         VECTOR_PUSH(
             &summary->notes,
-            xstrdup("The critical path does not follow MPI's messages, so it stays with one rank while that spins."));
+            xstrdup("MPI's messages were not recorded, so the critical path stays with one rank while that spins."));
     if (summary->profile.is_weighted)
         VECTOR_PUSH(&summary->notes,
                     xstrdup("Without privileges, most wakers on this critical path are unknown. In its place, each "

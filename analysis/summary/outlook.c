@@ -42,9 +42,9 @@ static void find_doubts(summary_t *summary)
     if (summary->profile.is_weighted || totals->unknown_wakers ||
         (!totals->dependencies && summary->tally->store.tasks.count > 2))
         doubt(summary, xstrdup("some wakers are unknown"));
-    else if (summary->ranks.count > 1)
-        doubt(summary, xstrdup("the wakers of MPI ranks are unknown"));
-    else if (!totals->kernel && input_run_count(summary->tally->input) > 1)
+    else if ((summary->ranks.count > 1 || totals->has_messages) && !summary->mpi.is_matched)
+        doubt(summary, xstrdup("the MPI ranks' messages are not all matched"));
+    else if (!totals->kernel && !totals->has_messages && input_run_count(summary->tally->input) > 1)
         doubt(summary, xstrdup("wakers in other processes are unknown without the kernel's events"));
     else if (summary->path->ns[SEGMENT_SPINNING] > measured / 10)
         doubt(summary, xstrdup("the wakers of threads that spin are unknown"));

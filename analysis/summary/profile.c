@@ -50,8 +50,7 @@ static void note_hosts(maker_t *maker)
 static bool is_helper(const maker_t *maker, const site_t *frame)
 {
     const char *const *const host = map_find(&maker->hosts, (uintptr_t)frame->function, 0);
-    const char *const ending = frame->file ? strrchr(frame->file, '.') : NULL;
-    return !host || !*host || (ending && ending[1] == 'h');
+    return !host || !*host || site_is_in_header(frame);
 }
 
 /* Of the frames from `first` to `last`, which share one address. */

@@ -42,4 +42,7 @@ void find_wait(summary_t *summary);
 void find_oversubscription(summary_t *summary);
 void find_good_scaling(summary_t *summary);
 
+/* mpi.c */
+void find_mpi(summary_t *summary);
+
 #endif

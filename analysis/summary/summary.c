@@ -207,36 +207,6 @@ static uint64_t estimate_tracing(const summary_t *summary)
     return (uint64_t)ns;
 }
 
-static int by_rank(const void *left, const void *right)
-{
-    const run_t *const a = ((const rank_t *)left)->run, *const b = ((const rank_t *)right)->run;
-    return a->rank != b->rank ? COMPARE(a->rank, b->rank) : COMPARE(a->index, b->index);
-}
-
-static void add_ranks(summary_t *summary)
-{
-    uint64_t mpi_ns = 0, compute_ns = 0;
-    for (size_t i = 0; i < summary->tally->runs.count; i++) {
-        const run_sums_t *const run = &summary->tally->runs.items[i];
-        if (!run->has_mpi && !(run->begun && run_at(summary, i)->rank >= 0))
-            continue;
-        const uint64_t start = run->mpi_start ? run->mpi_start : run->start,
-                       end = run->mpi_end ? run->mpi_end : run->end;
-        const rank_t rank = {run_at(summary, i), run->mpi_ns, end > start + run->mpi_ns ? end - start - run->mpi_ns : 0,
-                             run->mpi_calls};
-        mpi_ns += rank.mpi_ns;
-        compute_ns += rank.compute_ns;
-        VECTOR_PUSH(&summary->ranks, rank);
-    }
-    VECTOR_SORT(&summary->ranks, by_rank);
-    for (size_t i = 0; i < summary->ranks.count; i++)
-        if (!summary->busiest_rank || summary->ranks.items[i].compute_ns > summary->busiest_rank->compute_ns)
-            summary->busiest_rank = &summary->ranks.items[i];
-    summary->mpi_share = share_of(mpi_ns, mpi_ns + compute_ns);
-    if (compute_ns && summary->busiest_rank)
-        summary->imbalance = share_of(summary->busiest_rank->compute_ns * summary->ranks.count, compute_ns) - 1;
-}
-
 /* Without the kernel's word, those on which it recorded anything; on several hosts, each rank has its own. */
 static uint32_t count_cores(const summary_t *summary)
 {
@@ -303,10 +273,10 @@ summary_t *summary_new(const tally_t *tally)
     find_what_was_measured(summary);
     summary_add_sites(summary);
     summary_add_spans(summary);
-    add_ranks(summary);
     find_overhead(summary);
     summary->tracing_ns = estimate_tracing(summary);
     profile_make(&summary->profile, tally);
+    summary_add_mpi(summary);
     summary_add_marks(summary);
     summary_add_locks(summary);
     find_bound(summary);
@@ -355,6 +325,8 @@ void summary_free(summary_t *summary)
     VECTOR_FREE(&summary->rows);
     VECTOR_FREE(&summary->path_sites);
     VECTOR_FREE(&summary->ranks);
+    VECTOR_FREE(&summary->mpi.waits);
+    VECTOR_FREE(&summary->mpi.traffic);
     VECTOR_FREE(&summary->findings);
     VECTOR_FREE(&summary->notes);
     free(summary->title);

@@ -2,6 +2,7 @@
 #ifndef TT_ANALYSIS_SUMMARY_SUMMARY_H
 #define TT_ANALYSIS_SUMMARY_SUMMARY_H
 
+#include "analysis/summary/mpi.h"
 #include "analysis/summary/outlook.h"
 #include "analysis/summary/profile.h"
 #include "base/format.h"
@@ -14,7 +15,8 @@ typedef struct {
     const char *title;
 } naming_t;
 
-extern const naming_t phase_names[PHASE_COUNT], segment_names[SEGMENT_KIND_COUNT], spread_names[SPREAD_BETWEEN];
+extern const naming_t phase_names[PHASE_COUNT], segment_names[SEGMENT_KIND_COUNT], spread_names[SPREAD_BETWEEN],
+    wait_kind_names[WAIT_KIND_COUNT];
 
 /* A site with its request, or a span's name. */
 typedef struct {
@@ -37,11 +39,6 @@ typedef struct {
     uint32_t pid;     /* or 0 */
     uint64_t ns[SHOWN_PHASES], total_ns;
 } thread_row_t;
-
-typedef struct {
-    const run_t *run;
-    uint64_t mpi_ns, compute_ns, calls;
-} rank_t;
 
 typedef struct {
     const site_t *frame; /* or NULL */
@@ -110,6 +107,7 @@ struct summary {
     VECTOR(rank_t) ranks;
     double mpi_share, imbalance; /* the busiest rank's computation over the mean, less 1 */
     const rank_t *busiest_rank;
+    mpi_summary_t mpi;
 
     int cycles, instructions, cpu_time; /* counters, or -1 */
     VECTOR(finding_t) findings;         /* weightiest first */
@@ -136,6 +134,9 @@ static inline bool has_few_samples(const summary_t *summary, const code_row_t *r
 /* The words that go before a site's label, to name the work that ends there. */
 const char *work_before(const summary_t *summary, const entry_t *entry);
 
+/* "solve (app.c:12)", or "the code before" a call's line. The caller frees it. */
+char *delay_words(const delay_t *cause);
+
 /* Instructions per cycle; 0 if unknown. */
 double entry_ipc(const summary_t *summary, const entry_t *entry);
 
@@ -155,6 +156,7 @@ void summary_add_sites(summary_t *summary);
 void summary_add_spans(summary_t *summary);
 void summary_add_marks(summary_t *summary);
 void summary_add_locks(summary_t *summary);
+void summary_add_mpi(summary_t *summary);
 void summary_check_invariants(summary_t *summary);
 void summary_add_findings(summary_t *summary);
 void summary_add_notes(summary_t *summary);

@@ -102,6 +102,24 @@ static void on_lock(void *context, const lock_use_t *use)
     sums->ns += use->ns;
 }
 
+static void on_mpi_wait(void *context, const mpi_wait_t *wait)
+{
+    tally_t *const tally = context;
+    const uint64_t call = (uint64_t)wait->kind << 32 | wait->label, rank = (uint64_t)wait->cause_rank << 32;
+    const bool has_room =
+        tally->mpi_waits.count < 4 * MOST_PAIRS || map_find(&tally->mpi_waits, call, rank | wait->cause_label);
+    use_sums_t *const sums = map_get(&tally->mpi_waits, call, rank | (has_room ? wait->cause_label : 0));
+    sums->count += wait->is_largest;
+    sums->ns += wait->ns;
+}
+
+static void on_message(void *context, uint32_t from, uint32_t to, uint64_t bytes)
+{
+    use_sums_t *const sums = map_get(&((tally_t *)context)->traffic, from, to);
+    sums->count++;
+    sums->ns += bytes;
+}
+
 static void add_mark(tally_t *tally, const event_t *event)
 {
     if (tally->marks.count >= TALLY_MOST_NAMES && !map_find(&tally->marks, event->type, event->name)) {
@@ -194,7 +212,7 @@ tally_t *tally_new(input_t *input, const tally_options_t *options)
     tally->input = input;
     tally->options = *options;
     tally->span_site_ns = tally->lane_shares = tally->lock_samples = MAP_OF(uint64_t);
-    tally->lock_uses = MAP_OF(use_sums_t);
+    tally->lock_uses = tally->mpi_waits = tally->traffic = MAP_OF(use_sums_t);
     tally->marks = MAP_OF(mark_sums_t);
     tally->store.most_steps = options->most_steps;
     model_options_t own = options->model;
@@ -202,6 +220,8 @@ tally_t *tally_new(input_t *input, const tally_options_t *options)
     own.store = options->keeps_graph ? &tally->store : NULL;
     own.on_sample = on_sample;
     own.on_lock = on_lock;
+    own.on_mpi_wait = on_mpi_wait;
+    own.on_message = on_message;
     own.context = tally;
     own.on_unit = on_unit;
     own.on_span = on_span;
@@ -239,6 +259,8 @@ void tally_free(tally_t *tally)
     map_free(&tally->lock_uses);
     map_free(&tally->lock_samples);
     map_free(&tally->marks);
+    map_free(&tally->mpi_waits);
+    map_free(&tally->traffic);
     VECTOR_FREE(&tally->samples);
     VECTOR_FREE(&tally->loss_places);
     VECTOR_FREE(&tally->program_ns);

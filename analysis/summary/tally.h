@@ -92,6 +92,8 @@ typedef struct {
     map_t lane_shares;           /* (label, lane) -> uint64_t, its work there */
     map_t lock_uses;             /* (2 * lock + is_hold, label) -> use_sums_t */
     map_t lock_samples;          /* (lock, label) -> uint64_t */
+    map_t mpi_waits;             /* (kind and label, the cause's rank and label) -> use_sums_t */
+    map_t traffic;               /* (from, to) -> use_sums_t, with bytes for `ns` */
     map_t marks;                 /* (type, name) -> mark_sums_t */
     VECTOR(run_sums_t) runs;
     run_memo_t latest_run;

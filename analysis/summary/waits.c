@@ -4,13 +4,13 @@
 #include <string.h>
 
 const char *const reason_keys[REASON_COUNT] = {
-    [REASON_UNKNOWN] = "unknown", [REASON_NO_CORE] = "no_core",   [REASON_SLEEP] = "sleep",    [REASON_IO] = "io",
-    [REASON_OUTSIDE] = "outside", [REASON_SPINNING] = "spinning", [REASON_OFF_CPU] = "off_cpu"};
+    [REASON_UNKNOWN] = "unknown", [REASON_NO_CORE] = "no_core",   [REASON_SLEEP] = "sleep",     [REASON_IO] = "io",
+    [REASON_OUTSIDE] = "outside", [REASON_SPINNING] = "spinning", [REASON_OFF_CPU] = "off_cpu", [REASON_MPI] = "mpi"};
 
 const char *const reason_titles[REASON_COUNT] = {
     [REASON_UNKNOWN] = "unknown", [REASON_NO_CORE] = "no free core",    [REASON_SLEEP] = "sleep",
     [REASON_IO] = "I/O",          [REASON_OUTSIDE] = "outside the job", [REASON_SPINNING] = "spinning",
-    [REASON_OFF_CPU] = "off-CPU"};
+    [REASON_OFF_CPU] = "off-CPU", [REASON_MPI] = "within MPI"};
 
 static reason_t reason_of_block(const tally_t *tally, uint32_t id)
 {
@@ -20,6 +20,8 @@ static reason_t reason_of_block(const tally_t *tally, uint32_t id)
     if (kind == LABEL_SAMPLE || kind == LABEL_THREAD)
         return REASON_SPINNING;
     const role_t role = labels_meaning(labels, id)->role;
+    if (role_is_mpi(role))
+        return REASON_MPI;
     if (kind == LABEL_UNIT && role != ROLE_POLL)
         return REASON_SLEEP; /* its scheduler or adapter would have known a waker */
     if (role == ROLE_OTHER && totals->is_attached && totals->kernel == KERNEL_FULL)
@@ -58,7 +60,7 @@ void profile_add_waits(profile_t *profile, const tally_t *tally, const link_t *l
         add_wait(&rows, tally, id, REASON_NO_CORE, link->ready_ns);
         if (link->blocked_ns)
             add_wait(&rows, tally, id, reason_of_block(tally, id), link->blocked_ns);
-        if (totals->has_adapter && totals->has_cpu_time && !totals->kernel)
+        if ((totals->has_adapter || totals->has_messages) && totals->has_cpu_time && !totals->kernel)
             add_wait(&rows, tally, id, REASON_OFF_CPU, link->wait_ns - link->ready_ns - link->blocked_ns);
     }
     for (const map_entry_t *entry = NULL; (entry = map_next(&rows, entry));)

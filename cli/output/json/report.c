@@ -132,25 +132,6 @@ static void add_path(cJSON *root, const summary_t *summary, size_t most)
     }
 }
 
-static void add_mpi(cJSON *root, const summary_t *summary, size_t most)
-{
-    if (!summary->ranks.count)
-        return;
-    cJSON *const mpi = cJSON_AddObjectToObject(root, "mpi");
-    json_add_ratio(mpi, "share", summary->mpi_share);
-    json_add_ratio(mpi, "imbalance", summary->imbalance);
-    cJSON *const list = cJSON_AddArrayToObject(mpi, "ranks");
-    for (size_t i = 0; i < summary->ranks.count && i < most; i++) {
-        const rank_t *const rank = &summary->ranks.items[i];
-        cJSON *const item = json_add_item(list);
-        json_add_if(item, "rank", rank->run->rank >= 0, (uint64_t)rank->run->rank);
-        json_add_text(item, "run", rank->run->name);
-        json_add_integer(item, "mpi_ns", rank->mpi_ns);
-        json_add_integer(item, "compute_ns", rank->compute_ns);
-        json_add_integer(item, "calls", rank->calls);
-    }
-}
-
 static void add_marks(cJSON *root, const mark_rows_t *rows, bool are_gauges, size_t most)
 {
     cJSON *const list = cJSON_AddArrayToObject(root, are_gauges ? "gauges" : "marks");
@@ -207,7 +188,7 @@ cJSON *summary_json(const summary_t *summary, size_t most)
     add_sites(root, summary, most);
     add_spans(root, summary, most);
     add_path(root, summary, most);
-    add_mpi(root, summary, most);
+    json_add_mpi(root, summary, most);
     json_add_locks(root, summary, most);
     add_marks(root, &summary->marks, false, most);
     add_marks(root, &summary->gauges, true, most);

@@ -12,6 +12,9 @@ cJSON *summary_json(const summary_t *summary, size_t most);
 void json_add_profile(cJSON *root, cJSON *path, const summary_t *summary, size_t most);
 void json_add_locks(cJSON *root, const summary_t *summary, size_t most);
 
+/* mpi.c */
+void json_add_mpi(cJSON *root, const summary_t *summary, size_t most);
+
 /* outlook.c: the replay, its doubts, the opportunities and the scaling curve. */
 void json_add_outlook(cJSON *root, const summary_t *summary);
 

@@ -124,33 +124,6 @@ void print_histograms(const page_t *page, const summary_t *summary)
     }
 }
 
-void print_ranks(const page_t *page, const summary_t *summary)
-{
-    if (!summary->ranks.count)
-        return;
-    uint64_t compute_ns = 0;
-    for (size_t i = 0; i < summary->ranks.count; i++)
-        compute_ns += summary->ranks.items[i].compute_ns;
-    fprintf(page->out, "\n%-10s %9s %6s %12s %10s %9s  run\n", "MPI ranks", "in MPI", "share", "calls", "computing",
-            "vs mean");
-    for (size_t i = 0; i < summary->ranks.count; i++) {
-        const rank_t *const rank = &summary->ranks.items[i];
-        if (i >= 3 * page->rows && rank != summary->busiest_rank)
-            continue;
-        if (rank->run->rank >= 0)
-            fprintf(page->out, "  rank %-3d", rank->run->rank);
-        else
-            fprintf(page->out, "  %-8s", "rank ?");
-        fprintf(page->out, " %9s %6s %12s %10s %+8.1f%%  %s\n", TIME(rank->mpi_ns),
-                SHARE(rank->mpi_ns, rank->mpi_ns + rank->compute_ns), COUNT(rank->calls), TIME(rank->compute_ns),
-                compute_ns ? 100 * share_of(rank->compute_ns * summary->ranks.count, compute_ns) - 100 : 0,
-                rank->run->name);
-    }
-    fprintf(page->out,
-            "  Time in MPI over %zu ranks: %s.  Imbalance: %s (the busiest rank's computing over the mean).\n",
-            summary->ranks.count, format_share(summary->mpi_share).text, format_share(summary->imbalance).text);
-}
-
 /* Counter -1 is the time blocked. */
 static uint64_t measure_of(const entry_t *entry, int counter)
 {
@@ -222,7 +195,7 @@ void print_hidden(const page_t *page, size_t hidden)
 void print_sites(const page_t *page, const summary_t *summary)
 {
     const bool has_units = summary->totals->has_scheduler;
-    if (!summary->sites.count || !shows_sites(summary))
+    if (!summary->sites.count || !shows_sites(summary) || (summary->totals->has_messages && !summary->units))
         return;
     fprintf(page->out, "\nSites   work  share %11s %8s%s%s", has_units ? "units" : "count", "p50",
             summary->knows_blocked ? "  blocked" : "", summary->measured[PHASE_OFF_CPU] ? "  off-CPU" : "");
@@ -375,7 +348,9 @@ void print_summary(const page_t *page, const summary_t *summary)
     print_outlook(page, summary);
     print_path(page, summary);
     print_locks(page, summary);
-    print_time_split(page, summary, "Time", summary->rows.items, summary->rows.count);
+    print_mpi_waits(page, summary);
+    if (summary->rows.count != summary->ranks.count || !summary->totals->has_messages) /* or the ranks say it all */
+        print_time_split(page, summary, "Time", summary->rows.items, summary->rows.count);
     print_scheduling(page, summary);
     print_histograms(page, summary);
     print_ranks(page, summary);

@@ -21,6 +21,7 @@ void print_time_split(const page_t *page, const summary_t *summary, const char *
                       size_t count);
 void print_scheduling(const page_t *page, const summary_t *summary);
 void print_histograms(const page_t *page, const summary_t *summary);
+void print_mpi_waits(const page_t *page, const summary_t *summary);
 void print_ranks(const page_t *page, const summary_t *summary);
 void print_sites(const page_t *page, const summary_t *summary);
 void print_spans(const page_t *page, const summary_t *summary);
