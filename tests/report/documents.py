@@ -14,13 +14,6 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```$", (harness.SOURCE / "docs" / page).read_text(), re.S | re.M)
 
 
-def keys_of(value):
-    if isinstance(value, dict):
-        return {key for key in value if key != "counters"}.union(
-            *(keys_of(inner) for key, inner in value.items() if key != "counters"))
-    return set().union(*map(keys_of, value)) if isinstance(value, list) else set()
-
-
 class Documents(made.Case):
     def test_duckdb_gets_the_totals_of_the_report_from_both_formats(self):
         cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
@@ -45,7 +38,7 @@ class Documents(made.Case):
         run = self.folder(made.two_cores().span(1, 2, "MPI_Send"))
         page = (harness.SOURCE / "docs/analysis.md").read_text()
         columns = self.call("ticktrail", "units", run).stdout.split("\n")[0].split(",")[:-2]
-        self.assertEqual([key for key in keys_of(self.report(run)) | set(columns) if f"`{key}`" not in page], [])
+        self.assertEqual([key for key in made.keys_of(self.report(run)) | set(columns) if f"`{key}`" not in page], [])
 
     def test_the_tutorial(self):
         harness.need(shutil.which("jq"), "jq")

@@ -174,6 +174,13 @@ class Case(harness.Case):
         self.assertEqual({key: record.get(key) for key in expected}, expected)
 
 
+def keys_of(value):
+    if isinstance(value, dict):
+        return {key for key in value if key != "counters"}.union(
+            *(keys_of(inner) for key, inner in value.items() if key != "counters"))
+    return set().union(*map(keys_of, value)) if isinstance(value, list) else set()
+
+
 def kinds(report):
     return [finding["kind"] for finding in report["findings"]]
 
