@@ -58,6 +58,14 @@ static int write_page(html_t *html, const summary_t *summary, const char *path)
     return fclose(out) != 0 || failed ? cli_fail("cannot write %s: %s", path, strerror(errno)) : CLI_OK;
 }
 
+/* Then the reader's notes are there already. */
+static bool goes_to_standard_error(void)
+{
+    struct stat out, errors;
+    return fstat(STDOUT_FILENO, &out) == 0 && fstat(STDERR_FILENO, &errors) == 0 && out.st_dev == errors.st_dev &&
+           out.st_ino == errors.st_ino;
+}
+
 static int report(input_t *input, const request_t *request)
 {
     tally_options_t options = {{.window = request->window},
@@ -73,9 +81,7 @@ static int report(input_t *input, const request_t *request)
         if (request->json)
             json_print(summary_json(summary, SIZE_MAX));
         else if (!html || strcmp(request->html, "-") != 0)
-            print_summary(
-                &(page_t){stdout, request->rows, text_width(), isatty(STDOUT_FILENO) && isatty(STDERR_FILENO)},
-                summary);
+            print_summary(&(page_t){stdout, request->rows, text_width(), goes_to_standard_error()}, summary);
         if (html)
             status = write_page(html, summary, request->html);
         summary_free(summary);

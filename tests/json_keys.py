@@ -10,9 +10,10 @@ import harness
 
 RECORDED = harness.SOURCE / "tests/input/recorded"
 WRITERS = {"run.json": ["daemon/run/describe.c", "daemon/run/origin.c"], "status": ["daemon/server/status.c"],
-           "report": ["cli/output/json/report.c"], "diff": ["cli/diff.c"], "variance": ["cli/output/json/variance.c"],
-           "counters": ["cli/counters.c"]}
-ADDED_OR_PRINTED = (r'\b(?:cJSON_Add\w+ToObject|describe_count|add_\w+|print_\w+)\(\s*[\w>-]+,\s*"(\w+)"'
+           "report": [f"cli/output/json/{name}.c" for name in ("report", "values", "profile", "outlook", "mpi")],
+           "diff": ["cli/output/json/diff.c"], "variance": ["cli/output/json/variance.c", "cli/output/json/values.c"],
+           "whatif": ["cli/whatif.c"], "counters": ["cli/counters.c"]}
+ADDED_OR_PRINTED = (r'\b(?:cJSON_Add\w+ToObject|describe_count|(?:json_)?add_\w+|print_\w+)\(\s*[\w>-]+,\s*"(\w+)"'
                     r'|\\"(\w+)\\":')
 # What a live collector leaves out at times, or on some machines. in_the_source() covers these.
 SOMETIMES = {"boot_id", "pid_namespace", "process_start", "note", "build_id"}

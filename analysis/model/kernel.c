@@ -165,6 +165,7 @@ static void on_switch_out(model_t *model, os_thread_t *os, const event_t *event)
         os_see_spin(model, os, turn_ns < YIELD_NS);
     os->stopped_at = model->now;
     os->block_label = os->ready_label = is_preempted ? os->process->label : stack_label(os, LABEL_BLOCK, event);
+    os->slept_in = is_preempted ? os->slept_in : os->block_label;
     os->is_explained &= is_preempted || (os->in_call && !os->kernel->sees_wakers);
 }
 
@@ -255,7 +256,7 @@ static void on_sample(model_t *model, os_thread_t *os, const event_t *event)
             model,
             (step_t){.type = STEP_SAMPLE, .task = os->in_call ? 0 : os->task, .label = label, .ns = kernel->period_ns});
     if (os->twin && !spins)
-        mpi_take_sample(os->twin, label, meaning.function, kernel->period_ns);
+        mpi_take_sample(os->twin, label, meaning.function);
     if (vp && !spins)
         lock_sampled(model, vp->held, label, kernel->period_ns);
     if (os->twin)

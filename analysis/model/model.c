@@ -220,7 +220,7 @@ void model_feed(model_t *model, const event_t *event)
     run_state_t *const run = enter(model, event);
     model_totals_t *const totals = &model->totals;
     /* The recorder starts before the job and ends after it, so only what it saw of a thread counts. */
-    if (!run->is_kernel)
+    if (!run->is_kernel || tt_type_is(event->type, TT_TRAIT_PROGRAM))
         extend_wall_time(model);
     if (tt_type_is(event->type, TT_TRAIT_KERNEL)) {
         totals->events += is_within(model);

@@ -113,7 +113,10 @@ static void close_call(run_state_t *run, thread_t *thread)
     rank_of(run)->depth -= call->is_open && !call->is_poll;
     for (size_t i = 0; i < call->needs.count; i++)
         task_release(run->model, call->needs.items[i].stamp.task);
-    call->needs.count = call->sampled_ns = 0;
+    call->needs.count = 0;
+    call->sampled = (deed_t){0};
+    call->told_to = run->model->now;
+    call->blocked_ns = thread->os ? thread->os->blocked_ns : 0;
     call->is_open = thread->is_in_mpi = false;
     call->ended_at = run->model->now;
     if (thread->vp && thread->phase == PHASE_SPIN)
@@ -150,6 +153,20 @@ void mpi_stop_being_rank(run_state_t *run, thread_t *thread)
     thread->since = model->now;
 }
 
+/* The time since the last sample or call went in `deed`, waits for a core included. What was blocked has no sample. */
+static void tell_deeds(const thread_t *thread, deed_t deed)
+{
+    mpi_call_t *const call = thread->call;
+    rank_state_t *const rank = rank_of(thread->run);
+    const uint64_t now = thread->run->model->now, ns = elapsed(call->told_to, now);
+    const uint64_t blocked_ns = thread->os ? min_u64(ns, elapsed(call->blocked_ns, thread->os->blocked_ns)) : 0;
+    const uint32_t sleep = thread->os ? thread->os->slept_in : 0;
+    rank_did(rank, (deed_t){call->told_to + blocked_ns, blocked_ns, sleep, sleep, rank});
+    rank_did(rank, (deed_t){now, ns - blocked_ns, deed.key, deed.label, rank});
+    call->told_to = now;
+    call->blocked_ns += blocked_ns;
+}
+
 void mpi_begin_call(run_state_t *run, thread_t *thread, const event_t *event)
 {
     model_t *const model = run->model;
@@ -166,8 +183,9 @@ void mpi_begin_call(run_state_t *run, thread_t *thread, const event_t *event)
     const uint64_t ns = call->ended_at ? elapsed(call->ended_at, model->now) : 0, off_ns = read_cpu(model, call, event);
     if (thread->is_rank)
         compute(model, thread, call->label, model->now - ns, ns, min_u64(ns, off_ns));
-    if (run->has_messages && (!call->sampled_ns || ns > call->sampled_ns + 2 * model->totals.period_ns))
-        rank_did(rank, (deed_t){model->now, ns - call->sampled_ns, call->label, call->label, rank});
+    if (run->has_messages && call->ended_at)
+        tell_deeds(thread, call->sampled.origin ? call->sampled : (deed_t){.key = call->label, .label = call->label});
+    call->ready_ns = thread->os ? thread->os->ready_ns : 0;
     update(model, rank, 0);
     rank->is_timed &= call->role != ROLE_MPI_INIT && call->role != ROLE_MPI_FINALIZE;
     call->is_open = true;
@@ -190,13 +208,13 @@ void mpi_take_polling(const thread_t *thread, const event_t *event)
         thread->call->polled_ns = event->arg;
 }
 
-void mpi_take_sample(const thread_t *thread, uint32_t label, const char *function, uint64_t ns)
+void mpi_take_sample(const thread_t *thread, uint32_t label, const char *function)
 {
     if (!thread->call || thread->is_in_mpi)
         return;
-    rank_state_t *const rank = rank_of(thread->run);
-    thread->call->sampled_ns += ns;
-    rank_did(rank, (deed_t){thread->run->model->now, ns, function ? (uintptr_t)function : label, label, rank});
+    thread->call->sampled =
+        (deed_t){.key = function ? (uintptr_t)function : label, .label = label, .origin = rank_of(thread->run)};
+    tell_deeds(thread, thread->call->sampled);
 }
 
 /* Returns the need that came last; or NULL. */
@@ -221,7 +239,7 @@ static const need_t *add_edges(run_state_t *run, const thread_t *thread, uint32_
 }
 
 /* A series of polls has computing in it, which is taken to be spread evenly. */
-static void add_call(run_state_t *run, thread_t *thread, const event_t *event, uint64_t mpi_ns)
+static void add_call(run_state_t *run, thread_t *thread, const event_t *event, uint64_t mpi_ns, uint64_t off_ns)
 {
     model_t *const model = run->model;
     rank_state_t *const rank = rank_of(run);
@@ -235,6 +253,14 @@ static void add_call(run_state_t *run, thread_t *thread, const event_t *event, u
     }
     const uint32_t task = !thread->is_in_mpi || !thread->vp ? mpi_task(run, thread) : thread->vp->task;
     const need_t *const last = add_edges(run, thread, task);
+    const uint64_t rest_ns = task ? elapsed(task_at(model, task)->clock, model->now) : 0;
+    if (thread->is_in_mpi && thread->os) { /* a rank can lack a core when its message comes */
+        const uint64_t ready_ns = elapsed(call->ready_ns, thread->os->ready_ns);
+        const uint64_t running_ns = elapsed(thread->os->switched_in_at, model->now);
+        task_run(model, task, SEGMENT_READY, call->label, 0, min_u64(ready_ns, elapsed(running_ns, rest_ns)));
+    } else if (last) {
+        task_run(model, task, SEGMENT_OFF_CPU, call->label, thread->lane.index, min_u64(off_ns, rest_ns));
+    }
     task_wait(model, task, SEGMENT_BLOCKED, call->label);
     const uint64_t late_ns = last && rank->is_timed ? min_u64(ns, elapsed(call->start, last->stamp.ts)) : 0;
     const uint64_t wait_ns = mpi_ns == ns ? late_ns : (uint64_t)((double)late_ns / (double)ns * (double)mpi_ns);
@@ -254,10 +280,10 @@ uint64_t mpi_end_call(run_state_t *run, thread_t *thread, const event_t *event)
     rank_state_t *const rank = rank_of(run);
     const uint64_t mpi_ns = min_u64(elapsed(call->start, model->now), call->is_poll ? call->polled_ns : NOT_MEASURED);
     update(model, rank, call->is_poll ? mpi_ns : 0);
-    read_cpu(model, call, event);
+    const uint64_t off_ns = read_cpu(model, call, event);
     matching_end_call(run, thread);
     if (run->has_messages)
-        add_call(run, thread, event, mpi_ns);
+        add_call(run, thread, event, mpi_ns, off_ns);
     if (call->role == ROLE_MPI_INIT) {
         rank->is_timed = true;
         rank->useful_ns = rank->ideal_ns = 0;

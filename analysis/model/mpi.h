@@ -48,8 +48,10 @@ struct mpi_call {
     role_t role;
     uint32_t label;
     uint64_t start, ended_at;
-    uint64_t polled_ns; /* or NOT_MEASURED */
-    uint64_t sampled_ns;
+    uint64_t polled_ns;            /* or NOT_MEASURED */
+    uint64_t told_to;              /* how far the rank's deeds reach */
+    uint64_t ready_ns, blocked_ns; /* its thread's totals: at its start; at `told_to` */
+    deed_t sampled;                /* the latest since the last call; or zeros */
     cpu_clock_t cpu;
     VECTOR(need_t) needs;
     VECTOR(uint32_t) sends; /* that complete with it */

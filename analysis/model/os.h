@@ -32,7 +32,7 @@ struct os_thread {
     thread_t *twin; /* the same thread in a run with units or spans; or NULL */
 
     os_state_t state;
-    uint64_t since, cpu_ns;
+    uint64_t since, cpu_ns, ready_ns, blocked_ns;
     uint64_t sampled_at; /* or when it came on the CPU, if that is later */
     uint32_t last_sample;
     uint64_t spin_ns;                  /* that samples have found, and that is not yet accounted for */
@@ -47,8 +47,8 @@ struct os_thread {
     bool in_call;         /* in a wait of the pthread adapter's, which writes the task's segments meanwhile */
 
     uint64_t stopped_at, woken_early_at;
-    uint32_t block_label, ready_label;
-    bool is_explained; /* an edge has ended its latest wait */
+    uint32_t block_label, ready_label, slept_in; /* the last outlasts a preemption */
+    bool is_explained;                           /* an edge has ended its latest wait */
 };
 
 struct kernel {

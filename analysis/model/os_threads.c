@@ -83,6 +83,8 @@ void os_advance(model_t *model, os_thread_t *os)
     if (!ns)
         return;
     const uint32_t task = os->in_call || os->in_mpi ? 0 : os->task;
+    os->ready_ns += os->state == OS_RUNNABLE ? ns : 0;
+    os->blocked_ns += os->state == OS_BLOCKED ? ns : 0;
     if (os->state == OS_RUNNING) {
         run_on_cpu(model, os, task, ns);
     } else if (os->state == OS_RUNNABLE) {

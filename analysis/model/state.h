@@ -354,7 +354,7 @@ void mpi_abandon_call(run_state_t *run, thread_t *thread);
 void mpi_stop_being_rank(run_state_t *run, thread_t *thread);
 void mpi_free_call(thread_t *thread);
 void mpi_take_polling(const thread_t *thread, const event_t *event);
-void mpi_take_sample(const thread_t *thread, uint32_t label, const char *function, uint64_t ns);
+void mpi_take_sample(const thread_t *thread, uint32_t label, const char *function);
 void mpi_end_fragment(run_state_t *run, thread_t *thread, owner_t *owner, const event_t *event);
 void mpi_start_fragment(run_state_t *run, thread_t *thread, owner_t *owner, const event_t *event);
 

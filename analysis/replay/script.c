@@ -10,6 +10,8 @@ enum { SLOWEST_WAKE_NS = 300000, WAKE_STEP_NS = 250, WAKE_STEPS = SLOWEST_WAKE_N
 typedef struct {
     uint32_t held, context;
     uint32_t polled_from; /* its first step that has not been looked through for sleeps */
+    uint32_t timed_out;   /* the first of its latest sleeps at one place, with little work since; or 0 */
+    uint64_t slack_ns;    /* how much more work is still little */
     bool was_woken;
 } task_notes_t;
 
@@ -50,8 +52,29 @@ static void drop_polling(const store_t *store, task_notes_t *notes, uint32_t edg
 {
     for (uint32_t at = notes->polled_from ? notes->polled_from : store->tasks.items[store->steps[edge].task].first;
          at != edge; at = store->steps[at].next)
-        store->steps[at].is_polling = store->steps[at].type == STEP_SEGMENT && store->steps[at].kind == SEGMENT_BLOCKED;
+        store->steps[at].is_polling |=
+            store->steps[at].type == STEP_SEGMENT && store->steps[at].kind == SEGMENT_BLOCKED;
     notes->polled_from = edge;
+}
+
+/* A wait that times out, and is taken up again until a waker ends it, was for that waker all along. */
+static void follow_timeouts(const store_t *store, task_notes_t *notes, uint32_t at)
+{
+    const step_t *const step = &store->steps[at];
+    const bool is_same_place = notes->timed_out && store->steps[notes->timed_out].label == step->label;
+    if (step->type == STEP_SEGMENT && step->kind == SEGMENT_BLOCKED) {
+        notes->slack_ns = (is_same_place ? notes->slack_ns : 0) + step->ns / 10;
+        notes->timed_out = is_same_place ? notes->timed_out : at;
+    } else if (is_work(step)) {
+        notes->timed_out = step->ns <= notes->slack_ns ? notes->timed_out : 0;
+        notes->slack_ns = elapsed(step->ns, notes->slack_ns);
+    } else if (step->type == STEP_EDGE && step->waited) {
+        const bool ends_wait = is_same_place && (step->kind == EDGE_WAKE || step->kind == EDGE_JOIN);
+        for (uint32_t i = notes->timed_out; ends_wait && i != at; i = store->steps[i].next)
+            store->steps[i].is_polling |=
+                store->steps[i].type == STEP_SEGMENT && store->steps[i].kind == SEGMENT_BLOCKED;
+        notes->timed_out = 0;
+    }
 }
 
 static void share_sample(map_t *samples, const step_t *step, uint32_t context, uint32_t *label)
@@ -95,6 +118,7 @@ void script_prepare(script_t *script, uint64_t end)
         task->was_woken = step->type == STEP_EDGE ? step->waited : task->was_woken && step->kind == SEGMENT_SCHEDULER;
         if (step->type == STEP_EDGE && step->kind == EDGE_POLL)
             drop_polling(store, task, at);
+        follow_timeouts(store, task, at);
         if (step->type == STEP_ACQUIRE)
             *VECTOR_AT(&script->has_holds, step->lock) = true;
         task->held += (uint32_t)(step->type == STEP_ACQUIRE) - (step->type == STEP_RELEASE);

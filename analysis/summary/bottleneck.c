@@ -248,8 +248,10 @@ static void diagnose_threads(summary_t *summary, const subject_t *subject, doubl
     const lane_t *const lane = subject->lane;
     const bool is_shared = subject->lanes_ns - subject->lane_ns > subject->lanes_ns / 20;
     const bool is_alone = share_of(subject->alone_ns, subject->all_ns) >= 0.8;
-    const bool leads = !lane || lane->has_created || summary->rows.count == 1 || subject->role == ROLE_STARTUP ||
-                       subject->role == ROLE_FORK_TEAM;
+    const bool is_only_worker =
+        summary->crew == 1 && lane && lane->wakes < STAGE_WAKES && is_alone && summary->parallelism < 1.05;
+    const bool leads = !lane || lane->has_created || is_only_worker || summary->rows.count == 1 ||
+                       subject->role == ROLE_STARTUP || subject->role == ROLE_FORK_TEAM;
     const bool is_in_team = summary->totals->has_tasks && !leads;
     const double weight = share * (1 - fmin(1, summary->parallelism / fmax(2, capacity(summary)))) + 0.1;
     char *const evidence =

@@ -57,6 +57,8 @@ static delay_t delay_of(const summary_t *summary, uint32_t label, uint32_t rank)
         label < summary->profile.blames.count ? summary->profile.blames.items[label].own : NULL;
     if (blamed)
         return (delay_t){blamed, "", blamed->function, rank};
+    if (labels_get(labels, label)->kind == LABEL_BLOCK)
+        return (delay_t){labels_own_frame(labels, label), "", NULL, rank};
     return (delay_t){labels_own_frame(labels, label),
                      input_name(summary->tally->input, labels_get(labels, label)->name),
                      label < summary->site_of_label.count ? summary->site_of_label.items[label] : NULL, rank};

@@ -11,11 +11,12 @@ static char *causes_of_losses(const summary_t *summary)
 {
     static const struct {
         const char *place, *cause;
-    } causes[] = {{"ring", " The rings were full; TICKTRAIL_ON_FULL=block or a lower TICKTRAIL_DETAIL avoids that."},
-                  {"kernel", " The kernel's buffers were full; a lower --rate avoids that."},
-                  {"disk", " The collector could not write them: the disk was full, or their file was removed."},
-                  {"retention", " The collector removed older files to keep within its cap on disk space."},
-                  {"reader", " This reader of the live stream fell behind; the run's files may have them."}};
+    } causes[] = {
+        {"ring", " The rings were full; TICKTRAIL_ON_FULL=block or a lower TICKTRAIL_DETAIL avoids that."},
+        {"kernel", " The kernel's buffers were full; a lower --rate avoids that."},
+        {"disk", " The collector could not write them: the disk was full, or their file was removed."},
+        {"retention", " The collector left them out or removed them, to keep within --max-size or --max-disk."},
+        {"reader", " This reader of the live stream fell behind; the run's files may have them."}};
     char *text = xstrdup("");
     for (size_t i = 0; i < COUNT_OF(causes); i++) {
         bool applies = false;

@@ -113,6 +113,8 @@ static void try_function(summary_t *summary, const code_row_t *row, change_kind_
 {
     const char *const name = row->frame->function;
     const char *const quote = strpbrk(name, " <>()[]{}*&$") ? "'" : "";
+    if (name[0] == '[') /* all that could not be named in a module */
+        return;
     change_t change = {kind, .factor = 2};
     change_aim_at_function(summary, &change, name);
     try_change(

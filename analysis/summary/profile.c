@@ -119,7 +119,7 @@ static void add_sample(maker_t *maker, uint32_t label, const uint64_t ns[SCOPES]
     if (!blame.own)
         return;
     add_times(row_of(maker, &profile->function_rows, blame.own->function, label, blame.own)->own_ns, ns);
-    if (blame.own->line)
+    if (blame.own->line && blame.own->is_own)
         add_times(row_of(maker, &profile->line_rows, blame.own->label, label, blame.own)->self_ns, ns);
 }
 

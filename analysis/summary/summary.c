@@ -44,7 +44,8 @@ figure_t format_share(double share)
 {
     figure_t figure;
     const double percent = 100 * share;
-    snprintf(figure.text, sizeof figure.text, "%.*f%%", percent >= 0.05 && percent < 9.95, percent);
+    snprintf(figure.text, sizeof figure.text, "%.*f%%",
+             (percent >= 0.05 && percent < 9.95) || (percent >= 99.5 && percent < 99.95), percent);
     return figure;
 }
 

@@ -78,7 +78,9 @@ class Waits(made.Case):
         for asked in (None, ANY_SOURCE):
             job = Job(2).send(0, 5, 6, 1, "0xa").send(0, 10, 72, 1, "0xb")
             job.receive(1, 20, 21, 0, "0xc", asked=asked).receive(1, 70, 73, 0, "0xd", asked=asked).finalize(80, 80)
-            self.assertEqual(waits(self.analyse(job))[0], ("late_receiver", "0xb", 49, 1, "0xd"))
+            rows = waits(self.analyse(job))
+            self.assertEqual({(kind, site, rank) for kind, site, _, rank, _ in rows}, {("late_receiver", "0xb", 1)})
+            self.assertEqual((sum(row[2] for row in rows), rows[0][4]), (60, "0xd"))
 
     def test_tags_keep_messages_apart_and_a_wait_for_several_ends_with_the_last(self):
         job = Job(3).send(0, 10, 11, 2, "0xa", tag=1).send(0, 30, 31, 2, "0xb", tag=2).send(1, 60, 61, 2, "0xc")

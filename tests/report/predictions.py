@@ -53,6 +53,12 @@ class Predictions(made.Case):
         events = Kernel().program(0, 10).work(0, 20, 10, "a").block(20, 10, "nanosleep").work(90, 100, 10, "a")
         self.predicts(self.folder(events.exit(100, 10)), 73, "--faster", "[a]=10", limit="wait")
 
+    def test_a_wait_that_times_out_and_is_taken_up_again_ends_with_its_waker(self):
+        events = Kernel().program(0, 10).fork(0, 10, 11).work(0, 100, 11, "solve").wake(100, 11, 10).exit(100, 11)
+        for ms in (0, 30, 60, 90):
+            events.at(ms, "switch_in", 10).block(ms + 0.01, 10, "poll")
+        self.predicts(self.folder(events.work(100, 105, 10, "b").exit(105, 10)), 30, "--faster", "[solve]=4")
+
     def test_a_lock_is_a_resource(self):
         run = self.folder(turns_at_a_lock(inside=(4, 4), outside=(1, 1), rounds=10))
         self.predicts(run, 81, "--cores", 64, limit="lock")

@@ -349,7 +349,7 @@ void print_summary(const page_t *page, const summary_t *summary)
     print_path(page, summary);
     print_locks(page, summary);
     print_mpi_waits(page, summary);
-    if (summary->rows.count != summary->ranks.count || !summary->totals->has_messages) /* or the ranks say it all */
+    if (summary->totals->has_tasks || !summary->totals->has_messages) /* or the ranks say it all */
         print_time_split(page, summary, "Time", summary->rows.items, summary->rows.count);
     print_scheduling(page, summary);
     print_histograms(page, summary);
