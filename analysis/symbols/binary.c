@@ -287,11 +287,27 @@ const places_t *binary_instruction(binary_t *binary, uint64_t address)
     return complete(binary, &symbol);
 }
 
+/* The OpenMP adapter's site for a directive is one byte into the function that gcc made of its body. */
+static const places_t *directive_of(binary_t *binary, uint64_t outlined)
+{
+    places_t *const places = &binary->places;
+    if (!binary_instruction(binary, outlined)->count)
+        return places;
+    places->items[0] = *VECTOR_LAST(places);
+    places->count = 1;
+    const char *const name = places->items[0].function, *const suffix = name ? strstr(name, "._omp_fn.") : NULL;
+    if (suffix)
+        places->items[0].function = keep(binary, xstrndup(name, (size_t)(suffix - name)));
+    return places;
+}
+
 const places_t *binary_entry(binary_t *binary, uint64_t address)
 {
     places_t *const places = &binary->places;
     places->count = 0;
     const symbol_t entry = symbol_at(&binary->symbols.functions, address);
+    if (entry.name && entry.start + 1 == address && strstr(entry.name, "._omp_fn."))
+        return directive_of(binary, entry.start);
     if (!entry.name || entry.start != address)
         return places;
     /* A call that never returns can be a function's last instruction, and then its site is also the next one's. */

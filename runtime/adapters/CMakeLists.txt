@@ -25,9 +25,10 @@ file(GLOB llvm_libraries /usr/lib/llvm-*/lib)
 find_path(TICKTRAIL_OMPT_INCLUDE omp-tools.h PATHS ${llvm_includes} DOC "The folder of LLVM's omp-tools.h")
 find_library(TICKTRAIL_LIBOMP NAMES libomp.so.5 omp PATHS ${llvm_libraries} DOC "LLVM's OpenMP runtime")
 if(TICKTRAIL_OMPT_INCLUDE)
-  tt_adapter(openmp ${vp_sources} openmp/dependences.c openmp/libgomp.c openmp/libgomp_calls.c
-             openmp/libgomp_loops.c openmp/libgomp_settings.c openmp/libgomp_tasks.c openmp/locks.c openmp/regions.c
-             openmp/task.c openmp/tasking.c openmp/tool.c)
+  tt_adapter(openmp ${vp_sources} openmp/dependences.c openmp/doacross.c openmp/libgomp.c openmp/libgomp_calls.c
+             openmp/libgomp_loops.c openmp/libgomp_regions.c openmp/libgomp_settings.c openmp/libgomp_tasks.c
+             openmp/locks.c openmp/loops.c openmp/regions.c openmp/task.c openmp/tasking.c openmp/tool.c
+             openmp/untied.c)
   # That folder also holds clang's own stddef.h and the like, which gcc must not see.
   configure_file(${TICKTRAIL_OMPT_INCLUDE}/omp-tools.h ompt/omp-tools.h COPYONLY)
   target_include_directories(ticktrail-openmp SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/ompt)

@@ -7,6 +7,10 @@
 /* `address` if it is in the program; libomp sometimes gives NULL or its own code, and then the task's site serves. */
 const void *site_or_enclosing(const void *address, const struct task *task);
 
+/* Whether libomp was called from one of the adapter's wrappers; from within itself. */
+bool is_our_code(const void *address);
+bool is_runtime_code(const void *address);
+
 /* regions.c */
 void on_thread_begin(ompt_thread_t type, ompt_data_t *thread);
 void on_thread_end(ompt_data_t *thread);
@@ -17,6 +21,13 @@ void on_implicit_task(ompt_scope_endpoint_t endpoint, ompt_data_t *parallel, omp
                       unsigned index, int flags);
 void barrier_begin(struct task *task, const void *site);
 void barrier_end(struct task *task);
+
+/* loops.c */
+void on_work(ompt_work_t kind, ompt_scope_endpoint_t endpoint, ompt_data_t *parallel, ompt_data_t *data, uint64_t count,
+             const void *address);
+
+/* untied.c. Whether the first part of an untied task can be left out. */
+bool untied_starts_empty(void);
 
 /* tasking.c */
 void on_task_create(ompt_data_t *encountering, const ompt_frame_t *frame, ompt_data_t *data, int flags,

@@ -2,7 +2,11 @@
 #ifndef TT_ADAPTERS_OPENMP_LIBGOMP_H
 #define TT_ADAPTERS_OPENMP_LIBGOMP_H
 
-#include <stdbool.h>
+#include "runtime/adapters/openmp/task.h"
+
+/* The site of a directive whose body gcc has made a function. Like a return address, it lies just past what it means.
+ */
+#define OUTLINED(function) ((const void *)((uintptr_t)(function) + 1))
 
 bool libomp_is_preloaded(void);
 
@@ -16,6 +20,9 @@ void libgomp_prepare_runtime(void);
  * process until the second call. */
 void libgomp_lend_settings(void *libgomp);
 void libgomp_take_back_settings(void);
+
+/* libgomp_regions.c. The region that the program last asked for on this thread, with the loop that is all of it. */
+struct loop libgomp_region(void);
 
 /* libgomp_tasks.c. Where the program last asked for a task on this thread: libomp sees only our call. */
 const void *libgomp_task_site(void);

@@ -59,16 +59,18 @@ static void start_task(const void *site, body_t *body, void *data, copier_t *cop
     }
     task_site = site;
     NEXT(GOMP_task)(body, data, must_copy ? NULL : copy, size, alignment, may_defer, flags, depend, priority, detach);
+    tt_keep_frame_();
 }
 
 EXPORT void GOMP_task(body_t *body, void *data, copier_t *copy, long size, long alignment, bool may_defer,
                       unsigned flags, void **depend, int priority, void *detach)
 {
     if (libomp_is_preloaded()) {
-        start_task(CALLER, body, data, copy, size, alignment, may_defer, flags, depend, priority, detach);
+        start_task(OUTLINED(body), body, data, copy, size, alignment, may_defer, flags, depend, priority, detach);
     } else {
-        task_site = CALLER;
+        task_site = OUTLINED(body);
         NEXT(GOMP_task)(body, data, copy, size, alignment, may_defer, flags, depend, priority, detach);
+        tt_keep_frame_();
     }
 }
 
@@ -82,7 +84,7 @@ static void copy_piece(void *to, void *from)
     memcpy(to, piece->bounds, sizeof piece->bounds);
 }
 
-struct loop {
+struct taskloop {
     const void *site;
     body_t *body;
     struct piece piece;
@@ -92,7 +94,7 @@ struct loop {
     int priority;
 };
 
-static uint64_t task_count(const struct loop *loop, uint64_t iterations)
+static uint64_t task_count(const struct taskloop *loop, uint64_t iterations)
 {
     if (!(loop->flags & LOOP_HAS_GRAIN_SIZE))
         return min_u64(loop->amount ? loop->amount : (uint64_t)NEXT(omp_get_num_threads)(), iterations);
@@ -101,7 +103,7 @@ static uint64_t task_count(const struct loop *loop, uint64_t iterations)
 }
 
 /* libomp aborts on a taskloop that counts down, and cuts the others into different pieces. */
-static void run_loop(struct loop *loop, bool up, bool is_empty, uint64_t start, uint64_t end, uint64_t step)
+static void run_loop(struct taskloop *loop, bool up, bool is_empty, uint64_t start, uint64_t end, uint64_t step)
 {
     const struct loop_data *const data = loop->piece.data;
     const bool has_group = !(loop->flags & LOOP_HAS_NO_GROUP), reduces = has_group && loop->flags & LOOP_REDUCES;
@@ -128,13 +130,15 @@ static void run_loop(struct loop *loop, bool up, bool is_empty, uint64_t start, 
     task_site = loop->site;
     if (has_group)
         NEXT(GOMP_taskgroup_end)();
+    tt_keep_frame_();
 }
 
 #define TASKLOOP(name, type, counts_up)                                                                                \
     EXPORT void name(body_t *body, void *data, copier_t *copy, long size, long alignment, unsigned flags,              \
                      unsigned long amount, int priority, type start, type end, type step)                              \
     {                                                                                                                  \
-        struct loop loop = {CALLER, body, {data, copy, (size_t)size, {0}}, alignment, flags, amount, priority};        \
+        struct taskloop loop = {OUTLINED(body), body,    {data, copy, (size_t)size, {0}}, alignment, flags,            \
+                                amount,         priority};                                                             \
         const bool up = counts_up;                                                                                     \
         if (libomp_is_preloaded())                                                                                     \
             run_loop(&loop, up, up ? start >= end : start <= end, (uint64_t)start, (uint64_t)end, (uint64_t)step);     \

@@ -5,6 +5,8 @@
  */
 #include "runtime/adapters/openmp/callbacks.h"
 #include "runtime/adapters/openmp/dependences.h"
+#include "runtime/adapters/openmp/libgomp.h"
+#include "runtime/adapters/openmp/loops.h"
 
 #include <stdlib.h>
 
@@ -40,6 +42,11 @@ void on_parallel_begin(ompt_data_t *encountering, const ompt_frame_t *frame, omp
         return;
     }
     *team = (struct team){.site = site_or_enclosing(address, task), .encountering = task_hold(task), .outer = led};
+    if (is_our_code(address)) {
+        team->is_gccs = true;
+        team->loop = libgomp_region();
+        team->site = team->loop.site;
+    }
     team->outer_member = task_hold(task_member());
     led = team;
     is_forming = true;
@@ -49,15 +56,17 @@ void on_parallel_begin(ompt_data_t *encountering, const ompt_frame_t *frame, omp
 void on_implicit_task(ompt_scope_endpoint_t endpoint, ompt_data_t *parallel, ompt_data_t *data, unsigned size,
                       unsigned index, int flags)
 {
-    (void)size, (void)index, (void)flags;
+    (void)flags;
     if (endpoint != ompt_scope_begin || task_out_of_memory())
         return;
     struct team *team = is_forming ? led : parallel ? parallel->ptr : NULL;
     is_forming = false;
-    struct task *member = team ? task_new(team, team->site) : NULL;
+    struct task *member = team ? member_new(team) : NULL;
     if (!member)
         return;
     member->data = data;
+    member->share->team_size = size;
+    member->share->leads = index == 0;
     vp_create(member->vp, team->encountering->vp->id, team->site);
     member->next_member = team->members;
     while (!atomic_compare_exchange_weak(&team->members, &member->next_member, member)) {
@@ -97,6 +106,8 @@ void barrier_begin(struct task *task, const void *site)
 {
     if (!task->team || task->is_finished)
         return;
+    if (task->share)
+        task->share->resumes_at = site == task->site ? NULL : (const char *)site + 1;
     task_wait(task, REQUEST("omp.barrier"), site, task->team);
     task->team->latest[task->round & 1] = task->vp->id;
 }
@@ -106,5 +117,7 @@ void barrier_end(struct task *task)
     if (!task->team || task->is_finished)
         return;
     task_wake(task, task->team->latest[task->round++ & 1]);
+    if (task->share)
+        loops_next_phase(task);
     dependences_forget(task);
 }

@@ -20,13 +20,28 @@ bool task_out_of_memory(void)
     return atomic_load_explicit(&out_of_memory, memory_order_relaxed);
 }
 
-struct task *task_new(struct team *team, const void *site)
+static struct task *allocate(size_t size, struct team *team, const void *site)
 {
-    struct task *task = malloc(sizeof *task);
+    struct task *task = malloc(size);
     if (task)
         *task = (struct task){.vp = &task->storage, .references = 1, .site = site, .team = team};
     else
         task_give_up();
+    return task;
+}
+
+struct task *task_new(struct team *team, const void *site)
+{
+    return allocate(sizeof(struct task), team, site);
+}
+
+struct task *member_new(struct team *team)
+{
+    struct task *task = allocate(sizeof *task + sizeof *task->share, team, team->site);
+    if (task) {
+        task->share = (struct share *)(task + 1);
+        *task->share = (struct share){0};
+    }
     return task;
 }
 

@@ -9,8 +9,39 @@
 
 enum { REMEMBERED_CHILDREN = 8 };
 
+/* The first four are numbered as omp_sched_t is. */
+enum schedule { SCHEDULE_NONE, SCHEDULE_STATIC, SCHEDULE_DYNAMIC, SCHEDULE_GUIDED, SCHEDULE_AUTO, SCHEDULE_RUNTIME };
+
+struct loop {
+    const void *site;
+    enum schedule schedule;
+    int64_t chunk;
+};
+
+/* A member's part in its team's loops. */
+struct share {
+    unsigned team_size;
+    bool leads;
+    const void *resumes_at; /* the site of the code after its latest barrier; or NULL */
+    tt_name_t name;         /* of the span that is open; or 0 */
+
+    /* Loops whose chunks are handed out are numbered from 1. */
+    uint32_t drawn_loops;
+    _Atomic uint32_t drawing_from; /* or 0 */
+    clockid_t cpu_clock;
+    uint64_t began_ns;
+    _Atomic uint64_t cpu_ns_when_dry;
+
+    uint32_t doacross_loops;
+    int32_t dimensions; /* of the latest */
+};
+
 struct team {
     const void *site;
+    struct loop loop; /* that gcc has combined with the region, if it has a schedule */
+    bool is_gccs, has_inlined_loops;
+    _Atomic uint32_t dry_loops; /* the latest that has no chunk left */
+    _Atomic uint64_t doacross_number;
     struct task *encountering;
     struct task *_Atomic members;
     struct task *outer_member; /* the leading thread's, before this team */
@@ -37,6 +68,10 @@ struct task {
     unsigned round;           /* barriers passed by the team */
     unsigned open_groups;
     _Atomic uint64_t waker; /* the last task to finish that this one may be waiting for */
+    struct share *share;    /* of an implicit task */
+    struct task *resumes;   /* what the thread goes back to after the current part of an untied task */
+    bool has_parts, skips_part, part_is_due;
+    bool splits_taskloop; /* it is libomp's own */
     bool is_undeferred;
     bool holds_parent;    /* its creator is blocked until it ends */
     bool is_waiting;      /* blocked; the thread may run other tasks meanwhile */
@@ -58,6 +93,7 @@ bool task_out_of_memory(void);
 
 /* NULL when there is no memory. */
 struct task *task_new(struct team *team, const void *site);
+struct task *member_new(struct team *team);
 
 struct task *task_hold(struct task *task);
 void task_release(struct task *task);

@@ -1,6 +1,35 @@
 /* Explicit tasks, and waiting for them. */
 #include "runtime/adapters/openmp/callbacks.h"
 #include "runtime/adapters/openmp/dependences.h"
+#include "runtime/adapters/openmp/libgomp.h"
+
+static PER_THREAD const void *taskloop_site;
+
+/* libomp gives its own address for the tasks of a taskloop. */
+EXPORT void __kmpc_taskloop(void *location, int32_t thread, void *task, int32_t may_defer, void *first, void *last,
+                            int64_t step, int32_t has_no_group, int32_t schedule, uint64_t grain, void *copy)
+{
+    const void *const outer = taskloop_site;
+    taskloop_site = CALLER;
+    NEXT(__kmpc_taskloop)(location, thread, task, may_defer, first, last, step, has_no_group, schedule, grain, copy);
+    taskloop_site = outer;
+}
+
+static const void *site_of_call(const void *address, const struct task *task)
+{
+    return is_our_code(address) && libgomp_task_site() ? libgomp_task_site() : site_or_enclosing(address, task);
+}
+
+/* A large taskloop is split by tasks of libomp's own, which create the rest in the name of the loop's task. */
+static const void *site_of_new_task(const void *address, const struct task *parent)
+{
+    struct task *const current = task_current();
+    if (current && current != parent && current->parent == parent) {
+        current->splits_taskloop = true;
+        return current->site;
+    }
+    return taskloop_site && is_runtime_code(address) ? taskloop_site : site_of_call(address, parent);
+}
 
 static void await_inputs(struct task *task, const void *site)
 {
@@ -17,7 +46,7 @@ void on_task_create(ompt_data_t *encountering, const ompt_frame_t *frame, ompt_d
     data->ptr = NULL;
     if (!parent)
         return;
-    const void *site = site_or_enclosing(address, parent);
+    const void *site = site_of_new_task(address, parent);
     if ((unsigned)flags & ompt_task_taskwait) {
         await_inputs(parent, site);
         return;
@@ -29,6 +58,8 @@ void on_task_create(ompt_data_t *encountering, const ompt_frame_t *frame, ompt_d
     task->group = parent->open_groups ? parent : parent->group;
     task->round = parent->round;
     task->is_undeferred = (unsigned)flags & ompt_task_undeferred;
+    task->has_parts = (unsigned)flags & ompt_task_untied && site == address;
+    task->skips_part = task->has_parts && untied_starts_empty();
     vp_create(task->vp, vp_running_id(), site);
     data->ptr = task;
 }
@@ -67,11 +98,19 @@ static void finish(struct task *task)
 static void end_body(const struct task *task)
 {
     if (tt_adapter_thread_.running == task->vp)
-        vp_suspend(REQUEST("omp.task_end"), task->site);
+        vp_suspend(task->splits_taskloop ? REQUEST("omp.taskloop") : REQUEST("omp.task_end"), task->site);
 }
 
 static void start_or_continue(struct task *task)
 {
+    if (task->skips_part) {
+        task->skips_part = false;
+        return;
+    }
+    if (task->has_parts && !task->resumes) {
+        task->resumes = task_current();
+        task->part_is_due = true;
+    }
     /* The creator of an undeferred task cannot go on before it has ended. */
     if (task->is_undeferred && task->vp->unit == 0 && tt_adapter_thread_.running == task->parent->vp) {
         task_wait(task->parent, REQUEST("omp.task_switch"), task->site, task);
@@ -91,6 +130,18 @@ static void end_task(struct task *task, ompt_task_status_t status)
         finish(task);
 }
 
+/* Unless it only lends its thread to another task, its part is over. Returns the task that goes on, for which libomp
+ * names this one itself if it could not queue the part. */
+static struct task *pause_untied(struct task *task, struct task *entered)
+{
+    vp_suspend(REQUEST("omp.task_switch"), task->site);
+    if (entered == task)
+        entered = task->resumes;
+    if (entered == task->resumes)
+        task->resumes = NULL;
+    return entered;
+}
+
 void on_task_schedule(ompt_data_t *prior, ompt_task_status_t status, ompt_data_t *next)
 {
     if (task_out_of_memory() || status == ompt_task_early_fulfill)
@@ -103,13 +154,15 @@ void on_task_schedule(ompt_data_t *prior, ompt_task_status_t status, ompt_data_t
         }
         return;
     }
+    struct task *entered = next ? task_from(next) : NULL;
     struct task *left = prior ? prior->ptr : NULL;
     if (left && left->parent && status != ompt_task_switch && status != ompt_task_yield) {
         if (status != ompt_task_detach)
             prior->ptr = NULL;
         end_task(left, status);
+    } else if (left && left->has_parts && tt_adapter_thread_.running == left->vp) {
+        entered = pause_untied(left, entered);
     }
-    struct task *entered = next ? task_from(next) : NULL;
     if (entered)
         start_or_continue(entered);
 }
@@ -166,7 +219,7 @@ void on_sync_region_wait(ompt_sync_region_t kind, ompt_scope_endpoint_t endpoint
     else if (is_barrier)
         barrier_end(task);
     else if (endpoint == ompt_scope_begin)
-        await_tasks(task, kind, site_or_enclosing(address, task));
+        await_tasks(task, kind, site_of_call(address, task));
     else
         tasks_awaited(task, kind);
 }

@@ -28,11 +28,19 @@ static bool holds(struct code code, uintptr_t address)
     return address - code.start < code.size;
 }
 
+bool is_our_code(const void *address)
+{
+    return holds(our_code, (uintptr_t)address);
+}
+
+bool is_runtime_code(const void *address)
+{
+    return holds(runtime_code, (uintptr_t)address);
+}
+
 const void *site_or_enclosing(const void *address, const struct task *task)
 {
-    if (holds(our_code, (uintptr_t)address))
-        address = libgomp_task_site();
-    return address && !holds(runtime_code, (uintptr_t)address) ? address : task->site;
+    return address && !is_our_code(address) && !is_runtime_code(address) ? address : task->site;
 }
 
 /* Widens the code's `start` to the segment around it. */
@@ -65,6 +73,7 @@ static int initialize(ompt_function_lookup_t look_up, int device, ompt_data_t *t
     REGISTER(parallel_begin, parallel_begin);
     REGISTER(parallel_end, parallel_end);
     REGISTER(implicit_task, implicit_task);
+    REGISTER(work, work);
     REGISTER(task_create, task_create);
     REGISTER(dependences, dependences);
     REGISTER(task_schedule, task_schedule);
