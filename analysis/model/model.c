@@ -14,6 +14,7 @@ model_t *model_new(const input_t *input, const model_options_t *options)
     model->cpu_counter = -1;
     model->labels.input = (input_t *)input;
     model->lock_numbers = MAP_OF(uint32_t);
+    model->openmp = (openmp_t){MAP_OF(region_sums_t), MAP_OF(openmp_loop_t)};
     return model;
 }
 
@@ -48,6 +49,7 @@ static void finish_run(model_t *model, run_state_t *run)
     model->early = run->all_early;
     model->late = run->passed_window;
     count_idle_ready(run);
+    openmp_finish(run);
     for (const map_entry_t *entry = NULL; (entry = map_next(&run->threads, entry));)
         scheduler_finish_thread(run, entry->value);
     if (run->kernel)
@@ -301,6 +303,9 @@ void model_free(model_t *model)
     VECTOR_FREE(&model->locks);
     VECTOR_FREE(&model->queue.steps);
     map_free(&model->lock_numbers);
+    map_free(&model->openmp.regions);
+    map_free(&model->openmp.loops);
+    VECTOR_FREE(&model->schedules);
     labels_free(&model->labels);
     VECTOR_FREE(&model->tasks);
     VECTOR_FREE(&model->spare_tasks);

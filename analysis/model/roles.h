@@ -24,6 +24,9 @@ typedef enum {
 
     ROLE_FORK_TEAM,
     ROLE_TASK_END,
+    ROLE_LOOP,         /* the span of a member's part in an OpenMP loop */
+    ROLE_INLINED_LOOP, /* marks: the phase's other work is a static loop; it is not */
+    ROLE_NO_LOOP,
     ROLE_PROCESS, /* what a fork makes */
     ROLE_THREAD_EXIT,
     ROLE_PROCESS_EXIT,
@@ -47,6 +50,11 @@ typedef enum {
 } role_t;
 
 role_t role_named(const char *name);
+
+static inline bool role_is_of_loop(role_t role)
+{
+    return role == ROLE_LOOP || role == ROLE_INLINED_LOOP || role == ROLE_NO_LOOP;
+}
 
 static inline bool role_is_mpi_call(role_t role)
 {

@@ -302,7 +302,10 @@ void scheduler_take(run_state_t *run, const event_t *event)
         odometer_advance(model, thread, event);
     if (thread->os)
         os_advance(model, thread->os);
-    on_thread_event(run, thread, event);
+    if (!run->has_tasks || !tt_type_is(event->type, TT_TRAIT_USER) || !openmp_take_loop(run, thread, event))
+        on_thread_event(run, thread, event);
+    if (run->has_tasks)
+        openmp_follow(run, thread, event);
     if (run->thread_has_ended)
         thread_remove(run, thread);
     else if (thread->os)

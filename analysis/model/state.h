@@ -4,6 +4,7 @@
 
 #include "analysis/model/interpreter.h"
 #include "analysis/model/model.h"
+#include "analysis/model/openmp.h"
 #include "base/map.h"
 
 #include <string.h>
@@ -117,6 +118,7 @@ struct vp {
     role_t last_role;       /* of the request that ended its last unit */
     uint32_t lock, held;    /* the one that it waits for; the last that it has taken */
     bool is_holder_unknown; /* of the first */
+    uint64_t chain;         /* in an OpenMP team, the least chain clock at which it can go on */
     uint64_t waits_on;      /* the key of the thread that waits with it */
 };
 
@@ -153,6 +155,8 @@ struct thread {
     odometer_t odometer;
     cpu_clock_t odometer_cpu;
     bool after_stall;
+    uint64_t team, chain_lead; /* see team.h */
+    uint32_t member;
 };
 
 enum { RECENT_THREADS = 64 };
@@ -167,6 +171,7 @@ struct run_state {
     bool thread_has_ended; /* with the event in hand */
     kernel_t *kernel;      /* if it has the kernel's events */
     map_t threads, vps;
+    map_t teams;                      /* OpenMP's, by the VP that waits for each */
     map_t holds;                      /* (VP, lock) */
     uint32_t in_units;                /* threads */
     uint64_t alone_ns, alone_to;      /* how long there was just one, and up to when that is counted */
@@ -217,6 +222,8 @@ struct model {
     bool serves;          /* a running process was attached to */
     VECTOR(lock_t) locks; /* from 1 */
     map_t lock_numbers;
+    openmp_t openmp;
+    VECTOR(const schedule_t *) schedules; /* by name */
     queue_t queue;
     VECTOR(task_t) tasks; /* from 1 */
     VECTOR(uint32_t) spare_tasks;
@@ -329,6 +336,11 @@ bool os_explain_wait(model_t *model, os_thread_t *os, bool has_waker);
 /* Whether the VP's exit is its thread's too. */
 bool pthread_ends_thread(run_state_t *run, const thread_t *thread, const vp_t *vp);
 void pthread_add_startup(run_state_t *run, thread_t *thread);
+
+/* openmp.c; the first returns whether the event was about a loop, and the second comes after each event */
+bool openmp_take_loop(run_state_t *run, thread_t *thread, const event_t *event);
+void openmp_follow(run_state_t *run, thread_t *thread, const event_t *event);
+void openmp_finish(run_state_t *run);
 
 /* locks.c */
 uint32_t lock_at(run_state_t *run, uint64_t object, uint32_t site);

@@ -266,12 +266,12 @@ static void diagnose_threads(summary_t *summary, const subject_t *subject, doubl
                     xprintf("A slow stage: %s, on one thread that others waited for %s times. Make that stage faster, "
                             "or run several of it.",
                             evidence, format_count(lane->wakes).text));
-    else if (is_shared && share_of(subject->alone_ns, subject->all_ns) >= 0.9)
+    else if (!loops_explain_path(summary) && is_shared && share_of(subject->alone_ns, subject->all_ns) >= 0.9)
         add_finding(summary, "serial_chain", weight, subject->id,
                     xprintf("A serial chain: %s. Several threads run it, but one after another, so the parallelism is "
                             "at most %.1f. Shorten that work, or remove what makes each wait for the last.",
                             evidence, summary->parallelism));
-    else
+    else if (!loops_explain_path(summary))
         add_finding(
             summary, "imbalance", weight, subject->id,
             xprintf("Load imbalance: %s, and the others finish early and wait, so the parallelism is at most %.1f. "

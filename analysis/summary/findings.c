@@ -237,9 +237,9 @@ static int by_weight(const void *left, const void *right)
 void summary_add_findings(summary_t *summary)
 {
     static void (*const rules[])(summary_t *) = {
-        find_lock_contention, find_spinning,         find_bottleneck, find_wait,
-        find_small_units,     find_idle_while_ready, find_guard_wait, find_oversubscription,
-        find_good_scaling,    find_off_cpu,          find_low_ipc,    find_mpi};
+        find_uneven_loops, find_lock_contention,  find_spinning,   find_bottleneck,       find_wait,
+        find_small_units,  find_idle_while_ready, find_guard_wait, find_oversubscription, find_good_scaling,
+        find_off_cpu,      find_low_ipc,          find_mpi};
     for (size_t i = 0; i < COUNT_OF(rules) && !summary->violations.count; i++)
         rules[i](summary);
     find_slow_span(summary);

@@ -136,6 +136,7 @@ void summary_add_notes(summary_t *summary)
     note_gaps(summary);
     note_dependencies(summary);
     note_runs(summary);
+    summary_note_libgomp(summary);
     if (share_of(summary->between_ns, summary->thread_ns) >= 0.05)
         VECTOR_PUSH(&summary->notes, xprintf("%s of the unknown time lies between units. Splitting it takes the "
                                              "responder, assigner and idle events, and TICKTRAIL_DETAIL=full.",

@@ -45,4 +45,8 @@ void find_good_scaling(summary_t *summary);
 /* mpi.c */
 void find_mpi(summary_t *summary);
 
+/* openmp.c; the second says whether a team's long path is down to uneven loops, or to the machine. */
+void find_uneven_loops(summary_t *summary);
+bool loops_explain_path(const summary_t *summary);
+
 #endif

@@ -280,6 +280,7 @@ summary_t *summary_new(const tally_t *tally)
     summary_add_mpi(summary);
     summary_add_marks(summary);
     summary_add_locks(summary);
+    summary_add_openmp(summary);
     find_bound(summary);
     summary_check_invariants(summary);
     outlook_start(summary);
@@ -320,6 +321,7 @@ void summary_free(summary_t *summary)
     VECTOR_FREE(&summary->gauges);
     VECTOR_FREE(&summary->site_of_label);
     profile_free(&summary->profile);
+    openmp_summary_free(&summary->openmp);
     outlook_free(&summary->outlook);
     free_entries(&summary->sites);
     free_entries(&summary->spans);

@@ -3,6 +3,7 @@
 #define TT_ANALYSIS_SUMMARY_SUMMARY_H
 
 #include "analysis/summary/mpi.h"
+#include "analysis/summary/openmp.h"
 #include "analysis/summary/outlook.h"
 #include "analysis/summary/profile.h"
 #include "base/format.h"
@@ -100,6 +101,7 @@ struct summary {
     profile_t profile;
     VECTOR(lock_row_t) locks;  /* longest waited for first */
     mark_rows_t marks, gauges; /* most frequent first */
+    openmp_summary_t openmp;
     outlook_t outlook;
     VECTOR(char *) violations; /* of the invariants */
     double parallelism;        /* 0 if unknown */

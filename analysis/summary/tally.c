@@ -138,7 +138,7 @@ static void add_mark(tally_t *tally, const event_t *event)
 
 static bool is_the_adapters_own(role_t role)
 {
-    return role == ROLE_STARTUP || role == ROLE_STARTUP_CPU || role == ROLE_MPI_POLLING;
+    return role_is_of_loop(role) || role == ROLE_STARTUP || role == ROLE_STARTUP_CPU || role == ROLE_MPI_POLLING;
 }
 
 static void add_mpi(tally_t *tally, const span_t *span)

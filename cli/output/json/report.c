@@ -189,6 +189,7 @@ cJSON *summary_json(const summary_t *summary, size_t most)
     add_spans(root, summary, most);
     add_path(root, summary, most);
     json_add_mpi(root, summary, most);
+    json_add_openmp(root, summary, most);
     json_add_locks(root, summary, most);
     add_marks(root, &summary->marks, false, most);
     add_marks(root, &summary->gauges, true, most);

@@ -15,6 +15,9 @@ void json_add_locks(cJSON *root, const summary_t *summary, size_t most);
 /* mpi.c */
 void json_add_mpi(cJSON *root, const summary_t *summary, size_t most);
 
+/* openmp.c */
+void json_add_openmp(cJSON *root, const summary_t *summary, size_t most);
+
 /* outlook.c: the replay, its doubts, the opportunities and the scaling curve. */
 void json_add_outlook(cJSON *root, const summary_t *summary);
 

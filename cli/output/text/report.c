@@ -354,6 +354,7 @@ void print_summary(const page_t *page, const summary_t *summary)
     print_scheduling(page, summary);
     print_histograms(page, summary);
     print_ranks(page, summary);
+    print_openmp(page, summary);
     print_sites(page, summary);
     print_spans(page, summary);
     print_marks(page, summary);

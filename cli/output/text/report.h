@@ -23,6 +23,7 @@ void print_scheduling(const page_t *page, const summary_t *summary);
 void print_histograms(const page_t *page, const summary_t *summary);
 void print_mpi_waits(const page_t *page, const summary_t *summary);
 void print_ranks(const page_t *page, const summary_t *summary);
+void print_openmp(const page_t *page, const summary_t *summary);
 void print_sites(const page_t *page, const summary_t *summary);
 void print_spans(const page_t *page, const summary_t *summary);
 void print_path(const page_t *page, const summary_t *summary);
