@@ -2,6 +2,7 @@
 #include "base/message.h"
 #include "cli/launch/adapt.h"
 #include "cli/launch/binary.h"
+#include "cli/launch/mpi.h"
 #include "cli/launch/program.h"
 #include "shm/gcc_openmp.h"
 
@@ -18,7 +19,7 @@ static const struct adapter {
 } known_adapters[] = {
     {ADAPT_PTHREAD, "pthread", "libc6-dev"},
     {ADAPT_OPENMP, "openmp", "libomp-dev"},
-    {ADAPT_MPI, "mpi", "libopenmpi-dev"},
+    {ADAPT_MPI, "mpi", "libc6-dev"},
 };
 
 static bool fits_in_a_list(const char *path)
@@ -63,15 +64,17 @@ static bool find_adapter(const char *prefix, const char *name, char path[PATH_MA
     return false;
 }
 
-static bool preload_adapter(const struct adapter *adapter, const user_t *user, environment_t *environment)
+static bool preload_adapter(const struct adapter *adapter, char *const *command, const user_t *user,
+                            environment_t *environment)
 {
+    const char *const file = adapter->flag == ADAPT_MPI ? mpi_adapter_for(command, user) : adapter->name;
     char prefix[PATH_MAX], path[PATH_MAX];
     if (!find_prefix(prefix))
         message("cannot find the adapters: /proc/self/exe: %s", strerror(errno));
-    else if (!find_adapter(prefix, adapter->name, path))
+    else if (!find_adapter(prefix, file, path))
         message("--%s needs libticktrail-%s.so, which is not under %s/lib.\n"
                 "A build leaves it out when its headers are missing: install %s, and build ticktrail again.",
-                adapter->name, adapter->name, prefix, adapter->package);
+                adapter->name, file, prefix, adapter->package);
     else if (!user_can_read(user, path))
         message("--%s needs %s, which user %u cannot read. Install ticktrail where they can.", adapter->name, path,
                 user->uid);
@@ -80,10 +83,10 @@ static bool preload_adapter(const struct adapter *adapter, const user_t *user, e
     return false;
 }
 
-static bool preload_adapters(unsigned adapters, const user_t *user, environment_t *environment)
+static bool preload_adapters(unsigned adapters, char *const *command, const user_t *user, environment_t *environment)
 {
     for (size_t i = 0; i < COUNT_OF(known_adapters); i++)
-        if (adapters & known_adapters[i].flag && !preload_adapter(&known_adapters[i], user, environment))
+        if (adapters & known_adapters[i].flag && !preload_adapter(&known_adapters[i], command, user, environment))
             return false;
     /* gcc's AddressSanitizer otherwise exits if it is not the first library. The adapters replace no allocator. */
     if (adapters)
@@ -167,7 +170,7 @@ bool adapt_prepare(char *const *command, const user_t *user, unsigned *adapters,
     const unsigned asked = *adapters;
     if (way == THREADS_ONLY) /* the OpenMP adapter then only notes in the run what is missing */
         *adapters = (asked & ~(unsigned)ADAPT_OPENMP) | ADAPT_PTHREAD;
-    return way != LIBOMP_IS_MISSING && preload_adapters(asked | *adapters, user, environment) &&
+    return way != LIBOMP_IS_MISSING && preload_adapters(asked | *adapters, command, user, environment) &&
            (way != ON_LIBOMP || preload(libomp, environment));
 }
 
@@ -211,7 +214,8 @@ static unsigned helpful_adapters(bool kernel_has_wakers, char *const *command, c
     if (binary_has_libomp(libraries) && !binary_library_named(libraries, "libgomp") && !is_set("OMP_TOOL_LIBRARIES") &&
         !binary_mentions(program, "__tsan_init"))
         adapters |= ADAPT_OPENMP;
-    if (binary_library_named(libraries, "libmpi.") || program_starts_ranks(command))
+    char launcher[PATH_MAX];
+    if (mpi_library_among(libraries) || program_find_mpi_launcher(command, launcher))
         adapters |= ADAPT_MPI;
     binary_free_libraries(libraries);
     return adapters;
@@ -223,5 +227,5 @@ bool adapt_choose(bool kernel_has_wakers, char *const *command, const user_t *us
     char program[PATH_MAX];
     const bool is_found = program_find(command, program);
     *adapters = is_found ? usable_among(helpful_adapters(kernel_has_wakers, command, user, program), user) : 0;
-    return preload_adapters(*adapters, user, environment);
+    return preload_adapters(*adapters, command, user, environment);
 }

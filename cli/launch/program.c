@@ -18,7 +18,7 @@ static bool is_among(const char *path, const char *const *names)
 
 static bool is_mpi_launcher(const char *path)
 {
-    static const char *const launchers[] = {"mpirun", "mpiexec", "orterun", "srun", NULL};
+    static const char *const launchers[] = {"mpirun", "mpiexec", "orterun", "prterun", "srun", NULL};
     return is_among(path, launchers);
 }
 
@@ -51,13 +51,14 @@ __attribute__((nonnull)) static bool search_path(const char *word, char path[PAT
     }
 }
 
-static bool find(char *const *command, char path[PATH_MAX], bool *starts_ranks)
+static bool find(char *const *command, char path[PATH_MAX], char mpi_launcher[PATH_MAX])
 {
     if (!command[0] || !search_path(command[0], path))
         return false;
     char next[PATH_MAX];
     for (char *const *word = command + 1; *word && is_launcher(path); word++) {
-        *starts_ranks |= is_mpi_launcher(path);
+        if (is_mpi_launcher(path))
+            memcpy(mpi_launcher, path, PATH_MAX);
         if (search_path(*word, next))
             memcpy(path, next, PATH_MAX);
     }
@@ -66,13 +67,13 @@ static bool find(char *const *command, char path[PATH_MAX], bool *starts_ranks)
 
 bool program_find(char *const *command, char path[PATH_MAX])
 {
-    bool starts_ranks = false;
-    return find(command, path, &starts_ranks);
+    char mpi_launcher[PATH_MAX];
+    return find(command, path, mpi_launcher);
 }
 
-bool program_starts_ranks(char *const *command)
+bool program_find_mpi_launcher(char *const *command, char path[PATH_MAX])
 {
-    char path[PATH_MAX];
-    bool starts_ranks = false;
-    return find(command, path, &starts_ranks) && starts_ranks;
+    char program[PATH_MAX];
+    *path = '\0';
+    return find(command, program, path) && *path;
 }

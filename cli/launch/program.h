@@ -8,7 +8,7 @@
 /* The executable that `command` runs, looking past launchers such as env and mpirun. False if there is none. */
 bool program_find(char *const *command, char path[PATH_MAX]);
 
-/* Whether one of those launchers is MPI's. */
-bool program_starts_ranks(char *const *command);
+/* False unless one of those launchers is MPI's. */
+bool program_find_mpi_launcher(char *const *command, char path[PATH_MAX]);
 
 #endif

@@ -86,8 +86,8 @@ static void explain_adapters(unsigned adapters, char *const *command, const char
     if (adapters & ADAPT_MPI)
         fprintf(stderr, "  - %s %s\n", program,
                 binary_library_named(libraries, "libmpi")
-                    ? "did not call Open MPI's MPI_Init on this machine"
-                    : "is not linked to Open MPI, and started no rank on this machine");
+                    ? "did not call Open MPI's or MPICH's MPI_Init on this machine"
+                    : "is not linked to Open MPI or MPICH, and started no rank on this machine");
     fputs("  - the work was done by a program that no adapter reached: one that is static or set-uid, or that was\n"
           "    started with another LD_PRELOAD or TICKTRAIL_SOCKET, as by env -i, sudo, ssh or a container\n",
           stderr);

@@ -47,7 +47,7 @@ endfunction()
 
 set(mpi_objects)
 tt_mpi_objects(tt-mpi mpi/bytes.c mpi/completion.c mpi/context.c mpi/library.c mpi/lifetime.c mpi/neighbors.c
-               mpi/operation.c mpi/registry.c mpi/request.c mpi/span.c)
+               mpi/operation.c mpi/poll.c mpi/registry.c mpi/request.c mpi/span.c)
 set(level 0)
 foreach(name mpi mpi4 mpi4c)
   tt_mpi_objects(tt-${name}-calls mpi/wrappers.c)

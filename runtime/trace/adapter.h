@@ -23,6 +23,21 @@ const void *tt_adapter_data_site_(const void *object);
 /* Records work_end for another thread, with its CPU time unless that is 0. */
 void tt_adapter_end_unit_(uint32_t tid, uint64_t vp, uint64_t unit, tt_name_t name, uint64_t cpu_ns);
 
+typedef struct {
+    uint64_t vp, unit;
+    uint32_t tid;
+} tt_whereabouts_t;
+
+/* Runs before a work_start or work_end is recorded, and may record events. False: it need not run again. */
+typedef bool tt_watcher_t(tt_event_type_t type, tt_name_t name);
+
+/* Gives this thread its one watcher. */
+tt_whereabouts_t tt_adapter_watch_units_(tt_watcher_t *watcher);
+
+/* Records a user event for another thread. */
+void tt_adapter_event_of_(const tt_whereabouts_t *thread, tt_event_type_t type, tt_name_t name, const void *site,
+                          uint64_t arg);
+
 /* If this thread's events are being dropped for want of room, counts that many more and returns true. */
 bool tt_drop_events_(uint32_t count);
 

@@ -2,6 +2,7 @@
 #ifndef TT_TRACE_THREAD_H
 #define TT_TRACE_THREAD_H
 
+#include "runtime/trace/adapter.h"
 #include "runtime/trace/modules.h"
 #include "runtime/trace/rseq.h"
 
@@ -11,6 +12,8 @@
 #define TT_OWN_DEPTH 4u
 
 #define TT_CLEARED_UNITS 16u
+
+#define TT_WATCHED_TYPES (UINT64_C(1) << TT_WORK_START | UINT64_C(1) << TT_WORK_END)
 
 /* `ids` holds the next VP id above these bits, and in them how many the thread has left. */
 #define TT_ID_BLOCK_BITS 10
@@ -22,7 +25,7 @@ typedef struct {
     struct rseq *rseq;
     const tt_range_t *sites; /* the module of the last site */
     uint64_t recorded;       /* bit N: type N is recorded */
-    uint64_t quick;          /* the same, but none while `drops_left` lasts */
+    uint64_t quick;          /* the same, but none while `drops_left` lasts, nor any that is watched */
     uint64_t cpu_time_due;   /* after this tick an event takes the slow path, which may read the thread's CPU time */
     uint32_t tid;
     uint32_t drops_left; /* that need no look at the clock, or for a collector */
@@ -35,6 +38,7 @@ typedef struct {
     _Atomic uint64_t ids;
     bool starting;
     uint64_t cleared[TT_CLEARED_UNITS]; /* units that can start here without a fence: see order.h */
+    tt_watcher_t *watcher;
 } tt_thread_state_t;
 
 /* Initial-exec, because the other models may allocate on first use. */
@@ -60,7 +64,7 @@ static inline uint64_t tt_thread_take_id(void)
 static inline void tt_thread_allow_drops(uint32_t count)
 {
     tt_self.drops_left = count;
-    tt_self.quick = count ? 0 : tt_self.recorded;
+    tt_self.quick = count ? 0 : tt_self.recorded & ~(tt_self.watcher ? TT_WATCHED_TYPES : 0);
 }
 
 static inline bool tt_thread_enter_is_deep(void)

@@ -52,6 +52,8 @@ static void record(tt_event_type_t type, uint64_t vp, uint64_t unit, tt_name_t n
     const bool is_lock = TT_LOCK_TYPES >> type & 1;
     if (gate != tt_self.gate || (is_lock && !(tt_self.recorded & TT_LOCK_TYPES) && tt_run_takes_locks()))
         tt_thread_sync(gate);
+    if (tt_self.watcher && TT_WATCHED_TYPES >> type & 1 && !tt_self.watcher(type, name))
+        tt_self.watcher = NULL;
     const tt_pair_t ids = is_users(type) && !vp ? tt_self.current : (tt_pair_t){vp, unit};
     if (type == TT_WORK_END)
         tt_thread_leave_is_deep() ? tt_thread_leave_deep() : tt_thread_leave_shallow();

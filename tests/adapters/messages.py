@@ -55,9 +55,9 @@ class Messages(adapted.Case):
             self.assertEqual([path.startswith(f"{self.dir / name}/") for path in ours], [True, True])
 
     def test_a_missing_adapter_names_its_package(self):
-        result = self.call(self.install(self.dir / "a", "lib"), "run", "--mpi", "--out", self.out, "--", "echo", "ran",
-                           status=1)
-        self.assertIn("install libopenmpi-dev", result.stderr)
+        result = self.call(self.install(self.dir / "a", "lib"), "run", "--openmp", "--out", self.out, "--", "echo",
+                           "ran", status=1)
+        self.assertIn("install libomp-dev", result.stderr)
         self.assertEqual(result.stdout, "")
 
     def test_an_adapter_without_headers_is_left_out(self):

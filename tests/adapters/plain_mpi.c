@@ -2,6 +2,8 @@
 #include "tests/check.h"
 
 #include <mpi.h>
+#include <pthread.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
@@ -46,7 +48,9 @@ static void sizes(void)
     MPI_Comm lenient;
     MPI_Comm_dup(MPI_COMM_WORLD, &lenient);
     MPI_Comm_set_errhandler(lenient, MPI_ERRORS_RETURN);
-    CHECK(MPI_Ssend(out, 1, MPI_DATATYPE_NULL, 1 - rank, 0, lenient) == MPI_ERR_TYPE);
+    int class;
+    MPI_Error_class(MPI_Ssend(out, 1, MPI_DATATYPE_NULL, 1 - rank, 0, lenient), &class);
+    CHECK(class == MPI_ERR_TYPE);
 }
 
 /* Rank 0 polls in a tight loop, and then twice around a long sleep. */
@@ -75,6 +79,38 @@ static void polls(void)
     }
 }
 
+static void poll_in_vain(int times)
+{
+    for (int flag; times-- > 0; usleep(100))
+        MPI_Iprobe(0, 99, MPI_COMM_WORLD, &flag, MPI_STATUS_IGNORE);
+}
+
+/* Ends, or else says that it has polled and stays for ever. */
+static void *stray(void *has_polled)
+{
+    poll_in_vain(has_polled ? 4 : 3);
+    if (has_polled && sem_post(has_polled) == 0)
+        for (;;)
+            pause();
+    return NULL;
+}
+
+/* Series of 1 to 4 polls, whose task or thread makes no further call. */
+static void strays(void)
+{
+    static sem_t has_polled;
+    pthread_t thread;
+#pragma omp parallel num_threads(1)
+    poll_in_vain(1);
+    MPI_Barrier(MPI_COMM_SELF);
+    poll_in_vain(2);
+#pragma omp parallel num_threads(1)
+    MPI_Barrier(MPI_COMM_SELF);
+    CHECK(pthread_create(&thread, NULL, stray, NULL) == 0 && pthread_join(thread, NULL) == 0);
+    CHECK(sem_init(&has_polled, 0, 0) == 0 && pthread_create(&thread, NULL, stray, &has_polled) == 0);
+    CHECK(sem_wait(&has_polled) == 0);
+}
+
 static void imbalance(void)
 {
     for (int step = 0; step < 20; step++) {
@@ -95,13 +131,14 @@ static void hybrid(void)
 int main(int count, char **arguments)
 {
     int provided;
-    MPI_Init_thread(&count, &arguments, MPI_THREAD_FUNNELED, &provided);
+    MPI_Init_thread(&count, &arguments, MPI_THREAD_SERIALIZED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 #define SCENARIO(name)                                                                                                 \
     if (count > 1 && strcmp(arguments[1], #name) == 0)                                                                 \
     return name(), MPI_Finalize()
     SCENARIO(sizes);
     SCENARIO(polls);
+    SCENARIO(strays);
     SCENARIO(imbalance);
     SCENARIO(hybrid);
     return 2;

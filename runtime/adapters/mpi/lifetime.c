@@ -1,6 +1,7 @@
 #include "runtime/adapters/mpi/lifetime.h"
 
 #include "runtime/adapters/mpi/operation.h"
+#include "runtime/adapters/mpi/poll.h"
 
 bool lifetime_begin_init(struct function *function, const void *caller)
 {
@@ -20,7 +21,8 @@ void lifetime_end_init(struct function *function, const void *caller, int result
         library_annotate();
         context_set_up();
         operation_set_up();
-        span_start_recording();
+        poll_set_up();
+        span_recording = true;
     }
     span_end(function, caller, 0);
 }

@@ -44,7 +44,7 @@
 ROW(INIT, Init, init, (int *argc, char ***argv), (argc, argv))
 ROW(INIT, Init_thread, init_thread, (int *argc, char ***argv, int required, int *provided),
     (argc, argv, required, provided))
-ROW(BLOCKING, Finalize, finalize, (void), (), ON(COMMUNICATOR, abi.world), 0)
+ROW(BLOCKING, Finalize, finalize, (void), (), (poll_close_all_series(), ON(COMMUNICATOR, abi.world)), 0)
 ROW4(SPAN, Session_init, session_init, (MPI_Info info, MPI_Errhandler handler, MPI_Session *session),
      (info, handler, session), 0)
 ROW4(SPAN, Session_finalize, session_finalize, (MPI_Session *session), (session), 0)

@@ -5,7 +5,7 @@
  */
 #include "runtime/adapters/mpi/completion.h"
 #include "runtime/adapters/mpi/lifetime.h"
-#include "runtime/adapters/mpi/span.h"
+#include "runtime/adapters/mpi/poll.h"
 
 typedef handle_t MPI_Comm, MPI_Datatype, MPI_Errhandler, MPI_File, MPI_Group, MPI_Info, MPI_Message, MPI_Op,
     MPI_Request, MPI_Session, MPI_Win;

@@ -31,7 +31,8 @@ void adapter_thread_ends(void)
 /* These inherit the preload on their way to the ranks, and their own threads are no part of the job. */
 static bool is_mpi_launcher(void)
 {
-    static const char *const launchers[] = {"mpirun", "mpiexec", "orterun", "orted", "prterun", "prted", "srun", NULL};
+    static const char *const launchers[] = {"mpirun", "mpiexec", "orterun",         "orted", "prterun",
+                                            "prted",  "srun",    "hydra_pmi_proxy", NULL};
     const char *name = program_invocation_short_name;
     const size_t length = strcspn(name, ".");
     for (const char *const *at = launchers; *at; at++)
