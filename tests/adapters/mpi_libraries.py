@@ -24,7 +24,7 @@ LIBRARY = {
     "": Library("{}", "openmpi-bin", "Open MPI v4", "mpi", adapted.workloads.MPI_ENV),
     "openmpi5": Library(f"{OPEN_MPI_5}/{{}}", "scripts/fetch/openmpi5", "Open MPI v5", "mpi4", {
         **{key: value for key, value in adapted.workloads.MPI_ENV.items() if key != "OMPI_MCA_plm"},
-        "PRTE_MCA_prte_if_include": "lo", "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+        "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
         "PRTE_MCA_hwloc_default_binding_policy": "none"}),
     "mpich": Library("{}.mpich", "mpich", "MPICH 4", "mpi4c", {
         "HYDRA_LAUNCHER": "fork", "HYDRA_IFACE": "lo", "UCX_TLS": "self,sm", "OMP_NUM_THREADS": "1"}),

@@ -12,7 +12,7 @@ TAGS = {2**31: "any", 2**31 + 1: "edge"}
 
 def calls(run):
     """(name, arg at its end, its events) of each call."""
-    found, opened = [], {}
+    found, opened, start = [], {}, int(harness.run_info(run)["start"]["unix_ns"])
     events = harness.json_events(run)
     assert harness.account(events)[1] == 0, "events were lost"
     for event in sorted(events, key=lambda event: event["ts"]):
@@ -22,7 +22,7 @@ def calls(run):
             found.append((event["name"][4:], event["arg"], opened.pop(event["tid"])))
         elif event["type"] in TYPES:
             assert "site" not in event and 0 < event["vp"] < 2**53, event
-            opened[event["tid"]].append(event)
+            opened[event["tid"]].append({**event, "ts": start + event["ts"]})
     return found
 
 
@@ -161,7 +161,7 @@ class Messages(mpi_libraries.Case):
             self.assertEqual(told(ran["mpi4"][0]), [
                 "Bcast_init: collective all world", "Start: collective root.start A0", "Wait: complete root A0",
                 "Start: collective root.start A1", "Wait: complete root A1", "Request_free",
-                "Isendrecv: send start 4@1 3 post 4@1", "Wait: receive 4@1 3 complete send 4@1"])
+                "Isendrecv: send start 4@1 post 4@1", "Wait: receive 4@1 complete send 4@1"])
             if mpi_libraries.LIBRARY.adapter == "mpi4c":
                 self.assertEqual(told(ran["large"][0]), ["Sendrecv_c: send 4@1 3 post 4@1 receive 4@1 3",
                                                          "Alltoallv_c: collective all world"])

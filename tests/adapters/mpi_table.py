@@ -8,7 +8,7 @@ import mpi_libraries
 
 # What waits for no other rank and no device. A new call has to be put here, or in the table.
 LOCAL = re.compile(r"""(
-    (T|Type|Group|Info|Op|Errhandler|Error|Add_error|Remove_error|Status|Attr|Keyval|Grequest|Aint|Session_get)_\w+
+    (T|Type|Group|Info|Op|Errhandler|Error|Add_error|Remove_error|Status|Attr|Keyval|Grequest|Aint|Session_[gs]et)_\w+
   | (Comm|Win|File|Session)_((create|get|set|call)_errhandler|(create|free)_keyval|(get|set|delete)_attr|[gs]et_name)
   | \w+_(c2f|f2c|c2f08|f082c) | Get_(address|count|elements|elements_x|library_version|processor_name|version)
   | Comm_(compare|get_info|get_parent|group|rank|remote_group|remote_size|size|test_inter)
@@ -56,7 +56,8 @@ class Table(mpi_libraries.Case):
         found = re.findall(r"@ (\w+) \((.*?)\) \((.*?)\)", rows)
         self.assertGreater(len(found), 200)
         for name, parameters, arguments in found:
-            self.assertEqual(re.findall(r"(\w+)\s*(?:,|$)", parameters), re.findall(r"\w+", arguments) or ["void"], name)
+            names = re.findall(r"(\w+)\s*(?:,|$)", parameters)
+            self.assertEqual(names, re.findall(r"\w+", arguments) or ["void"], name)
 
     def test_the_constants_are_the_headers(self):
         self.call(adapted.compiled(mpi_libraries.tool("mpicc"), "mpi_abi.c"))

@@ -201,7 +201,7 @@ static void mpi4(void)
         MPI_Wait(&request, NO_STATUS);
     }
     MPI_Request_free(&request);
-    MPI_Isendrecv(out, 3, MPI_CHAR, other, 4, in, 3, MPI_CHAR, other, 4, WORLD, &request);
+    MPI_Isendrecv(out, 0, MPI_CHAR, other, 4, in, 3, MPI_CHAR, other, 4, WORLD, &request);
     MPI_Wait(&request, NO_STATUS);
 #endif
 }

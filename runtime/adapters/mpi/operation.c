@@ -121,13 +121,24 @@ void operation_start(const struct operation *operation, bool is_blocking)
         record_edges(TT_SEND, turn->id, operation->neighbors->edges, operation->neighbors->destinations);
 }
 
-static void record_arrival(const struct operation *operation, const void *status)
+/* MPICH 4.0 leaves the status of MPI_Isendrecv empty. */
+static bool is_blank(const struct operation *operation, bool was_blocking, struct arrival arrival)
+{
+    return operation->is_exchange && !was_blocking && is_mpich() && !arrival.source && !arrival.tag && !arrival.bytes;
+}
+
+static void record_arrival(const struct operation *operation, bool was_blocking, const void *status)
 {
     const struct arrival arrival = status ? arrival_of(status) : (struct arrival){.is_cancelled = true};
     const uint64_t id = operation->turn.id, asked = operation->posted_unit;
     if (arrival.is_cancelled) {
         if (!operation->only_probes)
             tt_event(TT_RECEIVE, id, asked, names.cancelled, NULL, 0);
+        return;
+    }
+    if (is_blank(operation, was_blocking, arrival)) {
+        if (!operation->senders && asked / PEER_LIMIT != WILD_TAG)
+            tt_event(TT_RECEIVE, id, asked, 0, NULL, 0);
         return;
     }
     const int source =
@@ -142,7 +153,7 @@ void operation_end(const struct operation *operation, bool was_blocking, const v
     const struct turn *const turn = &operation->turn;
     const struct neighbors *const neighbors = operation->neighbors;
     if (operation->receives)
-        record_arrival(operation, status);
+        record_arrival(operation, was_blocking, status);
     if (operation->sends && !was_blocking)
         tt_event(TT_COMPLETE, turn->id, operation->sent_unit, names.send, NULL, 0);
     if (operation->part && !was_blocking)

@@ -14,7 +14,7 @@ typedef enum { NO_PART, ALL, ROOT, LEAF, GIVER, PARTS } part_t;
 struct operation {
     struct turn turn; /* a message has only the id */
     part_t part;
-    bool sends, receives, only_probes;
+    bool sends, receives, only_probes, is_exchange;
     uint64_t sent_unit, sent_bytes, posted_unit;
     struct context *senders; /* held, for a receive from any source */
     struct neighbors *neighbors;

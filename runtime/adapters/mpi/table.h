@@ -81,7 +81,7 @@ COUNTED(PERSISTENT_MESSAGE, Recv_init, recv_init, (void *buffer, MESSAGE, MPI_Re
     COUNTED(RECEIVING, Name, name, (UNPACK parameters, MPI_Status *status), (UNPACK arguments, status),                \
             (sends, RECEIVES), ROOM, true)                                                                             \
     COUNTED4(STARTING, I##name, i##name, (UNPACK parameters, MPI_Request *request), (UNPACK arguments, request),       \
-             (sends, RECEIVES), operation.sent_bytes + ROOM)
+             (sends, RECEIVES, operation.is_exchange = true), operation.sent_bytes + ROOM)
 
 EXCHANGE(Sendrecv, sendrecv,
          (const void *out, COUNT out_count, MPI_Datatype out_type, int to, int out_tag, void *in, MESSAGE),
