@@ -102,6 +102,22 @@ static bool start_in_child(void)
     return true;
 }
 
+/* Runs are aligned by this, so it must not include a preemption: the tightest of three brackets. */
+static uint64_t unix_ns_at(uint64_t host_ns)
+{
+    uint64_t best = 0, narrowest = UINT64_MAX;
+    for (int attempt = 0; attempt < 3; attempt++) {
+        const uint64_t before = tt_host_ns();
+        const uint64_t unix_ns = tt_posix_ns(CLOCK_REALTIME);
+        const uint64_t width = tt_host_ns() - before;
+        if (width <= narrowest) {
+            narrowest = width;
+            best = unix_ns - (before + width / 2 - host_ns);
+        }
+    }
+    return best;
+}
+
 static void describe(tt_header_t *header)
 {
     tt_clock_init();
@@ -111,7 +127,7 @@ static void describe(tt_header_t *header)
     identity->pid = (uint32_t)kept.pid;
     identity->locked = kept.memory.locked;
     identity->start = tt_clock_sync(tt_settings.clock);
-    identity->start_unix_ns = tt_posix_ns(CLOCK_REALTIME);
+    identity->start_unix_ns = unix_ns_at(identity->start.ns);
     identity->id = (identity->start_unix_ns ^ (uint64_t)identity->pid << 40) * UINT64_C(0x9e3779b97f4a7c15);
 
     const bool held = identity->start.ns < tt_settings.hold_until_ns;
