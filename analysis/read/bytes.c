@@ -49,10 +49,31 @@ void bytes_open(bytes_t *bytes, int fd, size_t peers)
     bytes->at = bytes->end = bytes->buffer = xcalloc(chunk + BYTES_PADDING, 1);
 }
 
-void bytes_close(bytes_t *bytes)
+static void let_file_go(bytes_t *bytes)
 {
     if (bytes->fd >= 0)
         close(bytes->fd);
+    free(bytes->path);
+    bytes->fd = -1;
+    bytes->path = NULL;
+}
+
+static bool is_all_taken(const bytes_t *bytes)
+{
+    return bytes->fd < 0 && !bytes->path;
+}
+
+void bytes_spare_descriptor(bytes_t *bytes, const char *path)
+{
+    if (bytes->stream || !descriptor_is_scarce(bytes->fd) || !descriptor_identify(bytes->fd, &bytes->identity))
+        return;
+    let_file_go(bytes);
+    bytes->path = xstrdup(path);
+}
+
+void bytes_close(bytes_t *bytes)
+{
+    let_file_go(bytes);
     ZSTD_freeDCtx(bytes->zstd);
     free((void *)bytes->packed.src);
     free(bytes->buffer);
@@ -78,25 +99,37 @@ static bytes_status_t await(int fd, int wait_ms)
     return BYTES_END;
 }
 
+static ssize_t read_by_path(const bytes_t *bytes, void *into, size_t size)
+{
+    const int fd = descriptor_reopen(bytes->path, bytes->identity);
+    if (fd < 0)
+        return -1;
+    const ssize_t got = pread(fd, into, size, (off_t)bytes->taken);
+    const int error = errno;
+    close(fd);
+    errno = error;
+    return got;
+}
+
 static bytes_status_t take(bytes_t *bytes, void *into, size_t room, size_t *size, int wait_ms)
 {
-    const uint64_t left = bytes->limit - bytes->taken;
-    if (bytes->fd < 0)
+    const size_t wanted = min_u64(room, bytes->limit - bytes->taken);
+    if (is_all_taken(bytes))
         return BYTES_END;
     ssize_t got;
     do {
         const bytes_status_t status = bytes->stream ? await(bytes->fd, wait_ms) : BYTES_MORE;
         if (status != BYTES_MORE)
             return status;
-        got = read(bytes->fd, into, room < left ? room : left);
+        got = bytes->path ? read_by_path(bytes, into, wanted) : read(bytes->fd, into, wanted);
     } while (got < 0 && (errno == EINTR || errno == EAGAIN));
+    if (got < 0 && bytes->path && errno == ESTALE)
+        return failed(bytes, "it was removed or packed meanwhile, and `ulimit -n` is too low to keep it open");
     if (got < 0)
         return failed(bytes, strerror(errno));
     bytes->taken += *size = (size_t)got;
-    if (bytes->taken == bytes->limit) { /* there may be more runs than descriptors */
-        close(bytes->fd);
-        bytes->fd = -1;
-    }
+    if (bytes->taken == bytes->limit)
+        let_file_go(bytes);
     return got ? BYTES_MORE : BYTES_END;
 }
 
@@ -119,7 +152,7 @@ static bytes_status_t unpack(bytes_t *bytes, void *into, size_t room, size_t *si
         bytes->cut = result != 0;
         bytes->zstd_has_output = result != 0 && out.pos == out.size;
     }
-    if (bytes->fd < 0 && bytes->packed.pos == bytes->packed.size && !bytes->zstd_has_output) {
+    if (is_all_taken(bytes) && bytes->packed.pos == bytes->packed.size && !bytes->zstd_has_output) {
         ZSTD_freeDCtx(bytes->zstd);
         bytes->zstd = NULL;
     }
@@ -187,7 +220,7 @@ bytes_status_t bytes_fill(bytes_t *bytes, int wait_ms)
     status = extend(bytes, wait_ms);
     /* A small file's text takes less memory than its decompressor. */
     for (bytes_status_t rest = status;
-         rest == BYTES_MORE && bytes->fd < 0 && bytes->end - bytes->at < LARGEST_CHUNK / 2;)
+         rest == BYTES_MORE && is_all_taken(bytes) && bytes->end - bytes->at < LARGEST_CHUNK / 2;)
         if ((rest = extend(bytes, wait_ms)) == BYTES_FAILED)
             return rest;
     return status;

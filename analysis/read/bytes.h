@@ -2,6 +2,8 @@
 #ifndef TT_ANALYSIS_READ_BYTES_H
 #define TT_ANALYSIS_READ_BYTES_H
 
+#include "analysis/read/descriptor.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 #include <zstd.h>
@@ -15,7 +17,7 @@ typedef struct {
     bool cut;             /* the compressed data ended early */
     const char *problem;  /* after BYTES_FAILED */
 
-    int fd;         /* -1 once a file has been read to its end */
+    int fd;         /* -1 once a file has been read to its end, and while it has a `path` */
     uint64_t limit; /* a file's size when it was opened, since it may grow faster than we read */
     bool stream, sniffed, is_packed;
     char *buffer;
@@ -23,6 +25,8 @@ typedef struct {
     ZSTD_DCtx *zstd; /* NULL once all has been unpacked */
     ZSTD_inBuffer packed;
     bool zstd_has_output;
+    char *path; /* of a file that is opened for each read, until its end */
+    file_identity_t identity;
 } bytes_t;
 
 typedef enum { BYTES_MORE, BYTES_WAITING, BYTES_END, BYTES_FAILED } bytes_status_t;
@@ -32,6 +36,9 @@ bool fd_is_stream(int fd);
 /* Takes over the descriptor. As many as `peers` may be open at once, and share the memory. */
 void bytes_open(bytes_t *bytes, int fd, size_t peers);
 void bytes_close(bytes_t *bytes);
+
+/* Before the first read: gives the descriptor back if those are scarce, since the file can be found at `path`. */
+void bytes_spare_descriptor(bytes_t *bytes, const char *path);
 
 /* Extends the window, which may move. A silent stream gives BYTES_WAITING after `wait_ms`, unless that is negative. */
 bytes_status_t bytes_fill(bytes_t *bytes, int wait_ms);

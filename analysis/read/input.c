@@ -1,5 +1,6 @@
 #include "analysis/read/input.h"
 
+#include "analysis/read/descriptor.h"
 #include "analysis/read/plan.h"
 #include "analysis/read/resolve.h"
 #include "analysis/read/review.h"
@@ -7,7 +8,6 @@
 #include "base/heap.h"
 
 #include <pthread.h>
-#include <sys/resource.h>
 
 enum { PROGRESS_STEP = 1 << 14 };
 
@@ -48,14 +48,6 @@ static void unlock(input_t *const *input)
 /* Keeps input_fill() out until the end of the block. */
 #define HOLD(input) __attribute__((cleanup(unlock), unused)) input_t *const held = lock(input)
 
-/* Every run that overlaps another in time has a file open. */
-static void allow_many_files(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
-}
-
 /* A run's files are not opened until the time axis reaches its start. */
 static input_t *start(input_t *input)
 {
@@ -66,14 +58,13 @@ static input_t *start(input_t *input)
         VECTOR_PUSH(&input->turns, (heap_entry_t){source->run ? (uint64_t)source->run->run.offset_ns : 0, (uint32_t)i});
     }
     heap_build(input->turns.items, input->turns.count);
-    if (input->sources.count > 1)
-        allow_many_files();
     return input;
 }
 
 input_t *input_open(char *const *paths, size_t count)
 {
     input_t *const input = input_new();
+    descriptors_allow_many();
     if (plan_sources(&input->job, paths, count, &input->sources))
         return start(input);
     input_close(input);

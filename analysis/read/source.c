@@ -78,8 +78,10 @@ static input_status_t open_next_table(source_t *source, job_t *job)
         const part_t part = source->parts.items[source->next_part];
         char *path;
         const int fd = open_part(source->path, part, &path), error = errno;
-        if (fd >= 0)
+        if (fd >= 0) {
             source->table = table_open(catalog, fd, path, job->source_count);
+            bytes_spare_descriptor(&source->table->bytes, path);
+        }
         /* Looking after the open, not before, leaves no moment in which a rotation is missed. */
         if (part.number == PART_CURRENT && source->whole_folder && catch_up(source)) {
             table_close(source->table);
