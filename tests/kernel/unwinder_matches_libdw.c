@@ -25,7 +25,7 @@ static NOINLINE void realigned(size_t bytes)
 {
     _Alignas(64) char aligned[64];
     use(aligned);
-    use(alloca(bytes));
+    use(alloca(bytes)); /* NOLINT(bugprone-signal-handler): it only moves the stack pointer */
 }
 
 static void on_signal(int number)
