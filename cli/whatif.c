@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/output/json/report.h"
 #include "cli/output/text/report.h"
+#include "shm/clock.h"
 
 #include <string.h>
 
@@ -34,6 +35,7 @@ typedef struct {
     uint64_t wall_ns; /* or NOT_MEASURED */
     char *limit;
     const char *limit_kind;
+    uint64_t replay_ns; /* how long it took us */
 } prediction_t;
 
 static void print_json(const summary_t *summary, const prediction_t *prediction)
@@ -48,6 +50,8 @@ static void print_json(const summary_t *summary, const prediction_t *prediction)
         json_add_text(limit, "kind", prediction->limit_kind);
         json_add_text(limit, "text", prediction->limit);
     }
+    json_add_integer(root, "segments", summary->tally->store.segments);
+    json_add_if(root, "replay_ns", prediction->limit, prediction->replay_ns);
     char *const blind_spots = outlook_blind_spots(summary);
     json_add_text(root, "blind_spots", blind_spots);
     free(blind_spots);
@@ -94,7 +98,9 @@ static int predict(const summary_t *summary, request_t *request)
     prediction_t prediction = {.wall_ns = NOT_MEASURED};
     if (outlook->can_predict) {
         const uint32_t cores = request->cores ? (uint32_t)request->cores : summary->cores;
+        const uint64_t started_ns = tt_posix_ns(CLOCK_MONOTONIC);
         outcome_t outcome = replay(&outlook->script, &(scenario_t){cores, request->changes, request->count, true});
+        prediction.replay_ns = tt_posix_ns(CLOCK_MONOTONIC) - started_ns;
         prediction.wall_ns = outcome.wall_ns;
         prediction.limit = outlook_limit(summary, &outcome, cores, &prediction.limit_kind);
         outcome_free(&outcome);

@@ -84,6 +84,7 @@ static void append(store_t *store, uint32_t number, const step_t *step)
         store->steps[kept->cause].is_cause = true;
     }
     store->scheduler_ns += step->type == STEP_SEGMENT && step->kind == SEGMENT_SCHEDULER ? step->ns : 0;
+    store->segments += step->type == STEP_SEGMENT;
     store->has_samples |= step->type == STEP_SAMPLE;
     task->uses_workers |= step->takes_worker;
     *(task->last ? &store->steps[task->last].next : &task->first) = at;

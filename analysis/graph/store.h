@@ -20,7 +20,7 @@ typedef struct {
     const char *problem; /* why it has given up, and is empty; or NULL */
 
     step_t *steps; /* from 1. Here no task's number is used twice, and an edge's `cause` is a step */
-    uint32_t count;
+    uint32_t count, segments;
     bool has_samples;
     uint64_t scheduler_ns;       /* in its segments */
     VECTOR(stored_task_t) tasks; /* from 1 */

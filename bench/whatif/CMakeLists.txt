@@ -1,0 +1,10 @@
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+foreach(name shapes tasks)
+  add_executable(bench-whatif-${name} ${name}.c)
+  tt_source(bench-whatif-${name})
+  set_target_properties(bench-whatif-${name} PROPERTIES OUTPUT_NAME ${name})
+endforeach()
+target_link_libraries(bench-whatif-shapes PRIVATE pthread)
+target_link_libraries(bench-whatif-tasks PRIVATE ticktrail-runtime)
+# run.py builds loops.c and slowed.c itself.
