@@ -144,7 +144,7 @@ void os_wake(model_t *model, os_thread_t *os, edge_kind_t kind, uint32_t cause, 
                    .waited = waited,
                    .is_preemptive = true,
                    .keeps_order = vp && vp->is_holder_unknown,
-                   .label = os->ready_label};
+                   .label = vp ? vp->last_label : os->ready_label};
     if (kind == EDGE_WAKE && waited)
         edge.kind = (uint8_t)edge_kind_for(os_wait_role(model, os));
     if (edge.kind == EDGE_LOCK)

@@ -54,7 +54,8 @@ static void find_doubts(summary_t *summary)
         return;
     const uint64_t unhindered = elapsed(summary->path->ns[SEGMENT_READY], measured);
     outlook->was_crowded_out =
-        outlook->can_predict && totals->kernel && replayed < measured && replayed >= unhindered - unhindered / 10;
+        outlook->can_predict && totals->kernel && replayed < measured && replayed >= unhindered - unhindered / 10 &&
+        replayed <= unhindered + summary->ns[PHASE_WORK] / summary->cores; /* which any fair scheduler achieves */
     doubt(summary, xprintf("a replay with no change takes %s rather than the measured %s, probably because %s",
                            TIME(replayed), TIME(measured), cause_of_miss(summary)));
 }

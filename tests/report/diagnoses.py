@@ -78,5 +78,9 @@ class WithKernel(Adapter):
         if tried.returncode or not list(self.dir.glob("tried/kernel.*")):
             self.skipTest(re.sub(r"\s+", " ", tried.stderr))
 
+    def test_time_outs_do_not_hold_up_a_prediction(self):
+        self.trace("report-shapes", "timeouts", flags=self.flags)
+        self.assertLess(self.whatif(self.out, "--faster", "planted=4")["predicted_wall_ns"], 100 * MS)
+
 
 harness.main()

@@ -130,6 +130,24 @@ static void *sleeper(void *unused)
     return unused;
 }
 
+static void *poster(void *unused)
+{
+    planted(200000);
+    sem_post(&filled);
+    return unused;
+}
+
+static void *impatient(void *unused)
+{
+    struct timespec deadline;
+    do {
+        clock_gettime(CLOCK_REALTIME, &deadline);
+        deadline.tv_sec += (deadline.tv_nsec + 30000000) / 1000000000;
+        deadline.tv_nsec = (deadline.tv_nsec + 30000000) % 1000000000;
+    } while (sem_timedwait(&filled, &deadline) != 0);
+    return unused;
+}
+
 static void *idler(void *unused)
 {
     pthread_barrier_wait(&start_line);
@@ -182,7 +200,7 @@ int main(int argc, char **argv)
         void *(*first)(void *), *(*second)(void *);
     } pairs[] = {{"lock", holder, victim},           {"even", independent, independent},   {"spin", spinner, spinner},
                  {"pipeline", stage, sink},          {"uneven", large_share, small_share}, {"sleep", sleeper, idler},
-                 {"start", small_share, small_share}};
+                 {"start", small_share, small_share}, {"timeouts", poster, impatient}};
     const char *const name = argc == 2 ? argv[1] : "";
     pthread_barrier_init(&start_line, NULL, 2);
     pthread_spin_init(&spin_lock, PTHREAD_PROCESS_PRIVATE);
