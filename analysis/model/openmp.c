@@ -136,7 +136,7 @@ static void next_phase(run_state_t *run, team_t *team)
         member->work_ns = thread ? elapsed(member->work_at_start, thread->work_ns) : 0;
         member->rest_ns = thread ? elapsed(member->clock_at_start + member->accounted_ns, clock_of(thread)) : 0;
     }
-    if (team->members.count && team->losses == run->losses) {
+    if (team->members.count) {
         team->clock += phase_close(run, team, max_u64(1, elapsed(team->depth, run->teams.count)));
         team->phase_start = run->model->now;
     }
@@ -178,13 +178,12 @@ static void start_team(run_state_t *run, thread_t *thread, const event_t *event)
     const team_t *const outer = team_of(run, thread);
     run->teams.value_size = sizeof(team_t);
     team_t *const team = map_get(&run->teams, event->vp, 0);
-    add_region(run, team); /* one whose end was lost */
+    add_region(run, team); /* one whose end was filtered out */
     VECTOR_FREE(&team->members);
     *team = (team_t){.outer_team = thread->team,
                      .outer_member = thread->member,
                      .depth = outer && outer != team ? outer->depth + 1 : 0,
                      .site = event->site,
-                     .losses = run->losses,
                      .start = run->model->now,
                      .clock = clock_of(thread)};
 }
@@ -212,7 +211,7 @@ void openmp_finish(run_state_t *run)
 static void on_create(run_state_t *run, team_t *own, thread_t *thread, vp_t *vp, uint64_t creator)
 {
     team_t *const team = map_find(&run->teams, creator, 0);
-    if (team && team->losses == run->losses) {
+    if (team) {
         thread->team = creator;
         thread->member = (uint32_t)team->members.count;
         VECTOR_PUSH(&team->members, (member_t){.vp = vp->id});

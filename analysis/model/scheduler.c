@@ -35,6 +35,7 @@ void scheduler_take_loss(run_state_t *run, const event_t *event)
     count_idle_ready(run);
     run->ready = 0;
     run->losses++;
+    openmp_finish(run);
     if (run->has_messages)
         mpi_stop_matching(run->model);
     if (event->has & HAS_CORE)

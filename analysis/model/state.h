@@ -154,9 +154,9 @@ struct thread {
     bool is_rank;     /* its MPI calls give its phases, and the segments of `startup_task` */
     odometer_t odometer;
     cpu_clock_t odometer_cpu;
-    bool after_stall;
     uint64_t team, chain_lead; /* see team.h */
     uint32_t member;
+    bool after_stall;
 };
 
 enum { RECENT_THREADS = 64 };
@@ -340,6 +340,7 @@ void pthread_add_startup(run_state_t *run, thread_t *thread);
 /* openmp.c; the first returns whether the event was about a loop, and the second comes after each event */
 bool openmp_take_loop(run_state_t *run, thread_t *thread, const event_t *event);
 void openmp_follow(run_state_t *run, thread_t *thread, const event_t *event);
+/* Gives up the teams that have not ended. */
 void openmp_finish(run_state_t *run);
 
 /* locks.c */

@@ -42,7 +42,7 @@ typedef struct {
 typedef struct {
     uint64_t outer_team; /* of the thread that started it */
     uint32_t site, outer_member, depth;
-    uint64_t losses, start, phase_start;
+    uint64_t start, phase_start;
     uint64_t clock; /* at the phase's start */
     uint64_t chain_ns, skew_ns;
     uint64_t settled; /* the latest clock at which one of its units ended */

@@ -64,8 +64,8 @@ typedef struct {
 
 static int compare_loops(const loop_row_t *a, const loop_row_t *b)
 {
-    const int regions = compare_places(a->region, b->region), sites = compare_places(a->site, b->site);
-    return regions ? regions : sites ? sites : COMPARE(a->schedule, b->schedule);
+    const int order = compare_places(a->site, b->site);
+    return order ? order : COMPARE(a->schedule, b->schedule);
 }
 
 static int by_loop_and_run(const void *left, const void *right)
@@ -118,7 +118,7 @@ static void add_loops(summary_t *summary, const map_t *all)
     for (const map_entry_t *entry = NULL; (entry = map_next(all, entry));) {
         const openmp_loop_t *const loop = entry->value;
         const site_t *const region = input_site(summary->tally->input, loop->region);
-        const site_t *const site = place_of_loop(input_site(summary->tally->input, loop->site), region);
+        const site_t *const site = input_site(summary->tally->input, loop->site);
         VECTOR_PUSH(&parts, (loop_part_t){{site, region, loop->schedule, loop->chunk, loop->sums, 0}, loop->run});
     }
     VECTOR_SORT(&parts, by_loop_and_run);
@@ -131,10 +131,16 @@ static void add_loops(summary_t *summary, const map_t *all)
         loop_row_t *const row = VECTOR_LAST(&summary->openmp.loops);
         if (!is_new)
             merge_loop(&row->sums, &part->row.sums);
+        if (part->row.region->line && (!row->region->line || compare_places(part->row.region, row->region) < 0))
+            row->region = part->row.region;
         run_gain_ns = (is_new || part[-1].run != part->run ? 0 : run_gain_ns) + gain_of(summary, &part->row.sums);
         row->gain_ns = min_u64(max_u64(row->gain_ns, run_gain_ns), summary->wall_ns);
     }
     VECTOR_FREE(&parts);
+    for (size_t i = 0; i < summary->openmp.loops.count; i++) {
+        loop_row_t *const row = &summary->openmp.loops.items[i];
+        row->site = place_of_loop(row->site, row->region);
+    }
     VECTOR_SORT(&summary->openmp.loops, by_gain);
 }
 

@@ -7,7 +7,7 @@
 typedef struct summary summary_t;
 
 typedef struct {
-    const site_t *site, *region;
+    const site_t *site, *region; /* one of those that it has run in */
     const schedule_t *schedule;
     uint64_t chunk;
     loop_sums_t sums;

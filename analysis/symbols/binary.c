@@ -295,6 +295,8 @@ static const places_t *directive_of(binary_t *binary, uint64_t outlined)
         return places;
     places->items[0] = *VECTOR_LAST(places);
     places->count = 1;
+    if (binary->lines)
+        lines_of_first_statement(binary->lines, outlined, &places->items[0]);
     const char *const name = places->items[0].function, *const suffix = name ? strstr(name, "._omp_fn.") : NULL;
     if (suffix)
         places->items[0].function = keep(binary, xstrndup(name, (size_t)(suffix - name)));

@@ -285,3 +285,37 @@ void lines_of_function(lines_t *lines, uint64_t address, places_t *places)
     place.is_wrapper = false;
     add_place(lines, unit, place, (position_t){place.file, place.line}, places);
 }
+
+static uint64_t address_of_row(Dwarf_Lines *rows, size_t index)
+{
+    Dwarf_Addr address = UINT64_MAX;
+    dwarf_lineaddr(dwarf_onesrcline(rows, index), &address);
+    return address;
+}
+
+void lines_of_first_statement(lines_t *lines, uint64_t address, place_t *place)
+{
+    Dwarf_Die *const unit = unit_at(lines, address);
+    Dwarf_Lines *rows;
+    size_t count, first = 0;
+    if (!unit || dwarf_getsrclines(unit, &rows, &count) != 0)
+        return;
+    for (size_t end = count; first < end;) {
+        const size_t middle = first + (end - first) / 2;
+        if (address_of_row(rows, middle) < address)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    for (; first < count && address_of_row(rows, first) == address; first++) {
+        Dwarf_Line *const row = dwarf_onesrcline(rows, first);
+        bool is_statement = false, is_end = true;
+        int line = 0;
+        dwarf_linebeginstatement(row, &is_statement);
+        dwarf_lineendsequence(row, &is_end);
+        if (is_statement && !is_end && dwarf_lineno(row, &line) == 0 && line > 0) {
+            set_position(lines, unit, place, (position_t){dwarf_linesrc(row, NULL, NULL), (Dwarf_Word)line});
+            return;
+        }
+    }
+}

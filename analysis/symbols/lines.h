@@ -21,4 +21,7 @@ void lines_of_instruction(lines_t *lines, uint64_t address, places_t *places);
  * a function of the program, as a std::thread's is, it is that function instead. */
 void lines_of_function(lines_t *lines, uint64_t address, places_t *places);
 
+/* Moves `place` to the first statement at `address`, where several can begin. */
+void lines_of_first_statement(lines_t *lines, uint64_t address, place_t *place);
+
 #endif

@@ -22,6 +22,7 @@ endif()
 tt_python_test(threads)
 tt_python_test(waits)
 tt_python_test(openmp)
+tt_python_test(openmp_loops)
 foreach(name mpi mpi_messages mpi_table)
   tt_python_test(${name})
   if(Python3_FOUND)
@@ -39,7 +40,7 @@ set_tests_properties(adapters/hog PROPERTIES RUN_SERIAL ON)
 
 # The tests compile these themselves, with several compilers. The target tells editors and linters their flags.
 if(OPEN_MPI_FOUND)
-  add_library(adapter-test-sources OBJECT EXCLUDE_FROM_ALL mpi_abi.c needs_libgomp.c plain_messages.c
+  add_library(adapter-test-sources OBJECT EXCLUDE_FROM_ALL mpi_abi.c needs_libgomp.c plain_loops.c plain_messages.c
               plain_mpi.c plain_openmp.c)
   target_compile_options(adapter-test-sources PRIVATE -fopenmp)
   target_include_directories(adapter-test-sources SYSTEM PRIVATE ${OPEN_MPI_INCLUDE_DIRS})

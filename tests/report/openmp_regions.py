@@ -1,5 +1,7 @@
 """OpenMP's regions and loops, on traces whose answers are known exactly."""
 
+import random
+
 import harness
 import made
 from made import MS
@@ -149,6 +151,25 @@ class Regions(made.Case):
         self.assertEqual([(region["site"], region["total_ns"]) for region in report["openmp"]["regions"]],
                          [("0x1", 30 * MS), ("0x2", 5 * MS)])
         self.assertEqual(gains(report), {"0xa": 10})
+
+    def test_figures_stay_within_their_range_whichever_events_are_missing(self):
+        for seed in range(30):
+            chance, program = random.Random(seed), Program()
+            for _ in range(6):
+                program.fork(chance.choice(["0x1", "0x2"]), threads=3).mark("omp.inlined_loop", "0xa")
+                for _ in range(4):
+                    cpu, off = ([chance.randrange(30) for _ in range(3)] for _ in range(2))
+                    program.loop("0xb", chance.choice(["static", "guided", "unheard_of"]), *cpu, off=off)
+                    chance.choice([program.barrier, lambda: program.work(*off)])()
+                program.join()
+            events = program.end()
+            events.rows = [row for row in events.rows if chance.random() > seed / 100]
+            report = self.report(events)
+            for parallel, *factors in efficiencies(report).values():
+                self.assertTrue(all(0 <= factor <= 1 for factor in factors), seed)
+                self.assertAlmostEqual(parallel, factors[0] * factors[1] * factors[2], 3)
+            for loop in report["openmp"]["loops"]:
+                self.assertLessEqual(loop["gain_ns"], loop["max_ns"], seed)
 
 
 class Loops(made.Case):
