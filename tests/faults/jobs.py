@@ -217,8 +217,9 @@ class OtherUsers(stage.Case):
         self.assertEqual(self.users_of(self.trace("sh", "-c", short_lived)), [(ADA, True)] * 5)
 
     def test_a_child_that_cannot_reach_the_socket_s_path(self):
-        self.assertEqual(self.users_of(self.trace(self.app, "mark=1", "jail", f"user={ADA}", "child")),
-                         [(0, False), (ADA, True)])
+        result = self.trace("env", "ASAN_OPTIONS=detect_leaks=0",  # which needs /proc
+                            self.app, "mark=1", "jail", f"user={ADA}", "child")
+        self.assertEqual(self.users_of(result), [(0, False), (ADA, True)])
 
     def test_a_descendant_that_has_lost_the_key(self):
         job = self.start("ticktrail", "run", "--out", self.out, "env", "-u", "TICKTRAIL_JOB_KEY_", *SETPRIV.split(),

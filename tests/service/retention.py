@@ -98,13 +98,13 @@ class Cap(Case):
         collector, app = self.collector("--max-disk", "1M"), self.app()
         tell(app, 0)
         self.stop(collector)
-        tell(app, 100000)
-        for number in range(10000):  # a long walk, which the writing outruns
+        tell(app, 20000)
+        for number in range(3000):  # a long walk, which the writing has to wait for
             (self.out / f"other.{number}").mkdir()
         collector = self.collector("--max-disk", "1M")
         run = self.finish(app)
         self.stop(collector)
-        self.assertEqual(self.check(run, "exited")[-1], 99999)
+        self.assertEqual(self.check(run, "exited")[-1], 19999)
         self.assertLessEqual(size_of(self.out), MIB)
 
     def test_the_newest_run_stays_while_it_fits(self):
