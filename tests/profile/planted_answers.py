@@ -29,6 +29,11 @@ class Answers(profiling.Planted):
     def test_a_serial_phase(self):
         self.check(self.build("gcc", "planted.c"), "serial")
 
+    def test_a_lock_has_its_name_and_its_holder(self):
+        for report, said in self.check(self.build("gcc", "planted.c"), "lock"):
+            lock = report["locks"][0]
+            self.assertEqual((lock["name"], lock["holders"][0]["function"]), ("guard", "hold_guard"), said)
+
     def test_a_sleep_has_its_caller(self):
         for flags in ([], ["-static"]):
             for report, said in self.reports(self.build("gcc", "planted.c", *flags), "sleep"):
@@ -39,6 +44,11 @@ class Answers(profiling.Planted):
     def as_nobody(self):
         self.need_events_for_nobody()
         self.ticktrail = [*AS_NOBODY, self.open_to_nobody()]
+
+    def test_without_privilege_the_adapter_gives_the_wakers(self):
+        self.as_nobody()
+        self.check(self.build("gcc", "planted.c"), "futex")
+        self.check(self.build("g++", "planted.cc"))
 
     def test_without_wakers_samples_are_weighed_and_that_is_said(self):
         self.as_nobody()

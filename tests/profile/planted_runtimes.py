@@ -8,6 +8,10 @@ from profiling import HERE
 
 
 class Runtimes(profiling.Planted):
+    def test_onetbb(self):
+        harness.need(self.call("pkg-config", "--exists", "tbb", status=None).returncode == 0, "libtbb-dev")
+        self.check(self.build("g++", "planted.cc", "-DWITH_TBB", "-ltbb"))
+
     def test_rust(self):
         harness.need(shutil.which("rustc"), "rustc")
         self.call("rustc", "-O", "-g", HERE / "planted.rs", "-o", "app")
