@@ -33,13 +33,14 @@ static uint64_t annotated_count(const run_state_t *run, const char *path)
     return is_count && count < UINT32_MAX ? count : 0;
 }
 
-/* A companion is only ever found among folders, whose facts stay as they are. */
 static void choose_processes(kernel_t *kernel, const input_t *input)
 {
     for (size_t i = 0; i < input_run_count(input); i++) {
         const run_t *const run = input_run(input, i);
-        if (!run->is_kernel && strcmp(run_job(run), kernel->run->job) == 0)
-            VECTOR_PUSH(&kernel->wanted, (uint32_t)fmin(fmax(run_number(run, "pid", 0), 0), UINT32_MAX));
+        char *const job = input_run_text(input, run, "job.id");
+        if (!input_run_now(input, run).is_kernel && strcmp(job, kernel->run->job) == 0)
+            VECTOR_PUSH(&kernel->wanted, (uint32_t)fmin(fmax(input_run_number(input, run, "pid"), 0), UINT32_MAX));
+        free(job);
     }
 }
 

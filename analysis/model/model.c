@@ -254,10 +254,12 @@ void model_catch_up(model_t *model)
 {
     for (size_t i = 0; i < model->runs.count; i++) {
         run_state_t *const run = model->runs.items[i];
-        if (run && run->kernel) {
+        if (run) {
             model->now = run->end;
-            kernel_catch_up(run);
+            mpi_catch_up(run);
         }
+        if (run && run->kernel)
+            kernel_catch_up(run);
         for (const map_entry_t *entry = NULL; run && (entry = map_next(&run->threads, entry));) {
             thread_t *const thread = entry->value;
             model->now = run->end;

@@ -120,7 +120,6 @@ typedef struct span {
     uint64_t start, end;
     uint32_t core, end_core; /* NO_CORE if not recorded */
     role_t role;
-    uint64_t mpi_ns; /* of an MPI call: what it adds to its rank's time in MPI, whose threads count once */
     story_t story;
     bool clipped;
     bool crosses;              /* a span that began within it is still open */
@@ -183,8 +182,9 @@ typedef struct {
 } mpi_wait_t;
 
 typedef struct {
-    uint64_t wait_ns;
-    uint64_t chained_ns; /* what other ranks add to its useful time, along the longest chain of that */
+    uint64_t mpi_ns, wait_ns; /* without MPI_Init and MPI_Finalize; the part of that for other ranks */
+    uint64_t unknown_ns;      /* across losses */
+    uint64_t chained_ns;      /* what other ranks add to its useful time, along the longest chain of that */
 } rank_totals_t;
 
 typedef struct {

@@ -22,10 +22,11 @@ rank_state_t *rank_of(run_state_t *run)
     rank_state_t **const slot = VECTOR_AT(&run->model->ranks, run->index);
     if (!*slot) {
         *slot = xcalloc(1, sizeof **slot);
-        (*slot)->run = run->run;
+        **slot = (rank_state_t){.run = run->run, .number = NO_RANK, .since = run->start, .is_timed = true};
+    }
+    /* A live stream tells these some time after MPI_Init, and a bare file never does. */
+    if ((*slot)->number == NO_RANK && ((*slot)->looks++ < 1024 || (*slot)->looks % 1024 == 0)) {
         (*slot)->number = (uint32_t)input_run_now(run->model->input, run->run).rank;
-        (*slot)->since = run->start;
-        (*slot)->is_timed = true;
         run->has_messages = input_run_has(run->model->input, run->run, "adapter.mpi.messages");
         run->model->totals.has_messages |= run->has_messages;
     }
@@ -43,10 +44,17 @@ static void update(const model_t *model, rank_state_t *rank, uint64_t polled_ns)
 {
     const uint64_t ns = rank->is_timed ? elapsed(rank->since, model->now) : 0;
     const uint64_t inside = rank->depth ? ns : min_u64(ns, polled_ns);
-    rank->untold_ns += inside;
+    rank->totals.mpi_ns += inside;
     rank->useful_ns += ns - inside;
     rank->ideal_ns += ns - inside;
     rank->since = max_u64(rank->since, model->now);
+}
+
+void mpi_catch_up(run_state_t *run)
+{
+    rank_state_t *const rank = run->index < run->model->ranks.count ? run->model->ranks.items[run->index] : NULL;
+    if (rank && rank->depth)
+        update(run->model, rank, 0);
 }
 
 uint32_t mpi_task(run_state_t *run, const thread_t *thread)
@@ -133,7 +141,11 @@ void mpi_abandon_call(run_state_t *run, thread_t *thread)
         spend(run->model, thread, PHASE_UNKNOWN, since, elapsed(since, run->model->now));
         task_wait(run->model, thread->startup_task, SEGMENT_UNKNOWN, 0);
     }
-    rank_of(run)->since = call->is_open ? run->model->now : rank_of(run)->since;
+    rank_state_t *const rank = rank_of(run);
+    if ((call->is_open || thread->doubted) && rank->is_timed) {
+        rank->totals.unknown_ns += elapsed(rank->since, run->model->now);
+        rank->since = max_u64(rank->since, run->model->now);
+    }
     matching_end_call(run, thread);
     close_call(run, thread);
 }
@@ -149,8 +161,20 @@ void mpi_stop_being_rank(run_state_t *run, thread_t *thread)
                 elapsed(thread->call->ended_at, model->now), 0);
         task_note(model, thread->startup_task, STEP_FINISH, 0);
     }
+    task_note(model, thread->startup_task, STEP_LABEL, 0);
     thread->is_rank = false;
     thread->since = model->now;
+}
+
+uint32_t mpi_split(run_state_t *run, thread_t *thread, const event_t *event)
+{
+    mpi_call_t *const call = thread->call;
+    if (!call->is_open) {
+        const uint64_t ns = elapsed(call->ended_at, run->model->now);
+        compute(run->model, thread, LABEL_PENDING, call->ended_at, ns, min_u64(ns, read_cpu(run->model, call, event)));
+        call->ended_at += ns;
+    }
+    return thread->startup_task;
 }
 
 /* The time since the last sample or call went in `deed`, waits for a core included. What was blocked has no sample. */
@@ -183,6 +207,8 @@ void mpi_begin_call(run_state_t *run, thread_t *thread, const event_t *event)
     const uint64_t ns = call->ended_at ? elapsed(call->ended_at, model->now) : 0, off_ns = read_cpu(model, call, event);
     if (thread->is_rank)
         compute(model, thread, call->label, model->now - ns, ns, min_u64(ns, off_ns));
+    if (thread->is_rank && model->options.keeps_spans)
+        task_note(model, thread->startup_task, STEP_LABEL, call->label);
     if (run->has_messages && call->ended_at)
         tell_deeds(thread, call->sampled.origin ? call->sampled : (deed_t){.key = call->label, .label = call->label});
     call->ready_ns = thread->os ? thread->os->ready_ns : 0;
@@ -271,12 +297,12 @@ static void add_call(run_state_t *run, thread_t *thread, const event_t *event, u
     rank->met_at = last ? model->now : rank->met_at;
 }
 
-uint64_t mpi_end_call(run_state_t *run, thread_t *thread, const event_t *event)
+void mpi_end_call(run_state_t *run, thread_t *thread, const event_t *event)
 {
     model_t *const model = run->model;
     mpi_call_t *const call = thread->call;
     if (!call || !call->is_open)
-        return 0;
+        return;
     rank_state_t *const rank = rank_of(run);
     const uint64_t mpi_ns = min_u64(elapsed(call->start, model->now), call->is_poll ? call->polled_ns : NOT_MEASURED);
     update(model, rank, call->is_poll ? mpi_ns : 0);
@@ -291,9 +317,6 @@ uint64_t mpi_end_call(run_state_t *run, thread_t *thread, const event_t *event)
     }
     rank->totals.chained_ns = rank->ideal_ns - rank->useful_ns;
     close_call(run, thread);
-    const uint64_t untold_ns = rank->untold_ns;
-    rank->untold_ns = 0;
-    return untold_ns;
 }
 
 void mpi_free_call(thread_t *thread)

@@ -20,15 +20,16 @@ typedef struct {
     const rank_state_t *origin;
 } deed_t;
 
+#define NO_RANK UINT32_MAX
+
 enum { REMEMBERED_DEEDS = 128 };
 
 struct rank_state {
     rank_totals_t totals;
     const run_t *run;
-    uint32_t number;
-    uint32_t depth;     /* threads in calls */
-    uint64_t since;     /* when the times were last brought up to date */
-    uint64_t untold_ns; /* in MPI, and not yet in a span's `mpi_ns` */
+    uint32_t number, looks; /* or NO_RANK; how often that was looked for */
+    uint32_t depth;         /* threads in calls */
+    uint64_t since;         /* when the times were last brought up to date */
     uint64_t useful_ns, ideal_ns, useful_at_step;
     uint64_t met_at;  /* the end of its last call that depended on another rank */
     bool is_timed;    /* between MPI_Init and MPI_Finalize */

@@ -65,13 +65,15 @@ static uint8_t meaning_of(model_t *model, uint32_t name)
     return *meaning;
 }
 
-static matching_t *matching_of(model_t *model)
+static matching_t *matching_of(const run_state_t *run)
 {
+    model_t *const model = run->model;
     if (model->matching || model->totals.stopped_matching)
         return model->matching;
     matching_t *const matching = model->matching = xcalloc(1, sizeof *matching);
     *matching = (matching_t){MAP_OF(channel_t), .collectives = MAP_OF(collective_t)};
-    for (size_t i = 0; !input_is_stream(model->input) && i < input_run_count(model->input); i++) {
+    for (size_t i = 0;
+         !input_is_stream(model->input) && !input_is_live(model->input) && i < input_run_count(model->input); i++) {
         const int32_t rank = input_run_now(model->input, input_run(model->input, i)).rank;
         if (rank >= 0 && rank < PEERS) {
             matching->rank_count += !*VECTOR_AT(&matching->is_present, (size_t)rank);
@@ -167,9 +169,13 @@ static void on_receive(model_t *model, const thread_t *thread, channel_t *channe
                    role == ROLE_MPI_NEIGHBOR ? WAIT_COLLECTIVE : WAIT_LATE_SENDER);
     if (role == ROLE_MPI_PROBES)
         return;
-    channel->posts -= channel->posts > 0;
+    const bool was_posted = channel->posts > 0; /* or else it was with a wildcard */
+    channel->posts -= was_posted;
     if (number) {
-        matching->messages.items[number].is_received = true;
+        message_t *const message = &matching->messages.items[number];
+        message->is_received = true;
+        if (!message->posted.rank && !was_posted)
+            message->posted = copy(model, rank_of(thread->run)->any_post);
         let_go(model, number);
     } else if (role != ROLE_MPI_CANCELS) {
         channel->early++;
@@ -183,7 +189,7 @@ static void complete_send(model_t *model, const thread_t *thread, uint32_t numbe
     const message_t *const message = &matching->messages.items[number];
     const rank_state_t *const peer =
         message->peer < matching->ranks.count ? matching->ranks.items[message->peer] : NULL;
-    const stamp_t posted = message->posted.rank || !peer ? message->posted : peer->any_post;
+    const stamp_t posted = message->posted.rank || message->is_received || !peer ? message->posted : peer->any_post;
     if (posted.rank && thread->call && posted.ts > thread->call->start)
         call_needs(model, thread, copy(model, posted), WAIT_LATE_RECEIVER);
     let_go(model, number);
@@ -289,9 +295,11 @@ void mpi_take_message(run_state_t *run, const thread_t *thread, const event_t *e
 {
     model_t *const model = run->model;
     const rank_state_t *const rank = rank_of(run);
-    if (event->type == TT_SEND && is_within(model) && model->options.on_message)
+    if (rank->number == NO_RANK)
+        mpi_stop_matching(model);
+    else if (event->type == TT_SEND && is_within(model) && model->options.on_message)
         model->options.on_message(model->options.context, rank->number, (uint32_t)(event->unit % PEERS), event->arg);
-    const matching_t *const matching = matching_of(model);
+    const matching_t *const matching = matching_of(run);
     if (!matching) {
         model->totals.unmatched += is_within(model) && event->type != TT_POST && event->type != TT_COMPLETE;
         return;

@@ -17,6 +17,8 @@ role_t scheduler_role(const char *name)
 
 void scheduler_finish_thread(run_state_t *run, thread_t *thread)
 {
+    if (!thread->doubted)
+        mpi_catch_up(run);
     if (thread->is_rank)
         mpi_stop_being_rank(run, thread);
     mpi_abandon_call(run, thread);
@@ -56,8 +58,8 @@ void scheduler_take_loss(run_state_t *run, const event_t *event)
 /* After a loss, a unit is still the thread's only if the next event says so. */
 static void resolve_doubt(run_state_t *run, thread_t *thread, const event_t *event)
 {
-    thread->doubted = false;
     mpi_abandon_call(run, thread);
+    thread->doubted = false;
     const bool in_unit = event->type == TT_WORK_END || tt_type_is(event->type, TT_TRAIT_USER);
     if (thread->vp && in_unit && event->vp == thread->vp->id && event->has & HAS_UNIT &&
         event->unit == thread->vp->unit->unit.number)

@@ -55,15 +55,19 @@ static uint32_t core_of(const event_t *event)
     return event->has & HAS_CORE ? event->core : NO_CORE;
 }
 
-static void keep_edge(run_state_t *run, const thread_t *thread, step_type_t type, const event_t *event)
+static void keep_edge(run_state_t *run, thread_t *thread, step_type_t type, const event_t *event)
 {
     model_t *const model = run->model;
-    if (!model->options.keeps_spans)
+    if (!model->options.keeps_spans || role_is_mpi(role_of(model, event->name)))
         return;
     if (thread->vp)
         vp_split(model, thread->vp);
-    const uint32_t task = thread->vp ? thread->vp->task : thread->os ? os_cause(model, thread->os) : 0;
-    task_note(model, task, type, labels_add(&model->labels, (label_t){LABEL_SPAN, .name = event->name}));
+    const uint32_t task = thread->vp        ? thread->vp->task
+                          : thread->os      ? os_cause(model, thread->os)
+                          : thread->is_rank ? mpi_split(run, thread, event)
+                                            : 0;
+    if (task)
+        task_note(model, task, type, labels_add(&model->labels, (label_t){LABEL_SPAN, .name = event->name}));
 }
 
 void span_begin(run_state_t *run, thread_t *thread, const event_t *event)
@@ -153,8 +157,8 @@ void span_end(run_state_t *run, thread_t *thread, const event_t *event)
     model_t *const model = run->model;
     vp_t *vp = event->vp ? map_find(&run->vps, event->vp, 0) : NULL;
     owner_t *const current = vp ? &vp->owner : &thread->owner;
-    const uint64_t mpi_ns =
-        thread->call && role_is_mpi(role_of(model, event->name)) ? mpi_end_call(run, thread, event) : 0;
+    if (thread->call && role_is_mpi(role_of(model, event->name)))
+        mpi_end_call(run, thread, event);
     uint32_t *const open_count = VECTOR_AT(&model->open_counts, event->name);
     open_span_t *open = vp && *open_count ? take_latest(&vp->owner, event->name) : NULL;
     if (!open && *open_count) {
@@ -168,7 +172,6 @@ void span_end(run_state_t *run, thread_t *thread, const event_t *event)
     --*open_count;
     keep_edge(run, thread, STEP_SPAN_END, event);
     open->span.lane = &thread->lane;
-    open->span.mpi_ns = mpi_ns;
     if (!model->early && open->span.start != NOT_MEASURED)
         report_span(run, open, vp, event);
     owner_t *const owner = vp ? &vp->owner : &thread->owner;

@@ -361,8 +361,11 @@ void span_saw_inner(const model_t *model, span_t *span, const span_t *inner);
 
 /* mpi.c */
 void mpi_begin_call(run_state_t *run, thread_t *thread, const event_t *event);
-/* Returns the span's `mpi_ns`. */
-uint64_t mpi_end_call(run_state_t *run, thread_t *thread, const event_t *event);
+void mpi_end_call(run_state_t *run, thread_t *thread, const event_t *event);
+/* Counts the calls that are still open as far as now. */
+void mpi_catch_up(run_state_t *run);
+/* Brings the task of a thread that `is_rank` up to now, and returns it. */
+uint32_t mpi_split(run_state_t *run, thread_t *thread, const event_t *event);
 void mpi_abandon_call(run_state_t *run, thread_t *thread);
 void mpi_stop_being_rank(run_state_t *run, thread_t *thread);
 void mpi_free_call(thread_t *thread);

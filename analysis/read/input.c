@@ -218,6 +218,7 @@ size_t input_run_count(const input_t *input)
 
 const run_t *input_run(const input_t *input, size_t index)
 {
+    HOLD(input);
     return &input->job.runs.all.items[index]->run;
 }
 
@@ -231,6 +232,12 @@ char *input_run_text(const input_t *input, const run_t *run, const char *path)
 {
     HOLD(input);
     return xstrdup(run_text(run, path, ""));
+}
+
+double input_run_number(const input_t *input, const run_t *run, const char *path)
+{
+    HOLD(input);
+    return run_number(run, path, 0);
 }
 
 run_t input_run_now(const input_t *input, const run_t *run)

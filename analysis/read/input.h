@@ -56,7 +56,8 @@ const run_t *input_run(const input_t *input, size_t index);
 
 /* For that other thread: whether run.json has an annotation, and a copy of a run's facts. */
 bool input_run_has(const input_t *input, const run_t *run, const char *annotation);
-char *input_run_text(const input_t *input, const run_t *run, const char *path); /* to be freed */
+char *input_run_text(const input_t *input, const run_t *run, const char *path);    /* to be freed */
+double input_run_number(const input_t *input, const run_t *run, const char *path); /* or 0 */
 run_t input_run_now(const input_t *input, const run_t *run);
 
 /* The counters so far; all of a run's are known by its first event, unless it is JSON Lines without run.json. */

@@ -10,6 +10,7 @@ enum { SLOWEST_WAKE_NS = 300000, WAKE_STEP_NS = 250, WAKE_STEPS = SLOWEST_WAKE_N
 typedef struct {
     uint32_t held, context;
     uint32_t polled_from; /* its first step that has not been looked through for sleeps */
+    uint32_t slept_at;    /* the label of its latest sleep */
     uint32_t timed_out;   /* the first of its latest sleeps at one place, with little work since; or 0 */
     uint64_t slack_ns;    /* how much more work is still little */
     bool was_woken;
@@ -23,6 +24,11 @@ typedef struct {
 static bool is_work(const step_t *step)
 {
     return step->type == STEP_SEGMENT && step->kind == SEGMENT_WORK;
+}
+
+static bool is_sleep(const step_t *step)
+{
+    return step->type == STEP_SEGMENT && step->kind == SEGMENT_BLOCKED;
 }
 
 static void note_wake(wakes_t *wakes, const step_t *step, bool has_worker)
@@ -52,8 +58,7 @@ static void drop_polling(const store_t *store, task_notes_t *notes, uint32_t edg
 {
     for (uint32_t at = notes->polled_from ? notes->polled_from : store->tasks.items[store->steps[edge].task].first;
          at != edge; at = store->steps[at].next)
-        store->steps[at].is_polling |=
-            store->steps[at].type == STEP_SEGMENT && store->steps[at].kind == SEGMENT_BLOCKED;
+        store->steps[at].is_polling |= is_sleep(&store->steps[at]) && store->steps[at].label == notes->slept_at;
     notes->polled_from = edge;
 }
 
@@ -62,7 +67,8 @@ static void follow_timeouts(const store_t *store, task_notes_t *notes, uint32_t 
 {
     const step_t *const step = &store->steps[at];
     const bool is_same_place = notes->timed_out && store->steps[notes->timed_out].label == step->label;
-    if (step->type == STEP_SEGMENT && step->kind == SEGMENT_BLOCKED) {
+    if (is_sleep(step)) {
+        notes->slept_at = step->label;
         notes->slack_ns = (is_same_place ? notes->slack_ns : 0) + step->ns / 10;
         notes->timed_out = is_same_place ? notes->timed_out : at;
     } else if (is_work(step)) {
@@ -71,8 +77,7 @@ static void follow_timeouts(const store_t *store, task_notes_t *notes, uint32_t 
     } else if (step->type == STEP_EDGE && step->waited) {
         const bool ends_wait = is_same_place && (step->kind == EDGE_WAKE || step->kind == EDGE_JOIN);
         for (uint32_t i = notes->timed_out; ends_wait && i != at; i = store->steps[i].next)
-            store->steps[i].is_polling |=
-                store->steps[i].type == STEP_SEGMENT && store->steps[i].kind == SEGMENT_BLOCKED;
+            store->steps[i].is_polling |= is_sleep(&store->steps[i]);
         notes->timed_out = 0;
     }
 }

@@ -37,7 +37,7 @@ static char *words_for_holder(const summary_t *summary, const lock_row_t *lock)
     const bool has_callee =
         is_telling && strcmp(lock->busiest, holder->frame->function ? holder->frame->function : "") != 0;
     return xprintf("%s holds it for %s of the run%s%s.", holder->frame->label,
-                   SHARE(share_of(holder->ns, summary->wall_ns)),
+                   SHARE(fmin(1, share_of(holder->ns, summary->wall_ns))) /* readers overlap */,
                    !has_callee     ? ""
                    : busiest > 0.9 ? ", nearly all in "
                                    : ", mostly in ",

@@ -18,16 +18,17 @@ static void add_ranks(summary_t *summary)
     for (size_t i = 0; i < tally->runs.count; i++) {
         const run_sums_t *const sums = &tally->runs.items[i];
         const run_t *const run = input_run(tally->input, i);
-        if (!sums->has_mpi && !(sums->begun && run->rank >= 0))
+        const rank_totals_t *const known = model_rank(tally->model, run);
+        if (!known && !(sums->begun && run->rank >= 0))
             continue;
-        const rank_totals_t *const totals = model_rank(tally->model, run);
+        const rank_totals_t totals = known ? *known : (rank_totals_t){0};
         const uint64_t start = sums->mpi_start ? sums->mpi_start : sums->start,
                        end = sums->mpi_end ? sums->mpi_end : sums->end;
-        const rank_t rank = {run, sums->mpi_ns, elapsed(start + sums->mpi_ns, end), sums->mpi_calls,
-                             totals ? totals->wait_ns : 0};
+        const rank_t rank = {run, totals.mpi_ns, elapsed(start + totals.mpi_ns + totals.unknown_ns, end),
+                             sums->mpi_calls, totals.wait_ns};
         first = min_u64(first, start);
         last = max_u64(last, end);
-        ideal_ns = max_u64(ideal_ns, rank.compute_ns + (totals ? totals->chained_ns : 0));
+        ideal_ns = max_u64(ideal_ns, rank.compute_ns + totals.chained_ns);
         mpi->mpi_ns += rank.mpi_ns;
         mpi->compute_ns += rank.compute_ns;
         VECTOR_PUSH(&summary->ranks, rank);
@@ -37,7 +38,11 @@ static void add_ranks(summary_t *summary)
         if (!summary->busiest_rank || summary->ranks.items[i].compute_ns > summary->busiest_rank->compute_ns)
             summary->busiest_rank = &summary->ranks.items[i];
     summary->mpi_share = share_of(mpi->mpi_ns, mpi->mpi_ns + mpi->compute_ns);
-    if (!mpi->compute_ns || !summary->busiest_rank)
+    for (size_t i = 1; i < summary->ranks.count; i++)
+        mpi->has_several_worlds |= summary->ranks.items[i].run->rank >= 0 &&
+                                   summary->ranks.items[i].run->rank == summary->ranks.items[i - 1].run->rank;
+    mpi->has_efficiency = mpi->compute_ns && !mpi->has_several_worlds && !summary->totals->lost;
+    if (!mpi->has_efficiency || !summary->busiest_rank)
         return;
     const uint64_t most_ns = summary->busiest_rank->compute_ns, length = elapsed(first, last);
     mpi->load_balance = share_of(mpi->compute_ns, most_ns) / (double)summary->ranks.count;
@@ -193,7 +198,7 @@ void find_mpi(summary_t *summary)
     const entry_t *const call = largest(&summary->spans, communication);
     find_wait_state(summary);
     if (call && summary->ranks.count) {
-        char *const split = mpi->is_matched
+        char *const split = mpi->is_matched && mpi->has_efficiency
                                 ? xprintf(" Of that time, %s was waiting for other ranks, and the rest "
                                           "transfer. The parallel efficiency is %s.",
                                           SHARE(fmin(1, share_of(mpi->all_wait_ns, mpi->mpi_ns))), SHARE(mpi->parallel))

@@ -36,6 +36,7 @@ typedef struct {
     uint64_t wait_ns[WAIT_KIND_COUNT], all_wait_ns, mpi_ns, compute_ns;
     VECTOR(traffic_t) traffic; /* most bytes first */
     bool is_matched;           /* so nearly wholly that the path and the efficiencies can rest on it */
+    bool has_several_worlds, has_efficiency;
     double parallel, load_balance, serialisation, transfer; /* the last two only if `is_matched` */
 } mpi_summary_t;
 

@@ -89,14 +89,18 @@ static void note_dependencies(summary_t *summary)
     if (summary->path && !totals->kernel && !totals->has_messages && input_run_count(summary->tally->input) > 1)
         VECTOR_PUSH(&summary->notes, xstrdup("The critical path stays within the process that ended last. `ticktrail "
                                              "profile` follows it across processes."));
+    if (summary->mpi.has_several_worlds)
+        VECTOR_PUSH(&summary->notes, xstrdup("These are the ranks of several MPI programs, so there is no one "
+                                             "imbalance or efficiency. Name one program's runs for those."));
     if (totals->unmatched || totals->stopped_matching)
         VECTOR_PUSH(&summary->notes,
                     xprintf("MPI messages and collectives that could not be matched: %s. %s Waits for them count as "
                             "transfer, and the critical path does not follow them.",
                             COUNT(totals->unmatched),
                             !totals->stopped_matching ? "A rank is missing or ended early, or they were never received."
-                            : totals->lost            ? "Matching stops at the first loss."
-                                                      : "Matching stops where a million are under way at once."));
+                            : totals->lost
+                                ? "Matching stops at the first loss."
+                                : "The ranks are not known without run.json, or a million were under way at once."));
     if (totals->kernel && summary->ranks.count > 1 && !totals->has_messages)
         VECTOR_PUSH(
             &summary->notes,

@@ -211,9 +211,13 @@ static uint64_t estimate_tracing(const summary_t *summary)
 /* Without the kernel's word, those on which it recorded anything; on several hosts, each rank has its own. */
 static uint32_t count_cores(const summary_t *summary)
 {
-    uint64_t ranks = 0;
-    for (size_t i = 0; i < input_run_count(summary->tally->input); i++)
-        ranks += run_at(summary, i)->rank >= 0;
+    uint64_t ranks = 0, highest = 0;
+    for (size_t i = 0; i < input_run_count(summary->tally->input); i++) {
+        const int32_t rank = run_at(summary, i)->rank;
+        ranks += rank >= 0;
+        highest = max_u64(highest, rank >= 0 ? (uint64_t)rank : 0);
+    }
+    ranks = min_u64(ranks, highest + 1);
     return (uint32_t)max_u64(1, summary->totals->cpus ? summary->totals->cpus
                                                       : max_u64(ranks, summary->tally->core_count));
 }

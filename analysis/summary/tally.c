@@ -144,14 +144,12 @@ static bool is_the_adapters_own(role_t role)
 static void add_mpi(tally_t *tally, const span_t *span)
 {
     run_sums_t *const run = &tally->runs.items[span->run->index];
-    run->has_mpi = true;
     if (span->role == ROLE_MPI_INIT) {
         run->mpi_start = span->end;
     } else if (span->role == ROLE_MPI_FINALIZE) {
         run->mpi_end = span->start;
     } else {
         run->mpi_calls++;
-        run->mpi_ns += span->mpi_ns;
     }
 }
 

@@ -36,9 +36,9 @@ typedef struct {
 typedef struct {
     uint64_t events, counter_readings;
     uint64_t start, end;
-    uint64_t mpi_ns, mpi_calls;  /* without MPI_Init and MPI_Finalize */
+    uint64_t mpi_calls;          /* without MPI_Init and MPI_Finalize */
     uint64_t mpi_start, mpi_end; /* between those two; 0 if not seen */
-    bool has_mpi, begun;
+    bool begun;
 } run_sums_t;
 
 /* Of one label's samples. */

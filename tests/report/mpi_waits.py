@@ -138,7 +138,32 @@ class Waits(made.Case):
             report = self.report(run)
             self.assertRegex(" ".join(report["notes"]), f"could not be matched: [1-9].*{cause}")
             self.assertEqual((waits(report), report["opportunities"]), ([], []))
-            self.assertNotIn("transfer", report["mpi"]["efficiency"])
+            self.assertNotIn("transfer", report["mpi"].get("efficiency", {}))
+
+    def test_the_next_wildcard_receive_is_not_taken_for_a_late_one(self):
+        job = Job(2).receive(0, 1, 11.8, 1, "0xa", asked=ANY_SOURCE).send(1, 2, 12, 0, "0xb")
+        job.receive(0, 11.9, 14, 1, "0xa", asked=ANY_SOURCE).send(1, 13, 14, 0, "0xb").finalize(15, 15)
+        self.assertEqual({kind for kind, *_ in waits(self.analyse(job))}, {"late_sender"})
+
+    def test_a_span_of_a_rank_can_be_made_faster(self):
+        job = Job(2).send(0, 80, 81, 1, "0xa").receive(1, 10, 85, 0, "0xb").finalize(81, 100)
+        job.ranks[0].span(MS, 79 * MS, "solve")
+        self.assertEqual(round(self.whatif(self.job(job), "--faster", "solve=2")["predicted_wall_ns"] / MS), 61)
+
+    def test_a_call_that_never_ends_is_not_computing(self):
+        job = Job(2).call(1, 99, 100, "MPI_Comm_free", "0xb")
+        job.ranks[0].add(10 * MS, "begin", name="MPI_Recv", arg=0).add(100 * MS, "mark", 1, name="end", arg=0)
+        self.assertEqual(self.report(self.job(job))["mpi"]["ranks"][0]["mpi_ns"], 90 * MS)
+
+    def test_a_rank_without_its_run_json_is_read_unmatched(self):
+        folder = self.job(Job(2).send(0, 80, 81, 1, "0xa").finalize(90, 90))
+        text = self.call("ticktrail", "report", "-", input=(folder / "app.0/events.csv").read_text()).stdout
+        self.assertIn("not known without run.json", " ".join(text.split()))
+
+    def test_two_programs_in_one_job_have_no_one_efficiency(self):
+        report = self.report(self.job(Job(2).finalize(10, 10)), self.job(Job(2).finalize(90, 90)))
+        self.assertHas(report["mpi"], efficiency=None, imbalance=None)
+        self.assertIn("several MPI programs", " ".join(report["notes"]))
 
     def test_every_json_key_is_documented(self):
         report = self.analyse(Job(2).send(0, 80, 81, 1, "0xa").receive(1, 10, 85, 0, "0xb").finalize(81, 100))

@@ -59,6 +59,13 @@ class Predictions(made.Case):
             events.at(ms, "switch_in", 10).block(ms + 0.01, 10, "poll")
         self.predicts(self.folder(events.work(100, 105, 10, "b").exit(105, 10)), 30, "--faster", "[solve]=4")
 
+    def test_a_polling_loop_ends_with_what_it_polls_for_and_earlier_waits_stay(self):
+        events = Kernel().program(0, 10).block(0, 10, "read", "load").at(50, "switch_in", 10).fork(50, 10, 11)
+        for ms in range(50, 150, 10):
+            events.at(ms, "switch_in", 10).block(ms + 0.001, 10, "nanosleep", "nap")
+        run = self.folder(events.work(50, 149.9, 11, "solve").exit(149.9, 11).at(150, "switch_in", 10).exit(150, 10))
+        self.assertEqual(round(self.whatif(run, "--faster", "[solve]=10")["predicted_wall_ns"] / MS), 60)
+
     def test_a_lock_is_a_resource(self):
         run = self.folder(turns_at_a_lock(inside=(4, 4), outside=(1, 1), rounds=10))
         self.predicts(run, 81, "--cores", 64, limit="lock")

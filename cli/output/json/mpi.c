@@ -30,6 +30,18 @@ static void add_matrix(cJSON *list, const mpi_summary_t *mpi, size_t most)
     }
 }
 
+static void add_efficiency(cJSON *mpi, const summary_t *summary)
+{
+    json_add_ratio(mpi, "imbalance", summary->imbalance);
+    cJSON *const efficiency = cJSON_AddObjectToObject(mpi, "efficiency");
+    json_add_ratio(efficiency, "parallel", summary->mpi.parallel);
+    json_add_ratio(efficiency, "load_balance", summary->mpi.load_balance);
+    if (summary->mpi.is_matched) {
+        json_add_ratio(efficiency, "serialisation", summary->mpi.serialisation);
+        json_add_ratio(efficiency, "transfer", summary->mpi.transfer);
+    }
+}
+
 void json_add_mpi(cJSON *root, const summary_t *summary, size_t most)
 {
     if (!summary->ranks.count)
@@ -37,7 +49,6 @@ void json_add_mpi(cJSON *root, const summary_t *summary, size_t most)
     const bool has_messages = summary->totals->has_messages;
     cJSON *const mpi = cJSON_AddObjectToObject(root, "mpi");
     json_add_ratio(mpi, "share", summary->mpi_share);
-    json_add_ratio(mpi, "imbalance", summary->imbalance);
     cJSON *const list = cJSON_AddArrayToObject(mpi, "ranks");
     for (size_t i = 0; i < summary->ranks.count && i < most; i++) {
         const rank_t *const rank = &summary->ranks.items[i];
@@ -49,13 +60,8 @@ void json_add_mpi(cJSON *root, const summary_t *summary, size_t most)
         json_add_integer(item, "compute_ns", rank->compute_ns);
         json_add_integer(item, "calls", rank->calls);
     }
-    cJSON *const efficiency = cJSON_AddObjectToObject(mpi, "efficiency");
-    json_add_ratio(efficiency, "parallel", summary->mpi.parallel);
-    json_add_ratio(efficiency, "load_balance", summary->mpi.load_balance);
-    if (summary->mpi.is_matched) {
-        json_add_ratio(efficiency, "serialisation", summary->mpi.serialisation);
-        json_add_ratio(efficiency, "transfer", summary->mpi.transfer);
-    }
+    if (summary->mpi.has_efficiency)
+        add_efficiency(mpi, summary);
     if (!has_messages)
         return;
     json_add_integer(mpi, "unmatched", summary->totals->unmatched);

@@ -24,10 +24,10 @@ void print_mpi_waits(const page_t *page, const summary_t *summary)
 static void print_matrix(const page_t *page, const summary_t *summary)
 {
     uint64_t bytes[MATRIX_RANKS][MATRIX_RANKS] = {0};
-    uint32_t size = 0;
+    uint64_t size = 0;
     for (size_t i = 0; i < summary->mpi.traffic.count; i++) {
         const traffic_t *const pair = &summary->mpi.traffic.items[i];
-        size = (uint32_t)max_u64(size, max_u64(pair->from, pair->to) + 1);
+        size = max_u64(size, max_u64(pair->from, pair->to) + 1);
         if (size <= MATRIX_RANKS)
             bytes[pair->from][pair->to] = pair->bytes;
     }
@@ -78,11 +78,13 @@ void print_ranks(const page_t *page, const summary_t *summary)
                 rank->run->name);
     }
     print_hidden(page, hidden);
-    fprintf(page->out,
-            "  Time in MPI over %zu ranks: %s.  Imbalance: %s (the busiest rank's computing over the mean%s).\n",
-            summary->ranks.count, format_share(summary->mpi_share).text, format_share(summary->imbalance).text,
-            mpi->is_matched ? ", step by step" : "");
-    if (mpi->is_matched)
+    fprintf(page->out, "  Time in MPI over %zu rank%s: %s.", summary->ranks.count, summary->ranks.count == 1 ? "" : "s",
+            format_share(summary->mpi_share).text);
+    if (mpi->has_efficiency)
+        fprintf(page->out, "  Imbalance: %s (the busiest rank's computing over the mean%s).",
+                format_share(summary->imbalance).text, mpi->is_matched ? ", step by step" : "");
+    fputc('\n', page->out);
+    if (mpi->is_matched && mpi->has_efficiency)
         fprintf(page->out, "  Parallel efficiency: %s = load balance %s x serialisation %s x transfer %s.\n",
                 format_share(mpi->parallel).text, format_share(mpi->load_balance).text,
                 format_share(mpi->serialisation).text, format_share(mpi->transfer).text);
