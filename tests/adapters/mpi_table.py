@@ -24,6 +24,7 @@ LOCAL = re.compile(r"""(
 DECLARE = """#include <mpi.h>
 #define WRAP_C(KIND, Name, parameters, ...) int MPI_##Name parameters;
 #define WRAP(KIND, Name, name, ...) WRAP_C(KIND, Name, __VA_ARGS__)
+#define WRAP_TEST WRAP
 #include "runtime/adapters/mpi/table.h"
 """
 

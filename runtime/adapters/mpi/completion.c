@@ -1,19 +1,34 @@
 #include "runtime/adapters/mpi/completion.h"
 
+#include <stdlib.h>
+
 static void *many_handles(const struct completion *completion)
 {
     return (status_t *)completion->heap + completion->count;
 }
 
-void *completion_begin_many(struct completion *completion, const void *requests, void *statuses)
+void *completion_begin(struct completion *completion, int count, const void *requests, void *statuses,
+                       struct outcome outcome)
 {
-    completion->heap = malloc(completion->count * (sizeof(status_t) + sizeof(handle_t)));
-    if (!completion->heap) {
-        completion->count = 0;
+    if (are_few(count, requests))
+        return completion_begin_few(completion, count, requests, statuses, outcome);
+    completion->heap = requests && count > 0 ? malloc((size_t)count * (sizeof(status_t) + sizeof(handle_t))) : NULL;
+    completion->count = completion->heap ? (size_t)count : 0;
+    if (!completion->heap)
         return statuses;
-    }
+    completion->moment = registry_now(&request_registry);
+    completion->requests = requests;
+    completion->outcome = outcome;
     memcpy(many_handles(completion), requests, completion->count * abi.handle_size);
-    return is_ignored(statuses) ? completion->heap : statuses;
+    statuses = is_ignored(statuses) ? completion->heap : statuses;
+    completion->statuses = statuses;
+    return statuses;
+}
+
+void completion_release(const struct completion *completion)
+{
+    if (completion->count > FEW_REQUESTS)
+        free(completion->heap);
 }
 
 static bool was_freed(const void *before, const void *after, size_t index)
@@ -30,10 +45,13 @@ static bool has_answer(size_t count, const void *before, const void *after)
     return false;
 }
 
-void completion_record(const struct completion *completion, int result, const void *requests, const void *statuses,
-                       struct outcome outcome)
+void completion_record(const struct completion *completion, int result)
 {
-    const void *const before = completion->heap ? many_handles(completion) : completion->few_handles;
+    if (!completion->count)
+        return;
+    const struct outcome outcome = completion->outcome;
+    const void *const requests = completion->requests;
+    const void *const before = completion->count > FEW_REQUESTS ? many_handles(completion) : completion->few_handles;
     if (result == SUCCESS ? outcome.flag && !*outcome.flag : !has_answer(completion->count, before, requests))
         return;
     const int done = !outcome.indices ? (int)completion->count : outcome.count ? *outcome.count : 1;
@@ -41,6 +59,6 @@ void completion_record(const struct completion *completion, int result, const vo
         const size_t index = (size_t)(outcome.indices ? outcome.indices[i] : i);
         if (index < completion->count && (result == SUCCESS || was_freed(before, requests, index)))
             request_complete(handle_at(before, index), completion->moment,
-                             (const char *)statuses + (size_t)i * abi.status_size);
+                             (const char *)completion->statuses + (size_t)i * abi.status_size);
     }
 }

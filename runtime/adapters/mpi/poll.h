@@ -43,6 +43,18 @@ static inline uint64_t poll_begin(struct function *function, const void *caller)
     return poll_series.polls++ == poll_series.next_timed ? poll_begin_timed(function, caller) : 0;
 }
 
+/* Never true outside a series, and so only while recording. */
+static inline bool poll_needs_no_time(void)
+{
+    return poll_series.polls != poll_series.next_timed && !mpi_thread.is_inside;
+}
+
+static inline void poll_begin_untimed(void)
+{
+    mpi_thread.is_inside = true;
+    poll_series.polls++;
+}
+
 static inline void poll_returned(uint64_t began_ns)
 {
     if (began_ns)

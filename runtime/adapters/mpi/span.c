@@ -25,6 +25,7 @@ void span_end(struct function *function, const void *caller, uint64_t bytes)
 static void stop_recording(void)
 {
     span_recording = false;
+    poll_series = (struct series){0};
 }
 
 __attribute__((constructor)) static void set_up(void)

@@ -3,7 +3,7 @@
  *     ROW(kind, C name, Fortran name, (parameters), (arguments), what the kind needs...)
  *
  * and wrappers.c has the kinds. A COUNTED row has a twin for large counts, whose name ends in _c, and rows that end in
- * 4 came with MPI 4. The includer defines WRAP, WRAP_C, and MPI_LEVEL to choose among them.
+ * 4 came with MPI 4. The includer defines WRAP, WRAP_C, WRAP_TEST, and MPI_LEVEL to choose among them.
  *
  * The levels go into separate libraries because programs such as mpi4py look whether a call exists, and one that only
  * the adapter defined would mislead them.
@@ -14,16 +14,19 @@
 
 #if MPI_LEVEL == 0 /* MPI 3.1 */
 #define ROW WRAP
+#define TEST_ROW WRAP_TEST
 #define COUNTED WRAP
 #define ROW4 SKIP
 #define COUNTED4 SKIP
 #elif MPI_LEVEL == 1 /* what MPI 4 adds, but for large counts */
 #define ROW SKIP
+#define TEST_ROW SKIP
 #define COUNTED SKIP
 #define ROW4 WRAP
 #define COUNTED4 WRAP
 #else
 #define ROW SKIP
+#define TEST_ROW SKIP
 #define COUNTED(KIND, Name, name, ...) WRAP_C(KIND, Name##_c, __VA_ARGS__)
 #define ROW4 SKIP
 #define COUNTED4 COUNTED
@@ -122,14 +125,14 @@ ROW(WAITING, Waitsome, waitsome, (int count, MPI_Request *requests, int *done, i
     (count, requests, done, indices, statuses), count, NULL, done, indices)
 
 /* A poll of requests that are all null "succeeds" at once, and programs make millions of those too. */
-ROW(TESTING, Test, test, (MPI_Request *requests, int *flag, MPI_Status *statuses), (requests, flag, statuses),
-    1, is_live(requests), *flag, flag, NULL, NULL)
-ROW(TESTING, Testall, testall, (int count, MPI_Request *requests, int *flag, MPI_Status *statuses),
-    (count, requests, flag, statuses), count, true, *flag, flag, NULL, NULL)
-ROW(TESTING, Testany, testany, (int count, MPI_Request *requests, int *index, int *flag, MPI_Status *statuses),
-    (count, requests, index, flag, statuses), count, true, *flag && *index != UNDEFINED, flag, NULL, index)
-ROW(TESTING, Testsome, testsome, (int count, MPI_Request *requests, int *done, int *indices, MPI_Status *statuses),
-    (count, requests, done, indices, statuses), count, true, *done > 0, NULL, done, indices)
+TEST_ROW(TESTING, Test, test, (MPI_Request *requests, int *flag, MPI_Status *statuses), (requests, flag, statuses),
+         1, is_live(requests), *flag, flag, NULL, NULL)
+TEST_ROW(TESTING, Testall, testall, (int count, MPI_Request *requests, int *flag, MPI_Status *statuses),
+         (count, requests, flag, statuses), count, true, *flag, flag, NULL, NULL)
+TEST_ROW(TESTING, Testany, testany, (int count, MPI_Request *requests, int *index, int *flag, MPI_Status *statuses),
+         (count, requests, index, flag, statuses), count, true, *flag && *index != UNDEFINED, flag, NULL, index)
+TEST_ROW(TESTING, Testsome, testsome, (int count, MPI_Request *requests, int *done, int *indices, MPI_Status *statuses),
+         (count, requests, done, indices, statuses), count, true, *done > 0, NULL, done, indices)
 ROW(POLLING, Request_get_status, request_get_status, (MPI_Request request, int *flag, MPI_Status *status),
     (request, flag, status), handle_of(request) != abi.no_request)
 ROW4(POLLING, Parrived, parrived, (MPI_Request request, int partition, int *flag), (request, partition, flag), true)

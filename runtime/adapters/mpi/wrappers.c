@@ -28,12 +28,34 @@ typedef void MPI_Status;
     EXPORT int symbol parameters                                                                                       \
     {                                                                                                                  \
         __attribute__((unused)) static struct function function = {.text = (text_)};                                   \
+        __attribute__((unused)) const void *const caller = CALLER;                                                     \
         __typeof__(&(symbol)) const next = NEXT(symbol);                                                               \
         KIND(__VA_ARGS__)                                                                                              \
     }
 
-#define WRAP_C(KIND, Name, ...)                                                                                        \
-    C_ENTRY(KIND, MPI_##Name, "MPI_" #Name, __VA_ARGS__) C_ENTRY(KIND, PMPI_##Name, "MPI_" #Name, __VA_ARGS__)
+#define TEST_ENTRY(KIND, symbol, text_, parameters, arguments, count, ...)                                             \
+    EXPORT int symbol parameters;                                                                                      \
+    static __typeof__(&(symbol)) _Atomic next_##symbol;                                                                \
+    static __attribute__((noinline)) int slow_##symbol(UNPACK parameters, const void *caller)                          \
+    {                                                                                                                  \
+        static struct function function = {.text = (text_)};                                                           \
+        if (!next_##symbol)                                                                                            \
+            next_##symbol = host_require(#symbol, NULL, caller);                                                       \
+        __typeof__(&(symbol)) const next = next_##symbol;                                                              \
+        KIND(arguments, count, __VA_ARGS__)                                                                            \
+    }                                                                                                                  \
+    EXPORT int symbol parameters                                                                                       \
+    {                                                                                                                  \
+        __typeof__(&(symbol)) const next = atomic_load_explicit(&next_##symbol, memory_order_relaxed);                 \
+        if (__builtin_expect(!next || !poll_needs_no_time() || !are_few(count, requests), 0))                          \
+            return slow_##symbol(UNPACK arguments, CALLER);                                                            \
+        KIND##_QUICKLY(arguments, count, __VA_ARGS__)                                                                  \
+    }
+
+#define ENTRIES(ENTRY, KIND, Name, ...)                                                                                \
+    ENTRY(KIND, MPI_##Name, "MPI_" #Name, __VA_ARGS__) ENTRY(KIND, PMPI_##Name, "MPI_" #Name, __VA_ARGS__)
+#define WRAP_C(...) ENTRIES(C_ENTRY, __VA_ARGS__)
+#define WRAP_TEST(KIND, Name, name, ...) ENTRIES(TEST_ENTRY, KIND, Name, __VA_ARGS__) FORTRAN_ENTRY(mpi_##name##_)
 #define WRAP(KIND, Name, name, ...) WRAP_C(KIND, Name, __VA_ARGS__) FORTRAN_ENTRY(mpi_##name##_)
 
 /* The kinds of row, each the body of a wrapper. `describe` fills `operation`, and `size` is the span's arg. */
@@ -46,10 +68,10 @@ typedef void MPI_Status;
     struct operation operation = {0};                                                                                  \
     describe;                                                                                                          \
     const uint64_t bytes = (size);                                                                                     \
-    span_begin(&function, CALLER, bytes);
+    span_begin(&function, caller, bytes);
 
 #define END(size)                                                                                                      \
-    span_end(&function, CALLER, size);                                                                                 \
+    span_end(&function, caller, size);                                                                                 \
     return result;
 
 #define OWN_STATUS                                                                                                     \
@@ -58,16 +80,16 @@ typedef void MPI_Status;
         status = &own_status;
 
 #define INIT(arguments)                                                                                                \
-    const bool is_recorded = lifetime_begin_init(&function, CALLER);                                                   \
+    const bool is_recorded = lifetime_begin_init(&function, caller);                                                   \
     const int result = next arguments;                                                                                 \
     if (is_recorded)                                                                                                   \
-        lifetime_end_init(&function, CALLER, result);                                                                  \
+        lifetime_end_init(&function, caller, result);                                                                  \
     return result;
 
 #define SPAN(arguments, size)                                                                                          \
     PASS_ON_UNLESS_WANTED(arguments)                                                                                   \
     const uint64_t bytes = (size);                                                                                     \
-    span_begin(&function, CALLER, bytes);                                                                              \
+    span_begin(&function, caller, bytes);                                                                              \
     const int result = next arguments;                                                                                 \
     END(bytes)
 
@@ -141,7 +163,7 @@ typedef void MPI_Status;
 
 #define RESTARTING(arguments, count)                                                                                   \
     PASS_ON_UNLESS_WANTED(arguments)                                                                                   \
-    span_begin(&function, CALLER, 0);                                                                                  \
+    span_begin(&function, caller, 0);                                                                                  \
     request_start_all(count, requests);                                                                                \
     const int result = next arguments;                                                                                 \
     END(0)
@@ -152,7 +174,7 @@ typedef void MPI_Status;
             request_abandon(request_detach(request, false), false);                                                    \
         return next arguments;                                                                                         \
     }                                                                                                                  \
-    span_begin(&function, CALLER, 0);                                                                                  \
+    span_begin(&function, caller, 0);                                                                                  \
     struct request *const detached = request_detach(request, true);                                                    \
     const int result = next arguments;                                                                                 \
     request_abandon(detached, true);                                                                                   \
@@ -161,24 +183,27 @@ typedef void MPI_Status;
 /* `...` is the outcome. */
 #define WAITING(arguments, count, ...)                                                                                 \
     PASS_ON_UNLESS_WANTED(arguments)                                                                                   \
-    span_begin(&function, CALLER, 0);                                                                                  \
+    span_begin(&function, caller, 0);                                                                                  \
     struct completion completion;                                                                                      \
-    statuses = completion_begin(&completion, count, requests, statuses);                                               \
+    statuses = completion_begin(&completion, count, requests, statuses, (struct outcome){__VA_ARGS__});                \
     const int result = next arguments;                                                                                 \
-    completion_record(&completion, result, requests, statuses, (struct outcome){__VA_ARGS__});                         \
-    completion_end(&completion);                                                                                       \
+    completion_record(&completion, result);                                                                            \
+    completion_release(&completion);                                                                                   \
     END(0)
 
 /* `record` runs inside the span, if this poll ends it. */
-#define POLL_AND(arguments, succeeded, record)                                                                         \
-    const uint64_t began_ns = poll_begin(&function, CALLER);                                                           \
-    const int result = next arguments;                                                                                 \
-    poll_returned(began_ns);                                                                                           \
-    if (result != SUCCESS || (succeeded)) {                                                                            \
+#define POLL_END(succeeded, record)                                                                                    \
+    if (__builtin_expect(result != SUCCESS || (succeeded), 0)) {                                                       \
         record;                                                                                                        \
         poll_close_series(true);                                                                                       \
     }                                                                                                                  \
     mpi_thread.is_inside = false;
+
+#define POLL_AND(arguments, succeeded, record)                                                                         \
+    const uint64_t began_ns = poll_begin(&function, caller);                                                           \
+    const int result = next arguments;                                                                                 \
+    poll_returned(began_ns);                                                                                           \
+    POLL_END(succeeded, record)
 
 #define POLLING(arguments, can_succeed)                                                                                \
     PASS_ON_UNLESS_WANTED(arguments)                                                                                   \
@@ -195,10 +220,19 @@ typedef void MPI_Status;
     PASS_ON_UNLESS_WANTED(arguments)                                                                                   \
     const bool could_succeed = (can_succeed);                                                                          \
     struct completion completion;                                                                                      \
-    statuses = completion_begin(&completion, count, requests, statuses);                                               \
-    POLL_AND(arguments, could_succeed && (succeeded),                                                                  \
-             completion_record(&completion, result, requests, statuses, (struct outcome){__VA_ARGS__}))                \
-    completion_end(&completion);                                                                                       \
+    statuses = completion_begin(&completion, count, requests, statuses, (struct outcome){__VA_ARGS__});                \
+    POLL_AND(arguments, could_succeed && (succeeded), completion_record(&completion, result))                          \
+    completion_release(&completion);                                                                                   \
+    return result;
+
+/* Programs test by the million, so the usual test has a path of its own, which calls nothing but the library. */
+#define TESTING_QUICKLY(arguments, count, can_succeed, succeeded, ...)                                                 \
+    const bool could_succeed = (can_succeed);                                                                          \
+    struct completion completion;                                                                                      \
+    statuses = completion_begin_few(&completion, count, requests, statuses, (struct outcome){__VA_ARGS__});            \
+    poll_begin_untimed();                                                                                              \
+    const int result = next arguments;                                                                                 \
+    POLL_END(could_succeed && (succeeded), completion_record(&completion, result))                                     \
     return result;
 
 #define MATCHING(arguments)                                                                                            \
