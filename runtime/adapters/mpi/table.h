@@ -5,7 +5,7 @@
  * and wrappers.c has the kinds. A COUNTED row has a twin for large counts, whose name ends in _c, and rows that end in
  * 4 came with MPI 4. The includer defines WRAP, WRAP_C, WRAP_TEST, and MPI_LEVEL to choose among them.
  *
- * The levels go into separate libraries because programs such as mpi4py look whether a call exists, and one that only
+ * The levels go into separate libraries because a program may look whether a call exists, and one that only
  * the adapter defined would mislead them.
  */
 // clang-format off
