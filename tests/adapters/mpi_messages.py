@@ -77,8 +77,8 @@ class Messages(mpi_libraries.Case):
                     received[event["vp"], peer, rank, tag].append(event)
                 elif kind == "collective":
                     turns[event["vp"], event["unit"]].append((call, event["arg"]))
-                pending[event["tid"], event["vp"], event["unit"]] += name.endswith("start") - (kind == "complete")
-                pending[event["tid"]] += (kind == "post") - (kind == "receive" and not name)
+                pending[rank, event["vp"], event["unit"]] += name.endswith("start") - (kind == "complete")
+                pending[rank] += (kind == "post") - (kind == "receive" and not name)
         self.assertEqual(*({key: [event["arg"] for event in events] for key, events in side.items()}
                            for side in (sent, received)))
         self.assertEqual([pair for key in sent for pair in zip(sent[key], received[key])
@@ -148,7 +148,7 @@ class Messages(mpi_libraries.Case):
         self.assertEqual(list(parts.values()).count(["giver", "leaf", "root", "leaf"]), 2)
 
     def test_threads_get_their_own_requests_back(self):
-        ranks = self.run_scenarios("threads", ranks=1)["threads"]
+        ranks = self.run_scenarios("threads", "reuse", ranks=1)["threads"]
         units = defaultdict(Counter)
         for event in (event for _, _, events in ranks[0] for event in events):
             units[event["tid"]][event["unit"] // 10**6] += 1

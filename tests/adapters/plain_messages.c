@@ -279,6 +279,39 @@ static void threads(void)
         pthread_join(all[i], NULL);
 }
 
+#ifdef OPEN_MPI
+static void *post_on_self(void *request)
+{
+    MPI_Irecv(in, 1, MPI_CHAR, 0, 2, MPI_COMM_SELF, request);
+    return NULL;
+}
+
+static int let_another_thread_post(void *request)
+{
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, post_on_self, request) == 0 && pthread_join(thread, NULL) == 0);
+    return MPI_SUCCESS;
+}
+#endif
+
+/* Another thread is given the first request's handle while MPI_Waitall is busy freeing the second. MPICH would hold its
+ * lock meanwhile. */
+static void reuse(void)
+{
+#ifdef OPEN_MPI
+    MPI_Request pair[2], later;
+    MPI_Irecv(in, 1, MPI_CHAR, rank, 1, WORLD, &pair[0]);
+    MPI_Request freed = pair[0];
+    MPI_Send(out, 1, MPI_CHAR, rank, 1, WORLD);
+    MPI_Grequest_start(NULL, let_another_thread_post, NULL, &later, &pair[1]);
+    MPI_Grequest_complete(pair[1]);
+    MPI_Waitall(2, pair, MPI_STATUSES_IGNORE);
+    CHECK(later == freed);
+    MPI_Send(out, 1, MPI_CHAR, 0, 2, MPI_COMM_SELF);
+    MPI_Wait(&later, NO_STATUS);
+#endif
+}
+
 int main(int count, char **arguments)
 {
     int provided;
@@ -292,7 +325,7 @@ int main(int count, char **arguments)
 #define SCENARIO(name) strcmp(arguments[i], #name) ? (void)0 : name()
         SCENARIO(blocking), SCENARIO(requests), SCENARIO(crowd), SCENARIO(persistent), SCENARIO(mishaps);
         SCENARIO(collectives), SCENARIO(neighbors), SCENARIO(windows), SCENARIO(files), SCENARIO(mpi4);
-        SCENARIO(large), SCENARIO(families), SCENARIO(threads);
+        SCENARIO(large), SCENARIO(families), SCENARIO(threads), SCENARIO(reuse);
     }
     MPI_Comm_set_info(MPI_COMM_SELF, info);
     return MPI_Finalize();
