@@ -8,9 +8,13 @@
 #ifndef TT_SHM_JOB_H
 #define TT_SHM_JOB_H
 
+#include <signal.h>
 #include <sys/types.h>
 
 #define TT_JOURNAL_FD 3
+
+/* Exit once every program has ended. Not SIGUSR1, which would merge with one that a batch system has just sent. */
+#define TT_JOB_FINISH_SIGNAL SIGRTMIN
 
 /* A secret decimal number. A program that puts it in its segment's `job_key` is admitted, whatever its user. */
 #define TT_JOB_KEY_VARIABLE "TICKTRAIL_JOB_KEY_"

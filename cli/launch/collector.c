@@ -151,7 +151,7 @@ static bool spawn(collector_t *collector)
     fcntl(collector->report, F_SETPIPE_SZ, REPORT_BYTES); /* it is read only once the collector has gone */
     sigset_t orders, before;                              /* they may come before it is ready for them */
     sigemptyset(&orders);
-    sigaddset(&orders, SIGUSR1);
+    sigaddset(&orders, TT_JOB_FINISH_SIGNAL);
     sigaddset(&orders, SIGTERM);
     sigprocmask(SIG_BLOCK, &orders, &before);
     const pid_t launcher = getpid(), pid = fork();
@@ -242,7 +242,7 @@ void collector_finish(collector_t *collector)
 {
     collector->is_finishing = true;
     if (collector->pid > 0)
-        kill(collector->pid, SIGUSR1);
+        kill(collector->pid, TT_JOB_FINISH_SIGNAL);
 }
 
 /* Returns what is left to read, to free. A NUL follows it. */
@@ -289,6 +289,7 @@ void collector_clean_up(collector_t *collector)
 {
     if (collector->pid > 0) {
         kill(collector->pid, SIGTERM);
+        collector_finish(collector); /* in case that merged with another's */
         waitpid(collector->pid, NULL, 0);
     }
     dismiss_standby(collector);

@@ -28,9 +28,12 @@ static bool launcher_lives(const server_t *server)
     return (uint64_t)getppid() == server->options.launcher;
 }
 
-bool job_obeys(const server_t *server, pid_t sender)
+void job_hear_signal(server_t *server, int number, pid_t sender)
 {
-    return (uint64_t)sender == server->options.launcher || !launcher_lives(server);
+    if (number == TT_JOB_FINISH_SIGNAL)
+        server->told_to_finish = true;
+    else if (number != SIGUSR1 && number != SIGUSR2)
+        server->told_to_stop |= (uint64_t)sender == server->options.launcher || !launcher_lives(server);
 }
 
 static void list_folder(void *journal, const run_t *run)
@@ -45,7 +48,7 @@ void job_begin(server_t *server)
     job_t *const job = &server->job;
     job->standby = standby_start(server->options.arguments);
     prctl(PR_SET_NAME, "ticktraild"); /* a standby comes through /proc/self/exe */
-    prctl(PR_SET_PDEATHSIG, SIGUSR1);
+    prctl(PR_SET_PDEATHSIG, TT_JOB_FINISH_SIGNAL);
     server->told_to_finish = !launcher_lives(server);
     const char *const key = getenv(TT_JOB_KEY_VARIABLE);
     if (key)

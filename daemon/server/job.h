@@ -15,8 +15,8 @@ typedef struct {
 /* Before any thread is started. */
 void job_begin(server_t *server);
 
-/* Whether a signal from that process is an order. Batch systems send theirs to every process of a job. */
-bool job_obeys(const server_t *server, pid_t sender);
+/* Batch systems signal every process of a job, so while the launcher lives, only its signals count. */
+void job_hear_signal(server_t *server, int number, pid_t sender);
 
 /* Continues the runs of a predecessor, if there was one. */
 void job_take_over(server_t *server);

@@ -4,6 +4,7 @@
 #include "daemon/io/log.h"
 #include "daemon/run/blame.h"
 #include "daemon/server/admission.h"
+#include "shm/job.h"
 
 #include <errno.h>
 #include <malloc.h>
@@ -27,9 +28,11 @@ static void signalled(void *owner, int result)
     server_t *const server = owner;
     io_op_t *const op = &server->signals;
     struct signalfd_siginfo signal;
-    if (result >= 0 && read(op->request.fd, &signal, sizeof signal) == sizeof signal &&
-        (!server->options.is_private || job_obeys(server, (pid_t)signal.ssi_pid)))
-        *(signal.ssi_signo == SIGUSR1 ? &server->told_to_finish : &server->told_to_stop) = true;
+    const bool has_come = result >= 0 && read(op->request.fd, &signal, sizeof signal) == sizeof signal;
+    if (has_come && server->options.is_private)
+        job_hear_signal(server, (int)signal.ssi_signo, (pid_t)signal.ssi_pid);
+    else if (has_come)
+        server->told_to_stop = true;
     io_submit(op, op->request);
 }
 
@@ -40,6 +43,7 @@ static int catch_signals(const options_t *options)
     sigaddset(&signals, SIGTERM);
     sigaddset(&signals, SIGINT);
     if (options->is_private) {
+        sigaddset(&signals, TT_JOB_FINISH_SIGNAL);
         sigaddset(&signals, SIGUSR1);
         sigaddset(&signals, SIGUSR2);
     }

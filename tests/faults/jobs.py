@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import unittest
+from pathlib import Path
 
 import harness
 import stage
@@ -40,6 +41,19 @@ class Succession(stage.Case):
             self.assertEqual(self.status()["pid"], collector)
         self.assertNotIn("taken over", self.end_job(job))
         self.assertNotIn("untraced", run_info(self.out / "puppet.0"))
+
+    def test_such_a_signal_does_not_swallow_the_order_to_finish(self):
+        job = self.job()
+        collector, _ = self.private_collector(job)
+        os.kill(collector, signal.SIGSTOP)
+        wait_for(lambda: "(stopped)" in Path(f"/proc/{collector}/status").read_text(), "the collector to stop")
+        os.kill(collector, signal.SIGUSR1)
+        job.stdin.close()
+        try:
+            wait_for(lambda: stage.is_pending(collector, signal.SIGRTMIN), "the order")
+        finally:
+            os.kill(collector, signal.SIGCONT)
+        self.assertEqual(job.wait(60), 0)
 
     def test_a_killed_launcher_leaves_whole_runs_and_no_socket(self):
         job = self.job()
