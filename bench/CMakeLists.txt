@@ -1,6 +1,7 @@
 add_subdirectory(adapters)
 add_subdirectory(counters)
 add_subdirectory(input)
+add_subdirectory(mpi)
 add_subdirectory(report)
 add_subdirectory(runtime)
 add_subdirectory(trace)

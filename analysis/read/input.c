@@ -1,5 +1,6 @@
 #include "analysis/read/input.h"
 
+#include "analysis/read/clocks.h"
 #include "analysis/read/descriptor.h"
 #include "analysis/read/plan.h"
 #include "analysis/read/resolve.h"
@@ -65,7 +66,7 @@ input_t *input_open(char *const *paths, size_t count)
 {
     input_t *const input = input_new();
     descriptors_allow_many();
-    if (plan_sources(&input->job, paths, count, &input->sources))
+    if (plan_sources(&input->job, paths, count, &input->sources) && clocks_align(&input->job, &input->sources))
         return start(input);
     input_close(input);
     return NULL;
@@ -104,10 +105,10 @@ static void show_progress(input_t *input)
     uint64_t taken = 0, size = 0;
     for (size_t i = 0; i < input->sources.count; i++) {
         const source_t *const source = input->sources.items[i];
-        taken += source->taken + (source->table ? source->table->bytes.taken : 0);
+        taken += source_taken(source);
         size += source->size;
     }
-    progress_update(&input->job.catalog.progress, input->events, taken, size);
+    progress_update(&input->job.catalog.progress, "reading", input->events, taken, size);
 }
 
 static input_status_t finish(input_t *input)

@@ -17,10 +17,10 @@ bool progress_is_due(progress_t *progress)
     return !is_first && tcgetpgrp(STDERR_FILENO) == getpgrp(); /* a terminal, and not in its background */
 }
 
-void progress_update(progress_t *progress, uint64_t events, uint64_t bytes, uint64_t total_bytes)
+void progress_update(progress_t *progress, const char *doing, uint64_t events, uint64_t bytes, uint64_t total_bytes)
 {
     const unsigned percent = bytes < total_bytes ? (unsigned)(100.0 * (double)bytes / (double)total_bytes) : 100;
-    fprintf(stderr, "reading: %u%%, %s events\033[K\r", percent, format_count(events).text);
+    fprintf(stderr, "%s: %u%%, %s events\033[K\r", doing, percent, format_count(events).text);
     progress->shown = true;
 }
 

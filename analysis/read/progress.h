@@ -13,7 +13,7 @@ typedef struct {
 
 /* A few times a second on a terminal, and not at all for a short read. */
 bool progress_is_due(progress_t *progress);
-void progress_update(progress_t *progress, uint64_t events, uint64_t bytes, uint64_t total_bytes);
+void progress_update(progress_t *progress, const char *doing, uint64_t events, uint64_t bytes, uint64_t total_bytes);
 void progress_clear(progress_t *progress);
 
 #endif

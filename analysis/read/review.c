@@ -1,5 +1,6 @@
 #include "analysis/read/review.h"
 
+#include "analysis/read/clocks.h"
 #include "base/alloc.h"
 #include "base/format.h"
 #include "base/map.h"
@@ -193,18 +194,6 @@ static void review_ranks(const runs_t *runs, catalog_t *catalog)
     map_free(&ranks);
 }
 
-static void review_hosts(const runs_t *runs, catalog_t *catalog)
-{
-    const char *first = NULL;
-    for (size_t i = 0; i < runs->all.count; i++) {
-        const char *const host = runs->all.items[i]->start_ns ? run_text(&runs->all.items[i]->run, "host", "") : NULL;
-        if (first && host && strcmp(host, first) != 0)
-            catalog_note(catalog,
-                         "the runs are from several hosts, and line up only as well as those hosts' clocks did");
-        first = first ? first : host;
-    }
-}
-
 void review_runs(const runs_t *runs, catalog_t *catalog)
 {
     for (size_t i = 0; i < runs->all.count; i++) {
@@ -217,5 +206,5 @@ void review_runs(const runs_t *runs, catalog_t *catalog)
     review_jobs(runs, catalog);
     review_doubles(runs, catalog);
     review_ranks(runs, catalog);
-    review_hosts(runs, catalog);
+    clocks_review(runs, catalog);
 }

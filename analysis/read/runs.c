@@ -62,6 +62,7 @@ void runs_free(runs_t *runs)
         free(ledger);
     }
     VECTOR_FREE(&runs->all);
+    free(runs->clocks);
 }
 
 /* A run is placed once, so that its time never jumps. */

@@ -3,11 +3,14 @@
 #define TT_ANALYSIS_READ_RUNS_H
 
 #include "analysis/read/catalog.h"
+#include "analysis/read/host_clock.h"
 
 typedef struct {
     run_t run;
     const char *folder;        /* where its run.json lies, or NULL; the ledger owns it */
     int64_t start_ns;          /* on the wall clock; 0 if unknown */
+    const host_clock_t *clock; /* NULL unless hosts' clocks were corrected */
+    int64_t wall_offset_ns;    /* with a `clock`: what `offset_ns` was before */
     uint32_t layout;           /* of its modules; 0 until it is needed */
     VECTOR(uint64_t) next_seq; /* by core; 0 before its first event */
     uint64_t skipped;          /* events before the first that we have of each core */
@@ -21,6 +24,8 @@ typedef struct {
 typedef struct {
     VECTOR(run_ledger_t *) all;
     int64_t origin_ns, aligned_ns;
+    host_clock_t *clocks; /* of the hosts that have ranks, if those are several */
+    size_t clock_count;
     bool origin_is_fixed; /* an event has been given out */
     bool live;
 } runs_t;

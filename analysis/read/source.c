@@ -173,7 +173,9 @@ static void fill_event(event_t *event, const event_row_t *row, run_ledger_t *led
     event->tid = (uint32_t)number(row, TT_COLUMN_TID);
     event->name = row->name.length ? intern_printable(&job->catalog.names, row->name) : 0;
     event->site = row->site.length ? sites_id(&job->sites, run, run_layout(job, ledger), row->site) : 0;
-    event->ts = on_axis(run, row->numbers[TT_COLUMN_TS]);
+    event->ts = ledger->clock
+                    ? clock_correct(ledger->clock, row->numbers[TT_COLUMN_TS] + (uint64_t)ledger->wall_offset_ns)
+                    : on_axis(run, row->numbers[TT_COLUMN_TS]);
     event->seq = number(row, TT_COLUMN_SEQ);
     event->vp = number(row, TT_COLUMN_VP);
     event->unit = number(row, TT_COLUMN_UNIT);

@@ -45,6 +45,11 @@ typedef struct {
 source_t *source_new(char *path, int fd);
 void source_free(source_t *source);
 
+static inline uint64_t source_taken(const source_t *source)
+{
+    return source->taken + (source->table ? source->table->bytes.taken : 0);
+}
+
 /* On INPUT_EVENT, fills source->event. */
 input_status_t source_next(source_t *source, job_t *job, int wait_ms);
 

@@ -3,7 +3,7 @@ tt_test_program(store_names store_names.c LIBS tt-read)
 tt_test_program(steps steps.c LIBS ticktrail)
 
 tt_c_test(containers LABELS sanitize LIBS tt-read)
-foreach(name compress export many_runs old_runs reader sites stacks variance wholeness)
+foreach(name clocks compress export many_runs old_runs reader sites stacks variance wholeness)
   tt_python_test(${name} LABELS sanitize)
 endforeach()
 tt_python_test(fuzz)
