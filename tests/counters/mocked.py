@@ -7,7 +7,7 @@ import harness
 from expectations import counter_columns, notes
 
 MS = 1000000
-LIBRARY = str(harness.BUILD / "tests/mock")
+ON_THE_MOCK = f'LD_PRELOAD="$LD_PRELOAD {harness.BUILD}/tests/mock/libticktrail.so.0" exec "$@"'
 
 
 class Mocked(harness.Case):
@@ -54,7 +54,7 @@ class Mocked(harness.Case):
                                           ("runtime_scenes", "off-cpu", [])):
                 with self.subTest(machine=machine, program=program):
                     # The method is named because a busy machine could make the mock too slow for `auto`.
-                    run = self.trace("env", f"LD_LIBRARY_PATH={LIBRARY}", harness.program(program), scene, flags=flags,
+                    run = self.trace("sh", "-c", ON_THE_MOCK, "-", harness.program(program), scene, flags=flags,
                                      env={"MOCK_PMU": machine, "TICKTRAIL_COUNTER_METHOD": "user"}).run
                     self.assertEqual(counter_columns(run), ["cycles", "instructions", "task-clock"])
                     ends = [event for event in harness.json_events(run) if event["type"] == "work_end"]
