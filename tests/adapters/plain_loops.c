@@ -4,6 +4,10 @@
 #include <stdatomic.h>
 #include <string.h>
 
+/* clang's own code for a taskloop converts its counter. */
+#pragma GCC diagnostic ignored "-Wconversion"
+#pragma GCC diagnostic ignored "-Wsign-conversion"
+
 static atomic_long result;
 
 static void work(long ms)
