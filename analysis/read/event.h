@@ -30,6 +30,7 @@ typedef struct {
     const cJSON *info; /* run.json, or NULL; see run_text() and run_number() */
     int32_t rank;      /* -1 outside MPI */
     int64_t offset_ns; /* the run's start on the input's time axis; already added to each `ts` */
+    char apart[64];    /* another thread reads `index` for each event, while the reader counts below */
     uint64_t events;   /* read so far: lines with a `seq` of their own, as in run.json's totals.written */
     uint64_t lost;     /* so far, by the `lost` lines */
     uint64_t missing;  /* so far, gaps in `seq` that no `lost` line explains: the input was filtered */

@@ -10,12 +10,19 @@
 
 #include <pthread.h>
 
-enum { PROGRESS_STEP = 1 << 14 };
+enum { PROGRESS_STEP = 1 << 14, MANY_SOURCES = 32, AHEAD_EVENTS = 16 };
+
+/* Among many files, going to another for each event would miss the cache a dozen times, so each is decoded ahead. */
+typedef struct {
+    event_t *events;
+    uint32_t next, count;
+} ahead_t;
 
 struct input {
     job_t job;
     sources_t sources;
     VECTOR(heap_entry_t) turns; /* the sources that have not ended, by a time that their next event cannot precede */
+    ahead_t *ahead;             /* by source; NULL for a few, or with a stream */
     uint64_t events;
     int idle_ms;
     bool stream, said_idle;
@@ -59,6 +66,8 @@ static input_t *start(input_t *input)
         VECTOR_PUSH(&input->turns, (heap_entry_t){source->run ? (uint64_t)source->run->run.offset_ns : 0, (uint32_t)i});
     }
     heap_build(input->turns.items, input->turns.count);
+    if (input->sources.count >= MANY_SOURCES && !input->stream)
+        input->ahead = xcalloc(input->sources.count, sizeof *input->ahead);
     return input;
 }
 
@@ -83,8 +92,11 @@ void input_close(input_t *input)
 {
     if (!input)
         return;
-    for (size_t i = 0; i < input->sources.count; i++)
+    for (size_t i = 0; i < input->sources.count; i++) {
         source_free(input->sources.items[i]);
+        free(input->ahead ? input->ahead[i].events : NULL);
+    }
+    free(input->ahead);
     VECTOR_FREE(&input->sources);
     VECTOR_FREE(&input->turns);
     VECTOR_FREE(&input->names);
@@ -134,24 +146,77 @@ static input_status_t pull(input_t *input, source_t *source)
     return status;
 }
 
-static input_status_t give(input_t *input, source_t *source, const event_t **event)
+static input_status_t give(input_t *input, const event_t *next, const event_t **event)
 {
-    source->has_event = false;
-    *event = &source->event;
+    *event = next;
     if (input->events++ % PROGRESS_STEP == 0 && !input->stream && !input->job.catalog.quiet)
         show_progress(input);
     return INPUT_EVENT;
 }
 
+static void copy_event(event_t *copy, const event_t *event)
+{
+    memcpy(copy, event, offsetof(event_t, counters));
+    if (event->has >= HAS_COUNTER(0))
+        memcpy(copy->counters, event->counters, sizeof copy->counters);
+}
+
+/* False after an error. No events are left only at the source's end. */
+static bool decode_ahead(input_t *input, source_t *source, ahead_t *ahead)
+{
+    *ahead = (ahead_t){.events = ahead->events ? ahead->events : xcalloc(AHEAD_EVENTS, sizeof(event_t))};
+    input_status_t status = INPUT_EVENT;
+    while (ahead->count < AHEAD_EVENTS && (status = source_next(source, &input->job, -1)) == INPUT_EVENT)
+        copy_event(&ahead->events[ahead->count++], &source->event);
+    if (!ahead->count) {
+        free(ahead->events);
+        ahead->events = NULL;
+    }
+    return status != INPUT_ERROR;
+}
+
+/* Its next event, and the time of the one after. */
+static inline __attribute__((always_inline)) void prefetch_ahead(const ahead_t *ahead)
+{
+    for (size_t at = 0; ahead->next + 1 < ahead->count && at < sizeof(event_t) + 64; at += 64)
+        __builtin_prefetch((const char *)&ahead->events[ahead->next] + at + 32);
+}
+
+/* The source that gave the last event is still on top, with that event's time, or else has none decoded. */
+static input_status_t next_of_many(input_t *input, const event_t **event)
+{
+    for (bool is_placed = false; input->turns.count; is_placed = true) {
+        heap_entry_t turn = input->turns.items[0];
+        ahead_t *const ahead = &input->ahead[turn.index];
+        if (is_placed && ahead->count) {
+            for (size_t i = 1; i <= 2 && i < input->turns.count; i++)
+                prefetch_ahead(&input->ahead[input->turns.items[i].index]);
+            return give(input, &ahead->events[ahead->next++], event);
+        }
+        if (ahead->next == ahead->count && !decode_ahead(input, input->sources.items[turn.index], ahead))
+            return INPUT_ERROR;
+        if (ahead->count)
+            turn.key = ahead->events[ahead->next].ts;
+        else
+            turn = input->turns.items[--input->turns.count];
+        heap_sift_down(input->turns.items, input->turns.count, 0, turn);
+    }
+    return finish(input);
+}
+
 input_status_t input_next(input_t *input, const event_t **event)
 {
+    if (input->ahead)
+        return next_of_many(input, event);
     while (input->turns.count) {
         source_t *const source = input->sources.items[input->turns.items[0].index];
         const input_status_t status = source->has_event ? INPUT_EVENT : pull(input, source);
         if (status == INPUT_IDLE || status == INPUT_ERROR)
             return status;
-        if (status == INPUT_EVENT && (source->has_event || input->turns.count == 1))
-            return give(input, source, event);
+        if (status == INPUT_EVENT && (source->has_event || input->turns.count == 1)) {
+            source->has_event = false;
+            return give(input, &source->event, event);
+        }
         source->has_event = status == INPUT_EVENT;
         if (source->has_event)
             input->turns.items[0].key = source->event.ts;
@@ -167,12 +232,8 @@ input_status_t input_fill(input_t *input, event_t *events, size_t room, size_t *
     HOLD(input);
     const event_t *event;
     input_status_t status = INPUT_EVENT;
-    for (*count = 0; *count < room && (status = input_next(input, &event)) == INPUT_EVENT;) {
-        event_t *const copy = &events[(*count)++];
-        memcpy(copy, event, offsetof(event_t, counters));
-        if (event->has >= HAS_COUNTER(0))
-            memcpy(copy->counters, event->counters, sizeof copy->counters);
-    }
+    for (*count = 0; *count < room && (status = input_next(input, &event)) == INPUT_EVENT;)
+        copy_event(&events[(*count)++], event);
     return status;
 }
 

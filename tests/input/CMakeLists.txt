@@ -1,5 +1,6 @@
 tt_test_program(read_events read_events.c ../../cli/arguments.c ../../cli/messages.c LIBS tt-read)
 tt_test_program(store_names store_names.c LIBS tt-read)
+tt_test_program(mpi_job ../../bench/mpi/job.c)
 tt_test_program(steps steps.c LIBS ticktrail)
 
 tt_c_test(containers LABELS sanitize LIBS tt-read)

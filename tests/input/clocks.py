@@ -1,5 +1,6 @@
 """Hosts' clocks are aligned from MPI's messages. The jobs are made up, so their true times are known."""
 
+import collections
 import json
 import math
 import random
@@ -167,6 +168,29 @@ class Clocks(harness.Case):
         self.check(job, [TRUE, skewed(-50 * MS, -100)], within=US)
         self.assertIn("node1 was 50.0 ms behind node0", self.notes)
 
+    def test_the_wait_states_are_those_of_the_job_on_one_clock(self):
+        def waits(runs):
+            report = json.loads(self.call("ticktrail", "report", "--json", self.save(runs)).stdout)
+            self.assertEqual((report["mpi"]["unmatched"], report["contradictions"]), (0, []))
+            sums = collections.Counter()
+            for wait in report["mpi"]["waits"]:
+                sums[wait["kind"], wait["call"], wait["cause"]["rank"]] += wait["wait_ns"]
+            return sums, report
+
+        job = Job(2, 2).halos(40)
+        runs = job.runs([TRUE, TRUE])
+        for run in runs:
+            run.info["boot_id"] = "one"
+        (truth, one), (found, two) = waits(runs), waits(job.runs([TRUE, skewed(50 * MS, 100)]))
+        self.assertEqual({(kind, rank) for (kind, _, rank), ns in truth.items() if ns > 10 * MS},
+                         {(kind, rank) for kind in ("late_sender", "collective") for rank in job.ranks})
+        for key in {*truth, *found}:
+            self.assertAlmostEqual(found[key], truth[key], delta=40 * LATENCY, msg=key)
+        for name, value in one["mpi"]["efficiency"].items():
+            self.assertAlmostEqual(two["mpi"]["efficiency"][name], value, delta=0.001, msg=name)
+        self.assertAlmostEqual(two["wall_ns"], one["wall_ns"], delta=5 * LATENCY)
+        self.assertRegex(" ".join(two["notes"]), "aligned from the messages")
+
     def test_clocks_that_are_hours_or_years_apart(self):
         self.check(Job(3).halos(30), [TRUE, skewed(-7200 * 10**9, 30), skewed(10**17, -30)])
 
@@ -204,6 +228,18 @@ class Clocks(harness.Case):
             if ends_together:
                 job.collective("MPI_Finalize", size=0)
             self.check(job, [TRUE] + [skewed(host * 50 * MS, 40 * host - 130) for host in range(1, 6)], 7 * LATENCY)
+
+    def test_a_few_messages_between_many_hosts(self):
+        for seed in range(12):
+            job, choose = Job(8), random.Random(seed)
+            for _ in range(24):
+                source, to = choose.sample(job.ranks, 2)
+                job.compute(source, choose.randrange(20 * MS))
+                job.message(source, to)
+            job.collective("MPI_Finalize", size=0)
+            self.read(self.save(job.runs([skewed(choose.randrange(99 * MS), choose.randrange(200)) for _ in range(8)])))
+            self.check_order(job)
+            self.assertNotIn("contradict", self.notes)
 
     def test_collectives_that_need_not_wait_are_not_believed(self):
         job = Job(2).halos(20)

@@ -30,6 +30,29 @@ class ManyRuns(harness.Case):
             pass
         return reader
 
+    def test_1100_ranks_are_reported_on_one_screen_with_1024_descriptors(self):
+        """Each file is longer than what the reader takes at once, so all are open together."""
+        events = int(self.call("mpi_job", self.dir, 1100, 700_000, 1077, 4).stdout)
+        self.assertGreater((self.dir / "halo.0/events.csv").stat().st_size, 32 * 2**20 / 1100)
+        report = self.call("ticktrail", "report", self.dir, **limited(1024)).stdout
+        self.assertIn(f" {events:,} events, 0 lost", report)
+        self.assertRegex(report, r"\n +1\. (.|\n {5})*rank\s+1,?077\b")
+        self.assertNotRegex(report, "match|cut short")
+        self.assertLessEqual(report.count("\n"), 60)
+
+    def test_a_merge_of_many_runs_keeps_every_event_in_order(self):
+        expected = []
+        for index in range(40):
+            run = Run(f"app.{index}", ("cycles",), start=index * 50)
+            for step in range(index):
+                run.add("mark", step * (index + 7), name="m", arg=step, counters={"cycles": index})
+                expected.append((index * 50 + step * (index + 7), index, step))
+            run.save(self.out)
+        events = map(json.loads, self.call("read_events", self.out).stdout.splitlines())
+        marks = [(event["ts"], event["cycles"], event["arg"]) for event in events if event["type"] == "mark"]
+        self.assertEqual([mark[0] for mark in marks], sorted(mark[0] for mark in expected))
+        self.assertEqual(sorted(marks), sorted(expected))
+
     def test_runs_give_the_same_events_with_few_descriptors(self):
         self.long_runs()
         whole = self.call("read_events", self.out).stdout
