@@ -146,7 +146,7 @@ recorder_t *recorder_open(const recorder_options_t *options, char *problem, size
     for (size_t i = 0; options->attach && i < recorder->events.tids.count; i++)
         tree_adopt(&recorder->tree, (uint32_t)pid, (uint32_t)recorder->events.tids.items[i]);
     recorder->start_ns = tt_host_ns();
-    recorder->tree.options.from_ns = to_host_ns(options->from_ns);
+    recorder->tree.options.from_ns = options->from_ns ? to_host_ns(options->from_ns) : recorder->start_ns;
     recorder->until_ns = options->until_ns ? to_host_ns(options->until_ns) : UINT64_MAX;
     if (options->length_ns)
         recorder->until_ns = recorder->tree.options.from_ns + options->length_ns;
