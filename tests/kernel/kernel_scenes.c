@@ -313,10 +313,12 @@ static void *brief(void *unused)
     return unused;
 }
 
+static _Atomic int bred;
+
 static void *breeder(void *unused)
 {
     prctl(PR_SET_NAME, "breeder");
-    while (!is_done)
+    for (; !is_done; bred++)
         pthread_join(start(brief, NULL), NULL);
     return unused;
 }
@@ -342,6 +344,8 @@ static void server(void)
     close(ends[1]);
     for (size_t i = 0; i < sizeof idlers / sizeof *idlers; i++)
         pthread_join(idlers[i], NULL);
+    for (const int before = bred; bred < before + 2;)
+        usleep(1000);
     outer();
     if (fork() == 0)
         exec_true(NULL);

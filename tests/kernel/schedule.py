@@ -126,7 +126,8 @@ class Schedule(recorded.Case):
         idlers = {event["tid"] for event in run.of("thread_name", name="idler", arg=target.pid)}
         self.assertEqual(len(idlers), 50)
         self.assertLessEqual(idlers, {event["tid"] for event in run.of("exit")})
-        self.assertTrue(run.of("exec", name="true") and run.of("fork", name="thread"))
+        self.assertTrue(run.of("exec", name="true"))
+        self.assertTrue(run.of("fork", name="thread"))
         self.assertIn("outer", {stack[2] for stack in run.stacks_in("burn")})
         target.stdin.close()
         self.assertEqual(target.wait(60), 0)

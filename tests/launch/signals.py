@@ -118,10 +118,10 @@ class Signals(harness.Case):
         while ready not in seen:
             seen += os.read(master, 4096)
         os.write(master, key)
-        while b"^" not in seen:  # the echo follows the signal
-            seen += os.read(master, 4096)
-        then()
         try:
+            while b"^" not in seen:  # the echo follows the signal, which may have ended the script already
+                seen += os.read(master, 4096)
+            then()
             while chunk := os.read(master, 4096):
                 seen += chunk
         except OSError:
