@@ -72,8 +72,11 @@ static matching_t *matching_of(const run_state_t *run)
         return model->matching;
     matching_t *const matching = model->matching = xcalloc(1, sizeof *matching);
     *matching = (matching_t){MAP_OF(channel_t), .collectives = MAP_OF(collective_t)};
-    for (size_t i = 0;
-         !input_is_stream(model->input) && !input_is_live(model->input) && i < input_run_count(model->input); i++) {
+    /* A stream, saved or not, can bring more ranks later. */
+    char *const state = input_run_text(model->input, run->run, "state");
+    const bool is_whole = strcmp(state, "running") != 0 && !input_is_stream(model->input);
+    free(state);
+    for (size_t i = 0; is_whole && i < input_run_count(model->input); i++) {
         const int32_t rank = input_run_now(model->input, input_run(model->input, i)).rank;
         if (rank >= 0 && rank < PEERS) {
             matching->rank_count += !*VECTOR_AT(&matching->is_present, (size_t)rank);
