@@ -21,7 +21,7 @@ static const char help[] =
     "  --rows N             rows of each table in the text (5)\n" WINDOW_HELP;
 
 /* With more, the replays would take longer than the rest of the report. */
-enum { MOST_STEPS = 1 << 20 };
+enum { MOST_STEPS = 1 << 20, MOST_BYTES = 1 << 30 };
 
 typedef struct {
     window_t window;
@@ -72,7 +72,7 @@ static int report(input_t *input, const request_t *request)
                                .places_path = request->html != NULL,
                                .keeps_graph = true,
                                .explores = true,
-                               .most_steps = MOST_STEPS};
+                               .most_steps = input_bytes(input) < MOST_BYTES ? MOST_STEPS : 1};
     html_t *const html = request->html ? html_new(input, &options.model) : NULL;
     tally_t *const tally = tally_new(input, &options);
     int status = tally_read(tally, html ? html_feed : NULL, html) ? CLI_OK : CLI_FAILED;

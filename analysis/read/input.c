@@ -110,17 +110,22 @@ void input_close(input_t *input)
     free(input);
 }
 
+uint64_t input_bytes(const input_t *input)
+{
+    uint64_t size = 0;
+    for (size_t i = 0; i < input->sources.count; i++)
+        size += input->sources.items[i]->size;
+    return size;
+}
+
 static void show_progress(input_t *input)
 {
     if (!progress_is_due(&input->job.catalog.progress))
         return;
-    uint64_t taken = 0, size = 0;
-    for (size_t i = 0; i < input->sources.count; i++) {
-        const source_t *const source = input->sources.items[i];
-        taken += source_taken(source);
-        size += source->size;
-    }
-    progress_update(&input->job.catalog.progress, "reading", input->events, taken, size);
+    uint64_t taken = 0;
+    for (size_t i = 0; i < input->sources.count; i++)
+        taken += source_taken(input->sources.items[i]);
+    progress_update(&input->job.catalog.progress, "reading", input->events, taken, input_bytes(input));
 }
 
 static input_status_t finish(input_t *input)

@@ -33,6 +33,9 @@ input_status_t input_next(input_t *input, const event_t **event);
  * functions below, and read a run's `index` and `name`. */
 input_status_t input_fill(input_t *input, event_t *events, size_t room, size_t *count);
 
+/* The size of its files; 0 for a stream. */
+uint64_t input_bytes(const input_t *input);
+
 /* Whether the input is a pipe or a socket, which may go on for ever and cannot be opened a second time. */
 bool input_is_stream(const input_t *input);
 

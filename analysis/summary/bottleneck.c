@@ -107,7 +107,7 @@ void find_spinning(summary_t *summary)
         summary, "spinning", 1.5 + share, NULL,
         xprintf(
             "Spinning: threads kept their cores busy for %s while they only waited, which is %s of the CPU time, "
-            "most of all at %s. So the parallelism is %.1f, not %.1f. Shorten what they wait for, or let them block.",
+            "most of all at %s. So the parallelism is %.2f, not %.2f. Shorten what they wait for, or let them block.",
             TIME(spin_ns), SHARE(share), frame ? frame->label : "an unknown place", achieved(summary),
             achieved(summary) + share_of(spin_ns, summary->wall_ns)));
 }

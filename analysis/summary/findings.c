@@ -70,6 +70,12 @@ double capacity(const summary_t *summary)
     return fmin(summary->crew, summary->totals->cpus ? summary->cores : fmax(2, summary->cores));
 }
 
+/* Then threads are also preempted between their units. */
+static bool is_crowded(const summary_t *summary)
+{
+    return summary->ns[PHASE_OFF_CPU] > summary->ns[PHASE_WORK] / 4 && !summary->totals->has_scheduler;
+}
+
 static void find_small_units(summary_t *summary)
 {
     const entry_t *const site = largest(&summary->sites, unit_count);
@@ -79,7 +85,8 @@ static void find_small_units(summary_t *summary)
                    overhead = summary->overhead_ns * summary->units;
     const double share = share_of(overhead, overhead + summary->ns[PHASE_WORK] + summary->ns[PHASE_OFF_CPU]);
     /* A single preemption within the scheduler can raise the mean, but not this. */
-    const uint64_t usual_gap = histogram_quantile(&summary->tally->spreads[SPREAD_BETWEEN], 0.9);
+    const uint64_t usual_gap =
+        histogram_quantile(&summary->tally->spreads[SPREAD_BETWEEN], is_crowded(summary) ? 0.5 : 0.9);
     if (share < 0.1 || usual_gap < median / 4)
         return;
     add(summary, "small_units", share,
@@ -95,7 +102,7 @@ static void find_small_units(summary_t *summary)
 static void find_idle_while_ready(summary_t *summary)
 {
     const double share = of_threads(summary, summary->totals->idle_ready_ns);
-    if (share >= 0.1)
+    if (share >= 0.1 && !is_crowded(summary))
         add(summary, "idle_while_ready", share,
             xprintf("Cores were idle while work was ready for %s, %s of all time: the scheduler did not get the work "
                     "to them, or the kernel did not wake them in time.",

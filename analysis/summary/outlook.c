@@ -282,14 +282,18 @@ char *outlook_limit(const summary_t *summary, const outcome_t *outcome, uint32_t
     }
     const double busy = share_of(outcome->cpu_ns, outcome->wall_ns) / cores;
     *kind = "cores";
-    if (busy >= 0.95)
+    uint64_t chain_ns = 0;
+    for (size_t label = 0; label < max_u64(outcome->work_ns.count, outcome->sleep_ns.count); label++)
+        chain_ns += (label < outcome->work_ns.count ? outcome->work_ns.items[label] : 0) +
+                    (label < outcome->sleep_ns.count ? outcome->sleep_ns.items[label] : 0);
+    if (busy >= 0.95 || (busy >= 0.5 && chain_ns < outcome->wall_ns / 2))
         return xprintf("the %u core%s, %s busy", cores, cores == 1 ? "" : "s", format_share(busy).text);
     uint64_t work_ns, sleep_ns;
     const site_t *const working = busiest_place(summary, outcome->work_ns.items, outcome->work_ns.count, &work_ns);
     const site_t *const sleeping = busiest_place(summary, outcome->sleep_ns.items, outcome->sleep_ns.count, &sleep_ns);
     const site_t *const frame = sleep_ns > work_ns ? sleeping : working;
     *kind = sleep_ns > work_ns ? "wait" : "work";
-    return xprintf("%s %s, %s of the longest chain",
+    return xprintf("%s %s, %s of the time",
                    sleep_ns > work_ns                    ? "waiting at"
                    : summary->profile.sampled_ns[IN_ALL] ? "the work in"
                                                          : "the work before",
