@@ -113,7 +113,7 @@ static void read_frame(Dwarf_Frame *frame, rule_t *rule)
     rule->kind = is_signal ? RULE_SIGNAL : RULE_CALL;
     rule->cfa =
         count == 1 && ops->atom == DW_OP_bregx ? from_register(ops->number, ops->number2) : from_expression(ops, count);
-    for (uint8_t number = 0; number < REG_COUNT; number++) {
+    for (uint8_t number = 0; number < (uint8_t)REG_COUNT; number++) {
         if (dwarf_frame_register(frame, number, own, &ops, &count) != 0) {
             rule->kind = RULE_NONE;
             return;
@@ -148,7 +148,7 @@ rule_t *cfi_signal_rule(void)
 {
     rule_t *const rule = new_rule();
     *rule = (rule_t){.kind = RULE_SIGNAL, .restores_fp = true, .count = REG_COUNT, .cfa = {.base = REG_SP}};
-    for (uint8_t number = 0; number < REG_COUNT; number++)
+    for (uint8_t number = 0; number < (uint8_t)REG_COUNT; number++)
         rule->registers[number] =
             (recipe_t){.base = REG_SP, .offset = arch_signal_slot(number), .target = number, .is_stored = true};
     return rule;

@@ -169,9 +169,11 @@ static image_t *get_file(images_t *images, uint32_t pid, const region_t *region)
     size_t length = strlen(region->path);
     if (length > strlen(DELETED) && strcmp(region->path + length - strlen(DELETED), DELETED) == 0)
         length -= strlen(DELETED);
-    const uint64_t seed = UINT64_C(0xcbf29ce484222325), inode[] = {region->inode, region->generation};
+    const uint64_t seed = UINT64_C(0xcbf29ce484222325);
     const uint64_t a = hash_more(seed, region->path, length) | 1;
-    const uint64_t b = hash_more(hash_more(seed, inode, sizeof inode), region->build_id, region->build_id_bytes);
+    uint64_t b = hash_more(seed, &region->inode, sizeof region->inode);
+    b = hash_more(b, &region->generation, sizeof region->generation);
+    b = hash_more(b, region->build_id, region->build_id_bytes);
     image_t *const known = map_find(&images->all, a, b);
     if (known && !known->users && (known->fd < 0 || has_changed(known)))
         discard(images, known);

@@ -106,7 +106,7 @@ static void stacks(void)
 
 static NOINLINE void recurse(int depth) // NOLINT(misc-no-recursion)
 {
-    volatile char frame[1024];
+    volatile unsigned char frame[1024];
     frame[0] = 0;
     if (depth)
         recurse(depth - 1);
