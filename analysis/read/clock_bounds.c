@@ -4,11 +4,11 @@
 
 #include <stdbool.h>
 
-enum { BUDGET = 1 << 20, SMALLEST_BATCH = 32 };
+enum { BUDGET = 1 << 20, SMALLEST_BATCH = 32, MOST_PARTINGS = 1024 };
 
 bounds_t bounds_new(void)
 {
-    return (bounds_t){MAP_OF(link_t), .end = 1, .most_bins = CLOCK_MOST_PIECES, .budget = BUDGET};
+    return (bounds_t){.by_hosts = MAP_OF(link_t), .end = 1, .most_bins = CLOCK_MOST_PIECES, .budget = BUDGET};
 }
 
 void bounds_free(bounds_t *bounds)
@@ -17,6 +17,23 @@ void bounds_free(bounds_t *bounds)
         VECTOR_FREE(&bounds->links.items[i]->bounds);
     VECTOR_FREE(&bounds->links);
     map_free(&bounds->by_hosts);
+    for (size_t i = 0; i < bounds->partings.count; i++)
+        VECTOR_FREE(&bounds->partings.items[i].kept);
+    VECTOR_FREE(&bounds->partings);
+}
+
+void bounds_add_parting(bounds_t *bounds, uint32_t host, parting_t parting)
+{
+    partings_t *const partings = VECTOR_AT(&bounds->partings, host);
+    if (partings->seen++ % (UINT64_C(1) << partings->halvings))
+        return;
+    VECTOR_PUSH(&partings->kept, parting);
+    if (partings->kept.count < MOST_PARTINGS)
+        return;
+    partings->kept.count /= 2;
+    partings->halvings++;
+    for (size_t i = 0; i < partings->kept.count; i++)
+        partings->kept.items[i] = partings->kept.items[2 * i];
 }
 
 static int by_sending(const void *a, const void *b)

@@ -133,6 +133,30 @@ static void draw_lines(const fitter_t *fitter, uint32_t index, line_t *lines)
         lines[piece] = corridor_line(&fitter->corridors[piece], margin, CLOCK_STEEPEST);
 }
 
+/* A host that is always late never waits for a message, so one side of its corridor is far from the truth, and so is
+ * the middle. The moments at which it left collectives are nearer. */
+static void follow_partings(const fitter_t *fitter, uint32_t index, uint32_t piece, line_t *line)
+{
+    if (index >= fitter->bounds->partings.count)
+        return;
+    const host_clock_t *const clock = &fitter->clocks[index];
+    const partings_t *const partings = &fitter->bounds->partings.items[index];
+    points_t trail = {0};
+    double took_ns = INFINITY;
+    for (size_t i = 0; i < partings->kept.count; i++) {
+        const parting_t parting = partings->kept.items[i];
+        if (parting.own >> clock->piece_bits != piece)
+            continue;
+        const double x = (double)(parting.own - ((int64_t)piece << clock->piece_bits));
+        const double y = (double)(clock_place(fitter->clocks, parting.reference) - clock_place(clock, parting.own));
+        VECTOR_PUSH(&trail, (point_t){x, y});
+        took_ns = fmin(took_ns, (double)parting.took_ns);
+    }
+    if (trail.count && isfinite(line->width) && line->width > trusted_widths * took_ns)
+        *line = corridor_follow(&fitter->corridors[piece], *line, &trail, narrowest_width, CLOCK_STEEPEST);
+    VECTOR_FREE(&trail);
+}
+
 /* Where two lines meet, the one with less room counts for more. */
 static double weight_of(line_t line)
 {
@@ -147,6 +171,8 @@ static void fit_host(fitter_t *fitter, uint32_t index)
     line_t lines[CLOCK_MOST_PIECES] = {0};
     build_corridors(fitter, index);
     draw_lines(fitter, index, lines);
+    for (uint32_t piece = 0; piece < clock->pieces; piece++)
+        follow_partings(fitter, index, piece, &lines[piece]);
     for (uint32_t knot = 0; knot <= clock->pieces; knot++) {
         double sum = 0, weights = 0;
         for (uint32_t piece = knot ? knot - 1 : 0; piece <= knot && piece < clock->pieces; piece++) {

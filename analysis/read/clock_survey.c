@@ -90,6 +90,7 @@ typedef struct {
 typedef struct {
     uint64_t size, left;
     presence_t *hosts;
+    bool is_uneven; /* some member did not stay for all the others */
 } meeting_t;
 
 typedef struct {
@@ -193,6 +194,22 @@ static void bind_hosts(survey_t *survey, const meeting_t *meeting, uint32_t from
         bounds_add(survey->bounds, from, to, (bound_t){giver->last_entry, taker->first_exit});
 }
 
+static void add_partings(survey_t *survey, const meeting_t *meeting)
+{
+    const presence_t *const hosts = meeting->hosts;
+    int64_t took_ns = INT64_MAX;
+    for (size_t i = 0; i < survey->members.count; i++) {
+        const presence_t *const presence = &hosts[survey->members.items[i]];
+        if (!presence->waits || !presence->is_awaited)
+            return;
+        if (presence->first_exit - presence->last_entry < took_ns)
+            took_ns = presence->first_exit - presence->last_entry;
+    }
+    for (size_t i = 1; hosts[0].waits && i < survey->members.count; i++)
+        bounds_add_parting(survey->bounds, survey->members.items[i],
+                           (parting_t){hosts[survey->members.items[i]].first_exit, hosts[0].first_exit, took_ns});
+}
+
 /* The bounds hold even if some members have not been seen. Of many hosts, each is compared with the first, and with
  * those a power of two away. */
 static void close_meeting(survey_t *survey, const meeting_t *meeting)
@@ -209,6 +226,8 @@ static void close_meeting(survey_t *survey, const meeting_t *meeting)
             bind_hosts(survey, meeting, members[i + apart], members[i]);
         }
     }
+    if (!meeting->is_uneven && meeting->left >= meeting->size)
+        add_partings(survey, meeting);
     free(meeting->hosts);
 }
 
@@ -226,7 +245,8 @@ static void enter_meeting(survey_t *survey, const rank_t *rank, call_t *call, co
         close_meetings(survey);
     meeting_t *const meeting = map_get(&survey->meetings, event->vp, event->unit);
     if (!meeting->hosts)
-        *meeting = (meeting_t){min_u64(event->arg, survey->by_number.count), 0, xcalloc(hosts, sizeof(presence_t))};
+        *meeting =
+            (meeting_t){min_u64(event->arg, survey->by_number.count), .hosts = xcalloc(hosts, sizeof(presence_t))};
     const uint32_t meaning = meaning_of(survey, event);
     const int64_t own = own_time(survey, rank);
     presence_t *const presence = &meeting->hosts[rank->host];
@@ -234,6 +254,7 @@ static void enter_meeting(survey_t *survey, const rank_t *rank, call_t *call, co
         presence->is_awaited = true;
         presence->last_entry = own;
     }
+    meeting->is_uneven |= !(meaning & WAITS) || !(meaning & IS_AWAITED);
     *call = (call_t){false, !(meaning & IS_STARTED), meaning & WAITS, event->vp, event->unit};
 }
 

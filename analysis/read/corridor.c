@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { HALVINGS = 44 };
+enum { HALVINGS = 44, LEVELLINGS = 4 };
 
 /* What to aim for when the points say little about the slope. */
 static const double modest_margin = 1000;
@@ -78,4 +78,47 @@ line_t corridor_line(const corridor_t *corridor, double margin, double steepest)
     const double kept = fmin(width / 2, leans || isinf(width) ? CORRIDOR_LEAST_MARGIN : margin);
     const double start = leans ? (side > 0 ? low + kept : high - kept) : fmin(fmax(0, low + kept), high - kept);
     return (line_t){start, slope, width};
+}
+
+static int by_x(const void *a, const void *b)
+{
+    return COMPARE(((const point_t *)a)->x, ((const point_t *)b)->x);
+}
+
+static int by_y(const void *a, const void *b)
+{
+    return COMPARE(((const point_t *)a)->y, ((const point_t *)b)->y);
+}
+
+static point_t median_of(point_t *points, size_t count)
+{
+    qsort(points, count, sizeof *points, by_y);
+    return points[count / 2];
+}
+
+static void tilt(points_t *points, double slope)
+{
+    for (size_t i = 0; i < points->count; i++)
+        points->items[i].y -= slope * points->items[i].x;
+}
+
+/* Tukey's resistant line: the medians of the outer thirds are levelled, a few times over. */
+line_t corridor_follow(const corridor_t *corridor, line_t line, points_t *trail, double margin, double steepest)
+{
+    const size_t third = (trail->count + 1) / 3;
+    point_t *const first = trail->items, *const last = first + trail->count - third;
+    VECTOR_SORT(trail, by_x);
+    const double run = third ? last[(third - 1) / 2].x - first[third / 2].x : 0;
+    double slope = line.slope;
+    tilt(trail, slope);
+    for (int i = 0; i < LEVELLINGS && run >= corridor->length / 4; i++) {
+        const double more = (median_of(last, third).y - median_of(first, third).y) / run;
+        tilt(trail, more);
+        slope += more;
+    }
+    const double low = touch(&corridor->floor, slope, 1).y + margin,
+                 high = touch(&corridor->ceiling, slope, -1).y - margin;
+    if (low > high || fabs(slope) > steepest)
+        return line;
+    return (line_t){fmin(fmax(median_of(first, trail->count).y, low), high), slope, line.width};
 }

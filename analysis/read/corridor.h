@@ -29,4 +29,7 @@ typedef struct {
  * but only one side has points along the way, the line lies against that side. */
 line_t corridor_line(const corridor_t *corridor, double margin, double steepest);
 
+/* Turns and moves a line towards most of the trail's points, as far as `margin` allows. Reorders and changes those. */
+line_t corridor_follow(const corridor_t *corridor, line_t line, points_t *trail, double margin, double steepest);
+
 #endif

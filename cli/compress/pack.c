@@ -107,6 +107,8 @@ static bool write_temporary(const packing_t *packing, int out, int level)
     ZSTD_CCtx *const zstd = xchecked(ZSTD_createCCtx());
     ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, level);
     ZSTD_CCtx_setParameter(zstd, ZSTD_c_checksumFlag, 1);
+    /* A reader needs a window for each of a job's ranks, and events seldom repeat what lies farther back. */
+    ZSTD_CCtx_setParameter(zstd, ZSTD_c_windowLog, 17);
     const char *problem = compress_into(out, packing, zstd);
     ZSTD_freeCCtx(zstd);
     if (!problem && (!copy_attributes(packing, out) || fsync(out) != 0))

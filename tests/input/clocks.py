@@ -214,6 +214,15 @@ class Clocks(harness.Case):
                 job.collective(name)
             self.check(job, clocks)
 
+    def test_a_host_that_is_always_late_stays_so(self):
+        for late in (0, 2):
+            job = Job(3)
+            for _ in range(60):
+                for rank in job.ranks:
+                    job.compute(rank, (7 if rank == late else 5) * MS)
+                job.collective("MPI_Allreduce")
+            self.check(job, [TRUE, skewed(-MS, 30), skewed(50 * MS, 100)], within=2 * LATENCY)
+
     def test_many_hosts(self):
         choose = random.Random(2).randrange
         clocks = [TRUE] + [skewed(choose(-99, 99) * MS, choose(-99, 99)) for _ in range(69)]
