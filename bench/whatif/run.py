@@ -147,7 +147,8 @@ def main(arguments: Sequence[str]) -> None:
         rig.prepare()
         errors = [try_change(rig, change, options.rounds) for change in CHANGES if options.only in change.name]
         if errors:
-            row(f"error over {len(errors)} changes", f"median {statistics.median(errors):.1f}%, worst {max(errors):.1f}%",
+            row(f"error over {len(errors)} changes",
+                f"median {statistics.median(errors):.1f}%, worst {max(errors):.1f}%",
                 "", "", "3%; 10%", statistics.median(errors) <= 3 and max(errors) <= 10)
         if options.only in "speed":
             measure_speed(rig, options.rounds)

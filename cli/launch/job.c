@@ -160,10 +160,12 @@ static void store_names(const launch_t *launch, const paths_t *runs)
         message("the runs' names were not stored, so a report on them needs the programs as they are now");
 }
 
-static void explain_silence(const launch_t *launch)
+static void explain_silence(const launch_t *launch, const cJSON *report)
 {
     const job_plan_t *const plan = &launch->plan;
-    if (launch->outcome.status == 127)
+    if (cJSON_GetArraySize(cJSON_GetObjectItem(report, "untraced")))
+        message("nothing was recorded"); /* the causes have been given */
+    else if (launch->outcome.status == 127)
         message("nothing was recorded: exit status 127 means that a program or one of its libraries was not found");
     else if (plan->delay_ns || plan->duration_ns)
         message("nothing was recorded in the time that --delay and --duration allow");
@@ -190,7 +192,7 @@ static void conclude(launch_t *launch, const attempt_t *attempt)
     if (!report)
         message("the collector failed, so the files in %s are not complete", plan->out);
     else if (!json_count(totals, "runs"))
-        explain_silence(launch);
+        explain_silence(launch, report);
     else if (plan->is_profile)
         print_brief_summary(plan, totals);
     else

@@ -5,23 +5,31 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define PF_EXITING 4u
+#define PF_SIGNALED 0x400u
+#define INFO_EXIT 8u          /* PIDFD_INFO_EXIT */
 #define MOST_GENERATIONS 4096 /* pids that are reused under us could form a loop */
 
 /* Counting from the one after the name. */
-enum { PARENT_FIELD = 2, FLAGS_FIELD = 7, START_FIELD = 20 };
+enum { PARENT_FIELD = 2, FLAGS_FIELD = 7, START_FIELD = 20, STATUS_FIELD = 50 };
 
 process_t process_parse(const char *text)
 {
-    uint64_t fields[START_FIELD + 1] = {0};
+    uint64_t fields[STATUS_FIELD + 1] = {0};
     const char *at = strrchr(text, ')');
-    for (int i = 1; at && i <= START_FIELD; i++)
-        if ((at = strchr(at + 1, ' ')))
-            fields[i] = strtoull(at, NULL, 10);
-    return at ? (process_t){true, fields[FLAGS_FIELD] & PF_EXITING, (pid_t)fields[PARENT_FIELD], fields[START_FIELD]}
-              : (process_t){0};
+    int count = 0;
+    while (at && count < STATUS_FIELD && (at = strchr(at + 1, ' ')))
+        fields[++count] = strtoull(at, NULL, 10);
+    if (count < START_FIELD)
+        return (process_t){0};
+    const bool is_exiting = fields[FLAGS_FIELD] & PF_EXITING;
+    /* Another user's status reads as 0, but its flags still show a signal. */
+    const bool was_killed = (fields[FLAGS_FIELD] & PF_SIGNALED) || !WIFEXITED((int)fields[STATUS_FIELD]);
+    return (process_t){true, is_exiting, is_exiting && !was_killed, (pid_t)fields[PARENT_FIELD], fields[START_FIELD]};
 }
 
 process_t process_read(pid_t pid)
@@ -30,6 +38,17 @@ process_t process_read(pid_t pid)
     snprintf(path, sizeof path, "/proc/%d/stat", (int)pid);
     tt_read_sysfile(path, text, sizeof text);
     return process_parse(text);
+}
+
+bool process_was_reaped_after_exit(int pidfd)
+{
+    struct {
+        uint64_t mask, cgroup;
+        uint32_t ids[11];
+        int32_t status;
+    } info = {.mask = INFO_EXIT};
+    const unsigned long get_info = _IOWR(0xFF, 11, info); /* PIDFD_GET_INFO */
+    return ioctl(pidfd, get_info, &info) == 0 && (info.mask & INFO_EXIT) && WIFEXITED(info.status);
 }
 
 bool process_descends_from(pid_t pid, pid_t ancestor)

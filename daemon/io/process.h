@@ -9,6 +9,7 @@
 /* All zeros if it is gone, or hidden from us. */
 typedef struct {
     bool is_visible, is_exiting;
+    bool has_exited; /* by its own call, and not by a signal; its parent has yet to reap it */
     pid_t parent;
     uint64_t start; /* in the kernel's ticks since boot; tells it from a later process with its pid */
 } process_t;
@@ -17,6 +18,9 @@ process_t process_read(pid_t pid);
 
 /* From the text of /proc/PID/stat. */
 process_t process_parse(const char *text);
+
+/* Whether it ended by its own call. Known once it is reaped, and from Linux 6.15 on. */
+bool process_was_reaped_after_exit(int pidfd);
 
 bool process_descends_from(pid_t pid, pid_t ancestor);
 

@@ -64,6 +64,13 @@ static outlook_t outlook(const life_t *life)
     return !process.is_visible ? HIDDEN : process.is_exiting ? EXITING : GOING_ON;
 }
 
+/* `_exit` runs no destructor, so it leaves no flag. The process may be reaped between the two questions. */
+static bool left_by_its_own_call(const life_t *life)
+{
+    return life->process_ended &&
+           ((life->pid > 0 && process_read(life->pid).has_exited) || process_was_reaped_after_exit(life->pidfd));
+}
+
 run_outcome_t life_check(life_t *life, const source_t *source, uint64_t now_ns, bool hurry)
 {
     if (now_ns < life->due_ns && !hurry)
@@ -84,7 +91,9 @@ run_outcome_t life_check(life_t *life, const source_t *source, uint64_t now_ns, 
         life->due_ns = now_ns + 10 * SUSPECT_PERIOD_NS;
         return RUN_RUNNING;
     }
-    return process == HIDDEN && !hurry ? RUN_EXEC : RUN_DIED;
+    if (process == HIDDEN && !hurry)
+        return RUN_EXEC;
+    return left_by_its_own_call(life) ? RUN_EXITED : RUN_DIED;
 }
 
 bool life_release(life_t *life)

@@ -166,12 +166,21 @@ void tt_link_check_at_exit(void)
     }
 }
 
-/* A process that could not make its rings still calls, so that its job counts it as untraced. */
+void tt_link_own_up(void)
+{
+    static pid_t owner;
+    if (owner == getpid() || !secure_getenv(TT_JOB_KEY_VARIABLE))
+        return;
+    owner = getpid();
+    dial(NO_RINGS);
+    tt_descriptor_close(&connection);
+}
+
+/* A child of an untraced process never tries to start. */
 static __attribute__((destructor)) void own_up_if_untraced(void)
 {
-    const bool is_untraced = !atomic_load(&tt_this_run->live) && tt_run_gate();
-    if (is_untraced && secure_getenv(TT_JOB_KEY_VARIABLE))
-        dial(NO_RINGS);
+    if (!atomic_load(&tt_this_run->live) && tt_run_gate())
+        tt_link_own_up();
 }
 
 void tt_link_wake(void)

@@ -11,6 +11,9 @@ void tt_link_open(const tt_descriptor_t *segment);
 void tt_link_check(uint64_t now);
 void tt_link_check_at_exit(void);
 
+/* A process that could not make its rings still calls, so that its job counts it as untraced. */
+void tt_link_own_up(void);
+
 void tt_link_wake(void);
 
 /* In a forked child, whose connection is still the parent's. */

@@ -143,6 +143,7 @@ static void start(void)
     const bool forked = tt_this_run != &no_run;
     if (!(forked ? start_in_child() : start_first())) {
         atomic_store(&untraced, true);
+        tt_link_own_up();
         return;
     }
     tt_run_t *const run = tt_this_run;

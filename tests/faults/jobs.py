@@ -160,6 +160,10 @@ class Untraced(stage.Case):
         result = self.trace("sh", "-c", f"{program('puppet')} mark=1; ulimit -f 1; {program('puppet')} mark=1")
         self.assertIn("1 process untraced: it could not make its rings", result.stderr)
 
+    def test_even_if_it_is_killed_and_no_other_reason_is_guessed(self):
+        result = self.call("ticktrail", "run", "--", "sh", "-c", f"ulimit -f 1; {program('puppet')} mark=1 raise=9; :")
+        self.assertRegex(result.stderr, r"1 process untraced: it could not make its rings.*\n.*nothing was recorded\n$")
+
     def test_so_is_an_image_or_a_child_whose_forerunner_had_rings(self):
         job = self.job()
         self.env["TICKTRAIL_JOB_KEY_"] = "0"

@@ -1,5 +1,7 @@
 """Programs that crash, fork, exec, daemonize, unload the library and churn through threads."""
 
+import os
+import re
 import shutil
 import signal
 import struct
@@ -20,6 +22,14 @@ class Deaths(stage.Case):
         for number, cause in enumerate((signal.SIGSEGV, signal.SIGABRT, signal.SIGKILL)):
             self.call("puppet", "mark=5000", f"raise={int(cause)}", status=-cause)
             self.lossless(f"puppet.{number}", 5000, "died")
+
+    def test_an_exit_that_runs_no_handlers_is_no_death(self):
+        self.collector()
+        self.ask(self.puppet("mark=10"), "quit=0")  # and nobody reaps it
+        self.lossless("puppet.0", 10, "exited")
+        harness.need(tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) >= (6, 15), "Linux 6.15")
+        self.call("puppet", "mark=10", "quit=3", status=3)
+        self.lossless("puppet.1", 10, "exited")
 
     def test_a_kill_at_any_moment_keeps_every_committed_event(self):
         self.collector()

@@ -66,6 +66,11 @@ static void publish(long unused)
     CHECK(count != MAP_FAILED && close(fd) == 0);
 }
 
+static void quit(long status)
+{
+    _exit((int)status);
+}
+
 static void raise_signal(long number)
 {
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
@@ -206,7 +211,8 @@ static void take(const char *step)
                  {"exec", exec},       {"detach", detach},      {"busy-forks", fork_while_busy},
                  {"reuse", reuse},     {"inspect", inspect},    {"unshare", enter_namespaces},
                  {"churn", churn},     {"jail", enter_jail},    {"descriptors", limit_descriptors},
-                 {"serve", serve},     {"user", become_user},   {"file-size", limit_file_size}};
+                 {"serve", serve},     {"user", become_user},   {"file-size", limit_file_size},
+                 {"quit", quit}};
     const size_t length = strcspn(step, "=\n");
     size_t i = 0;
     for (; strlen(steps[i].word) != length || strncmp(steps[i].word, step, length) != 0; i++)

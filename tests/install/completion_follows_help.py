@@ -28,7 +28,7 @@ class Completion(harness.Case):
         for line, expected in [("ticktrail set --detail ", "full work spans off"),
                                ("ticktrail set --detail = s", "spans"),
                                ("ticktrail export --format vms", "vms-events vms-records"),
-                               ("ticktrail export --stacks ", "units spans"),
+                               ("ticktrail export --stacks ", "samples path units spans"),
                                ("ticktrail units --format ", "csv jsonl text"),
                                ("ticktrail run --format ", "csv jsonl none"),
                                ("ticktraild --io ", "auto io_uring plain"),

@@ -44,7 +44,8 @@ class Gate(made.Case):
         self.call("ticktrail", "diff", "--fail-over", 18.1, a, b)
 
     def test_noise_does_not_fail(self):
-        self.assertEqual(set(self.verdicts(self.lengths(100, 90, 110), self.lengths(100, 160, 105)).values()), {"noise"})
+        verdicts = self.verdicts(self.lengths(100, 90, 110), self.lengths(100, 160, 105))
+        self.assertEqual(set(verdicts.values()), {"noise"})
         self.assertEqual(set(self.verdicts(self.lengths(100, 80, 120), self.lengths(130)).values()), {"noise"})
 
     def test_on_picks_what_can_fail(self):

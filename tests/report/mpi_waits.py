@@ -71,8 +71,9 @@ class Waits(made.Case):
         self.assertEqual([(site, round(ns / MS)) for site, ns in made.path_sites(report)], [("0xa", 80), ("0xf", 15)])
         self.assertEqual(made.kinds(report)[0], "late_sender")
         self.assertEqual([span["name"] for span in report["spans"]][-2:], ["MPI_Finalize", "MPI_Init"])
-        self.assertAlmostEqual(self.whatif(self.job(job), "--faster", "0xa=2")["predicted_wall_ns"] / MS, 60, delta=0.01)
-        self.assertAlmostEqual(self.whatif(self.job(job), "--faster", "0xb=2")["predicted_wall_ns"] / MS, 100, delta=0.01)
+        for change, ms in (("0xa=2", 60), ("0xb=2", 100)):
+            predicted = self.whatif(self.job(job), "--faster", change)["predicted_wall_ns"]
+            self.assertAlmostEqual(predicted / MS, ms, delta=0.01)
 
     def test_a_late_receiver_holds_up_only_a_send_that_blocks(self):
         for asked in (None, ANY_SOURCE):

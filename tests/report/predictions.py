@@ -17,7 +17,8 @@ def task_graph():
     for task in range(8):
         at = (10 + 20 * task) * MS
         events.add(10 * MS, "vp_create", vp=2 + task, arg=1).add(at, "work_start", vp=2 + task, unit=0)
-        events.span(at, at + 5 * MS, "parse", vp=2 + task).add(at + 20 * MS, "work_end", vp=2 + task, unit=0, site="0xb")
+        events.span(at, at + 5 * MS, "parse", vp=2 + task)
+        events.add(at + 20 * MS, "work_end", vp=2 + task, unit=0, site="0xb")
     return events
 
 
@@ -82,7 +83,8 @@ class Predictions(made.Case):
         report = self.report(task_graph())
         self.assertEqual([(item["site"], item["change"], item["predicted_wall_ns"] // MS)
                           for item in report["opportunities"]], [("0xb", "faster", 90), ("0xa", "faster", 165)])
-        self.assertEqual([point["predicted_wall_ns"] // MS for point in report["scaling"]], [170, 90, 50, 30, 30, 30, 30])
+        self.assertEqual([point["predicted_wall_ns"] // MS for point in report["scaling"]],
+                         [170, 90, 50, 30, 30, 30, 30])
         self.assertEqual(report["useful_cores"], 8)
 
     def test_each_opportunity_is_what_its_flag_predicts(self):

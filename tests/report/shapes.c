@@ -198,9 +198,14 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void *(*first)(void *), *(*second)(void *);
-    } pairs[] = {{"lock", holder, victim},           {"even", independent, independent},   {"spin", spinner, spinner},
-                 {"pipeline", stage, sink},          {"uneven", large_share, small_share}, {"sleep", sleeper, idler},
-                 {"start", small_share, small_share}, {"timeouts", poster, impatient}};
+    } pairs[] = {{"lock", holder, victim},
+                 {"even", independent, independent},
+                 {"spin", spinner, spinner},
+                 {"pipeline", stage, sink},
+                 {"uneven", large_share, small_share},
+                 {"sleep", sleeper, idler},
+                 {"start", small_share, small_share},
+                 {"timeouts", poster, impatient}};
     const char *const name = argc == 2 ? argv[1] : "";
     pthread_barrier_init(&start_line, NULL, 2);
     pthread_spin_init(&spin_lock, PTHREAD_PROCESS_PRIVATE);

@@ -74,7 +74,8 @@ void print_path_waits(const page_t *page, const summary_t *summary)
     const profile_t *const profile = &summary->profile;
     const uint64_t path_ns = summary->path->end - summary->path->start;
     size_t shown = 0;
-    for (size_t i = 0; i < profile->waits.count && shown < page->rows && profile->waits.items[i].ns > path_ns / 100; i++) {
+    for (size_t i = 0; i < profile->waits.count && shown < page->rows && profile->waits.items[i].ns > path_ns / 100;
+         i++) {
         const wait_row_t *const wait = &profile->waits.items[i];
         if (wait->reason == REASON_NO_CORE && summary->totals->has_scheduler) /* the sites above have those */
             continue;
