@@ -49,7 +49,7 @@ static void add_totals(side_t *side, const summary_t *summary)
                      ->ns,
                 summary->ns[phase]);
     if (summary->path)
-        moments_add(&figures_for(side, TABLE_TOTALS, "longest_chain", "", GATE_CHAIN)->ns, summary->longest_ns);
+        moments_add(&figures_for(side, TABLE_TOTALS, "longest_chain", "", GATE_CHAIN)->ns, summary->serial_ns);
 }
 
 static void add_functions(side_t *side, const profile_t *profile)

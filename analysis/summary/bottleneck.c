@@ -218,9 +218,16 @@ static subject_t find_subject(const summary_t *summary)
     return subject;
 }
 
+/* A hypervisor's pause counts as CPU time, and makes a long chain of whatever it hits. */
+static double parallelism_without_steal(const summary_t *summary)
+{
+    const double stolen = fmin(0.5, share_of(summary->totals->host_steal_ns, summary->serial_ns));
+    return (summary->parallelism - stolen) / (1 - stolen);
+}
+
 static bool is_well_spread(const summary_t *summary)
 {
-    return summary->parallelism >= 0.85 * capacity(summary) &&
+    return parallelism_without_steal(summary) >= 0.85 * capacity(summary) &&
            (capacity(summary) > 1.2 || summary->totals->cpus == 1 ||
             (summary->totals->has_scheduler && summary->cores == 1));
 }

@@ -57,6 +57,11 @@ class Gate(made.Case):
                                                     status=1).stderr)
         self.assertIn("not 'speed'", self.call("ticktrail", "diff", "--on", "wall,speed", a, b, status=2).stderr)
 
+    def test_the_same_work_moved_under_a_lock_is_a_longer_chain(self):
+        a, b = (self.repeats(made.turns_at_a_lock(inside, outside, 10) for _ in range(3))
+                for inside, outside in (((1, 1), (4, 4)), ((4, 4), (1, 1))))
+        self.assertEqual(self.verdicts(a, b, "--on", "chain,cpu", status=1), {"longest_chain": "over"})
+
     def test_a_few_samples_more_do_not_fail(self):
         self.assertEqual(self.verdicts(*(self.folder(serial(rare=ms, rest=300)) for ms in (6, 11))), {"rare": "noise"})
 

@@ -60,6 +60,16 @@ class Locks(made.Case):
 
 
 class Spans(made.Case):
+    def test_a_hypervisors_pause_is_no_serial_chain(self):
+        events = Events().add(0, "timestamp_start").add(0, "timestamp_start", 1).unit(0, 0, 12)
+        for vp in range(1, 12):
+            events.add(0, "vp_create", vp=vp, arg=12)
+        for vp in range(1, 11):
+            events.unit((vp - 1) * MS, vp * MS, vp)
+        events.unit(0, 20 * MS, 11, core=1)
+        self.assertIn("serial_chain", made.kinds(self.report(events)))
+        self.assertNotIn("serial_chain", made.kinds(self.report(events.add(20 * MS, "host_steal", 1, arg=10 * MS))))
+
     def test_a_slow_span_is_told_with_what_it_did(self):
         events, at = Events(), 0
         for request in range(200):
