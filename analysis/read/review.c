@@ -46,7 +46,7 @@ static void review_totals(const run_ledger_t *ledger, catalog_t *catalog)
                      ledger->lacks_parts ? "since parts were not read"
                      : run->ended        ? "so it was filtered"
                                          : "so it was filtered or cut");
-    else if (written && run->events > written && !run_number(run, "totals.lost_retention", 0))
+    else if (written && run->events > written && run_number(run, "totals.lost_retention", 0) == 0)
         catalog_note(catalog,
                      "%s: the input has %s events, but run.json counts %s: lines were repeated, or that file is "
                      "another run's",

@@ -235,6 +235,16 @@ static void find_most_time(summary_t *summary)
                     SHARE(share_of(site->sums.total_ns, summary->ns[PHASE_WORK]))));
 }
 
+static void find_rest(summary_t *summary)
+{
+    const double busy = share_of(summary->ns[PHASE_WORK] + summary->ns[PHASE_SPIN], summary->wall_ns);
+    if (summary->totals->is_attached && !summary->findings.count && busy < 0.01)
+        add(summary, "outside", 0.2,
+            xprintf("The process was idle: its threads worked for %s in %s, and otherwise waited. Attach while it is "
+                    "under load.",
+                    TIME(summary->ns[PHASE_WORK]), TIME(summary->wall_ns)));
+}
+
 static int by_weight(const void *left, const void *right)
 {
     const finding_t *const a = left, *const b = right;
@@ -243,10 +253,20 @@ static int by_weight(const void *left, const void *right)
 
 void summary_add_findings(summary_t *summary)
 {
-    static void (*const rules[])(summary_t *) = {
-        find_uneven_loops, find_lock_contention,  find_spinning,   find_bottleneck,       find_wait,
-        find_small_units,  find_idle_while_ready, find_guard_wait, find_oversubscription, find_good_scaling,
-        find_off_cpu,      find_low_ipc,          find_mpi};
+    static void (*const rules[])(summary_t *) = {find_uneven_loops,
+                                                 find_lock_contention,
+                                                 find_spinning,
+                                                 find_bottleneck,
+                                                 find_wait,
+                                                 find_small_units,
+                                                 find_idle_while_ready,
+                                                 find_guard_wait,
+                                                 find_oversubscription,
+                                                 find_good_scaling,
+                                                 find_off_cpu,
+                                                 find_low_ipc,
+                                                 find_mpi,
+                                                 find_rest};
     for (size_t i = 0; i < COUNT_OF(rules) && !summary->violations.count; i++)
         rules[i](summary);
     find_slow_span(summary);

@@ -95,6 +95,11 @@ class Commands(profiling.Case):
             self.assertGreater(self.samples(job["runs"][0]), 0)
         self.assertEqual(server.wait(60), 0)
 
+    def test_an_idle_target_is_called_idle(self):
+        sleeper = self.start("sleep", "600")
+        wait_for(lambda: "(sleep) S " in Path(f"/proc/{sleeper.pid}/stat").read_text(), "its sleep")
+        self.assertIn("The process was idle", self.profile("--pid", sleeper.pid, "--duration", "100ms").stderr)
+
     def test_the_target_and_the_files_survive_our_death(self):
         server = self.server()
         profile = self.attach(server)
