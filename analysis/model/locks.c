@@ -84,15 +84,15 @@ void lock_take_event(run_state_t *run, vp_t *vp, const event_t *event)
     model_t *const model = run->model;
     const uint32_t lock = lock_at(run, event->arg, 0);
     run->holds.value_size = sizeof(hold_t);
-    lock_t *const known = lock ? &model->locks.items[lock] : NULL;
+    if (!lock)
+        return;
+    lock_t *const known = &model->locks.items[lock];
     /* A lock is watched from its first wait on, so of that hold only the end is recorded. */
-    if (known && known->unheld_wait && event->type == TT_LOCK_RELEASE && model->options.on_lock)
+    if (known->unheld_wait && event->type == TT_LOCK_RELEASE && model->options.on_lock)
         model->options.on_lock(model->options.context,
                                &(lock_use_t){lock, unit_label(run, event->site, 0),
                                              elapsed(known->unheld_wait - 1, model->now), LOCK_HOLD});
     end_hold(run, vp, lock);
-    if (!known)
-        return;
     known->unheld_wait = 0;
     if (event->type != TT_LOCK_ACQUIRE)
         return;

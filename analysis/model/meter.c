@@ -123,9 +123,9 @@ void piece_report(run_state_t *run, thread_t *thread, const meter_t *meter, cons
                   const event_t *event, piece_t *piece)
 {
     const model_options_t *const options = &run->model->options;
-    reading_t end;
-    meter_read(run, thread, meter, event, &end);
-    odometer_t *const used = &end.odometer;
+    odometer_t reading = thread->odometer, *const used = &reading;
+    if (meter)
+        odometer_add(used, &meter->skipped_odometer, UINT64_MAX);
     odometer_add(used, &start->odometer, UINT64_MAX);
     if (!is_comparable(meter, start, event)) /* all that is known is the wall time */
         *used = (odometer_t){.ns = elapsed(start->ts, event->ts), .no_cpu_time = 1, .breaks = meter != NULL};

@@ -303,7 +303,7 @@ void mpi_take_message(run_state_t *run, const thread_t *thread, const event_t *e
     else if (event->type == TT_SEND && is_within(model) && model->options.on_message)
         model->options.on_message(model->options.context, rank->number, (uint32_t)(event->unit % PEERS), event->arg);
     const matching_t *const matching = matching_of(run);
-    if (!matching) {
+    if (!model->matching) {
         model->totals.unmatched += is_within(model) && event->type != TT_POST && event->type != TT_COMPLETE;
         return;
     }

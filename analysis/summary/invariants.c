@@ -28,7 +28,8 @@ void summary_check_invariants(summary_t *summary)
               totals->read_cpu_ns);
     /* Without CPU time, threads that share a core count each other's turns as work. */
     if (totals->has_cpu_time && tally->runs.count == 1 && !totals->lost)
-        check(summary, "the work", work_ns, "the time of all its cores", tally->core_count * summary->wall_ns);
+        check(summary, "the work", work_ns, "the time of all its cores",
+              max_u64(tally->core_count, summary->cores) * summary->wall_ns);
     for (size_t i = 0; i < summary->rows.count && !summary->violations.count; i++)
         if (summary->rows.items[i].lane.index < TALLY_MOST_THREADS - 1)
             check(summary, "a thread's time", summary->rows.items[i].total_ns, "the wall time", summary->wall_ns);

@@ -3,6 +3,8 @@
 #include "analysis/read/text.h"
 #include "base/alloc.h"
 
+#include <math.h>
+
 #include <string.h>
 
 const naming_t phase_names[PHASE_COUNT] = {
@@ -208,6 +210,15 @@ static uint64_t estimate_tracing(const summary_t *summary)
     return (uint64_t)ns;
 }
 
+/* A thread can work on a core and leave it again between two events. The spare ring comes after the last CPU's. */
+static uint64_t fewest_cores_for_the_work(const summary_t *summary)
+{
+    if (!summary->totals->has_cpu_time || input_run_count(summary->tally->input) != 1)
+        return 0;
+    const double needed = share_of(summary->ns[PHASE_WORK], summary->wall_ns) + 0.95;
+    return (uint64_t)fmax(0, fmin(fmin(needed, UINT16_MAX), run_number(run_at(summary, 0), "rings.spare", 0)));
+}
+
 /* Without the kernel's word, those on which it recorded anything; on several hosts, each rank has its own. */
 static uint32_t count_cores(const summary_t *summary)
 {
@@ -218,8 +229,8 @@ static uint32_t count_cores(const summary_t *summary)
         highest = max_u64(highest, rank >= 0 ? (uint64_t)rank : 0);
     }
     ranks = min_u64(ranks, highest + 1);
-    return (uint32_t)max_u64(1, summary->totals->cpus ? summary->totals->cpus
-                                                      : max_u64(ranks, summary->tally->core_count));
+    const uint64_t used = max_u64(summary->tally->core_count, fewest_cores_for_the_work(summary));
+    return (uint32_t)max_u64(1, summary->totals->cpus ? summary->totals->cpus : max_u64(ranks, used));
 }
 
 static int by_moment(const void *left, const void *right)

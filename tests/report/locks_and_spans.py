@@ -103,6 +103,8 @@ class Invariants(made.Case):
         self.assertEqual(report["contradictions"], ["the work is 300 ms, but the time of all its cores is only 100 ms"])
         self.assertHas(report, findings=[], opportunities=[])
         self.assertIn("withheld", report["notes"][0])
+        events.info["rings"] = {"count": 5, "spare": 4}  # so there were other cores to work on between the events
+        self.assertHas(self.report(events), contradictions=[], cores=3)
 
 
 harness.main()
