@@ -82,10 +82,10 @@ static bool matches_lock(search_t *search, const lock_row_t *row)
     if (row->symbol && !search->kind && strcmp(row->symbol, search->name) == 0)
         return found(search, xstrdup(row->symbol));
     bool matches = false;
-    const lock_users_t *const sides[] = {&row->holders, &row->waiters};
+    const lock_users_t sides[] = {row->holders, row->waiters};
     for (size_t side = 0; side < COUNT_OF(sides); side++)
-        for (size_t i = 0; i < sides[side]->count; i++)
-            matches |= sides[side]->items[i].frame && matches_frame(search, sides[side]->items[i].frame);
+        for (size_t i = 0; i < sides[side].count; i++)
+            matches |= sides[side].items[i].frame && matches_frame(search, sides[side].items[i].frame);
     return matches;
 }
 

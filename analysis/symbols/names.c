@@ -109,7 +109,7 @@ char *name_shortened(const char *name)
         head--;
     while (is_inside_character(shorter[tail]))
         tail++;
-    memcpy(shorter + head, "...", 3);
+    memset(shorter + head, '.', 3);
     memmove(shorter + head + 3, shorter + tail, length - tail + 1);
     return shorter;
 }

@@ -221,11 +221,18 @@ static unsigned helpful_adapters(bool kernel_has_wakers, char *const *command, c
     return adapters;
 }
 
+/* A sanitized build's adapters would crash a program that was not built likewise. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define MAY_CHOOSE false
+#else
+#define MAY_CHOOSE true
+#endif
+
 bool adapt_choose(bool kernel_has_wakers, char *const *command, const user_t *user, unsigned *adapters,
                   environment_t *environment)
 {
     char program[PATH_MAX];
-    const bool is_found = program_find(command, program);
-    *adapters = is_found ? usable_among(helpful_adapters(kernel_has_wakers, command, user, program), user) : 0;
+    const bool may_choose = MAY_CHOOSE && program_find(command, program);
+    *adapters = may_choose ? usable_among(helpful_adapters(kernel_has_wakers, command, user, program), user) : 0;
     return preload_adapters(*adapters, command, user, environment);
 }

@@ -56,9 +56,11 @@ char *outbox_reserve(outbox_t *outbox, size_t most)
 {
     if (!outbox->last || outbox->last->size - outbox->last->filled < most) {
         const size_t size = max_u64(most, PAGE_BYTES);
-        page_t *const page =
-            outbox->all->spare && size == PAGE_BYTES ? outbox->all->spare : xcalloc(1, sizeof *page + size);
-        outbox->all->spare = page == outbox->all->spare ? NULL : outbox->all->spare;
+        page_t *page = size == PAGE_BYTES ? outbox->all->spare : NULL;
+        if (page)
+            outbox->all->spare = NULL;
+        else
+            page = xcalloc(1, sizeof *page + size);
         *page = (page_t){.size = size};
         *(outbox->last ? &outbox->last->next : &outbox->first) = page;
         outbox->last = page;
