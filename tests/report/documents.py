@@ -49,7 +49,8 @@ class Documents(made.Case):
                    for block in blocks("tutorial.md", "sh")]
         self.assertEqual(len({line for output in outputs for line in re.findall(r"^\d+ primes$", output, re.M)}), 1)
         self.assertGreater((self.dir / "primes.html").stat().st_size, 0)
-        self.assertRegex(outputs[-1], r"(?s)wall.*count_freely.*counting")
+        self.assertRegex(outputs[-2], r"(?s)wall.*count_freely.*counting")
+        self.assertRegex((self.dir / "comment.md").read_text(), r"(?s)`longest_chain`.*5 repeats")
         self.assertIn("small_units", made.kinds(self.report(self.dir / "traces/primes.1")))
         self.assertNotIn("lock_convoy", made.kinds(self.report(self.dir / "traces/primes.2")))
         # Long enough for a second core to join in even on a busy machine.
