@@ -42,6 +42,7 @@ typedef enum {
     EDGE_JOIN,    /* the cause has ended, or had done its part already */
     EDGE_POLL,    /* the task had been sleeping in a loop until the cause ended */
     EDGE_MESSAGE, /* between ranks, which poll and so need no wake-up */
+    EDGE_ARRIVAL, /* into a barrier or out of it, beside the edge that did the waking */
     EDGE_SPIN,    /* the task spins while the cause works; inferred, so the bound does not rest on it */
     EDGE_RETURN,  /* a nested unit gives the thread back; an order, but no dependency */
 } edge_kind_t;

@@ -160,6 +160,8 @@ static void on_switch_out(model_t *model, os_thread_t *os, const event_t *event)
     const bool is_preempted = role_of(model, event->name) == ROLE_PREEMPTED;
     see_running(model, os);
     os_enter(model, os, is_preempted ? OS_RUNNABLE : OS_BLOCKED);
+    if (!is_preempted)
+        os_stop_joining(model, os);
     /* On a busy machine, a spinner yields long before its next sample. */
     const uint64_t turn_ns = elapsed(os->switched_in_at, model->now);
     if (is_preempted && (turn_ns < YIELD_NS || !os->is_seen_spinning))
@@ -244,6 +246,7 @@ static void on_sample(model_t *model, os_thread_t *os, const event_t *event)
     }
     os_advance(model, os);
     os->ready_label = os->process->label;
+    os_stop_joining(model, os);
     kernel->is_punctual |= kernel->sees_wakers && os->last_sample && is_within(model) &&
                            model->now - os->sampled_at < kernel->period_ns + kernel->period_ns / 10;
     os->sampled_at = model->now;

@@ -35,6 +35,7 @@ static run_state_t *start_run(model_t *model, const run_t *source)
 static void release_vp(run_state_t *run, vp_t *vp)
 {
     locks_release_all(run, vp);
+    task_assign(run->model, &vp->round, 0);
     unit_settle(run, vp);
     vp_end_wait(run, vp);
     vp_set_ready(run, vp, false);
@@ -60,6 +61,7 @@ static void finish_run(model_t *model, run_state_t *run)
         thread_free(model, entry->value);
     model->runs.items[run->index] = NULL;
     free(run->job);
+    barriers_forget(run);
     map_free(&run->holds);
     map_free(&run->threads);
     map_free(&run->vps);

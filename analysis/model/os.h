@@ -48,7 +48,8 @@ struct os_thread {
 
     uint64_t stopped_at, woken_early_at;
     uint32_t block_label, ready_label, slept_in; /* the last outlasts a preemption */
-    bool is_explained;                           /* an edge has ended its latest wait */
+    bool is_joining;   /* it has just waited for one of its threads or children, and may collect more */
+    bool is_explained; /* an edge has ended its latest wait */
 };
 
 struct kernel {
@@ -83,6 +84,8 @@ void process_free(model_t *model, kernel_t *kernel, process_t *process);
 void os_exit(model_t *model, os_thread_t *os);
 /* Wakes the thread by an ending during its wait, if one can have. */
 bool os_wake_by_ending(model_t *model, os_thread_t *os);
+/* The thread has gone on to other things. */
+void os_stop_joining(model_t *model, os_thread_t *os);
 /* Joins what the thread has started and has ended since; with `if_polled`, only what it seems to have polled for. */
 void os_join_ended(model_t *model, const os_thread_t *os, bool if_polled);
 

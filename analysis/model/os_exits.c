@@ -98,8 +98,16 @@ bool os_wake_by_ending(model_t *model, os_thread_t *os)
     if (is_kin) {
         cause->creator = cause->creator == os->lane.tid ? 0 : cause->creator;
         os_join_ended(model, os, false);
+        os->is_joining = true;
     }
     return true;
+}
+
+void os_stop_joining(model_t *model, os_thread_t *os)
+{
+    if (os->is_joining)
+        os_join_ended(model, os, false);
+    os->is_joining = false;
 }
 
 void os_exit(model_t *model, os_thread_t *os)

@@ -153,6 +153,12 @@ void os_wake(model_t *model, os_thread_t *os, edge_kind_t kind, uint32_t cause, 
         lock_waited(model, edge.lock, os->block_label, elapsed(os->stopped_at, model->now));
     if (edge.kind == EDGE_LOCK && !vp && waker && waker->last_sample && waker->sampled_at > os->stopped_at)
         lock_sampled(model, edge.lock, waker->last_sample, os->kernel->period_ns);
+    if (kind == EDGE_WAKE && waited && !vp && os_wait_role(model, os) == ROLE_BARRIER) /* it waits for both */
+        task_edge(model, (step_t){.kind = EDGE_ARRIVAL,
+                                  .task = cause,
+                                  .cause = os->task,
+                                  .is_preemptive = true,
+                                  .label = os->ready_label});
     os->is_explained = waited;
     model->totals.dependencies += is_within(model);
     task_edge(model, edge);

@@ -38,6 +38,7 @@ void scheduler_take_loss(run_state_t *run, const event_t *event)
     run->ready = 0;
     run->losses++;
     openmp_finish(run);
+    barriers_forget(run);
     if (run->has_messages)
         mpi_stop_matching(run->model);
     if (event->has & HAS_CORE)
@@ -136,6 +137,7 @@ static void on_block(run_state_t *run, thread_t *thread, vp_t *vp, const event_t
     vp->ready_at = NOT_MEASURED;
     if (!vp->thread)
         vp_wait(run, vp, SEGMENT_SCHEDULER);
+    barrier_block(run, thread, vp, event->arg);
     on_suspension(run, thread, vp);
 }
 
@@ -149,6 +151,7 @@ static void on_exit_of(run_state_t *run, thread_t *thread, vp_t *vp)
         task_note(run->model, vp->task, STEP_BYSTANDER, 0);
     if (vp->thread && vp->thread != thread)
         units_cut_off(run, vp->thread, vp->unit->outer, false);
+    barrier_end_task(run, thread, vp);
     vp_end_wait(run, vp);
     vp_forget_waits(vp);
     if (!vp->unit)
@@ -176,6 +179,8 @@ static void on_vp_event(run_state_t *run, thread_t *thread, const event_t *event
     } else if (event->type == TT_UNBLOCK) {
         vp->unblocked_at = run->model->now;
         become_ready(run, thread, vp, event);
+        if (vp->barrier)
+            barrier_leave(run, thread, vp);
     } else if (event->type == TT_DEPEND) {
         vp_depends(run, vp, event->arg);
     } else if (event->type == TT_LOCK_ACQUIRE || event->type == TT_LOCK_RELEASE) {

@@ -1,5 +1,6 @@
 /* What a stack says that a thread was doing, by the names of its functions and of its system call. */
 #include "analysis/model/interpreter.h"
+#include "analysis/model/openmp.h"
 
 #include <string.h>
 
@@ -84,6 +85,8 @@ role_t stack_role(frames_t frames, const char *system_call)
     if (is_named && role != ROLE_FUTEX)
         return role == ROLE_UNREAD ? ROLE_DISK : role;
     const site_t *frame = frames_next(&frames);
+    if (frame && frame_is_in_libgomp(frame)) /* whose functions have no names, and mostly wait for the team */
+        return ROLE_BARRIER;
     for (size_t depth = 0; frame && !frame->is_own && depth < TELLING_FRAMES; depth++, frame = frames_next(&frames)) {
         const role_t told = role_of_function(frame->function);
         if (told != ROLE_UNREAD && (told != ROLE_FUTEX || role == ROLE_UNREAD))

@@ -118,6 +118,8 @@ struct vp {
     role_t last_role;       /* of the request that ended its last unit */
     uint32_t lock, held;    /* the one that it waits for; the last that it has taken */
     bool is_holder_unknown; /* of the first */
+    uint64_t barrier;       /* that it waits at */
+    uint32_t round;         /* the task of that barrier's round */
     uint64_t chain;         /* in an OpenMP team, the least chain clock at which it can go on */
     uint64_t waits_on;      /* the key of the thread that waits with it */
 };
@@ -172,6 +174,7 @@ struct run_state {
     kernel_t *kernel;      /* if it has the kernel's events */
     map_t threads, vps;
     map_t teams;                      /* OpenMP's, by the VP that waits for each */
+    map_t rounds;                     /* by barrier, the task of the one that nobody has left yet */
     map_t holds;                      /* (VP, lock) */
     uint32_t in_units;                /* threads */
     uint64_t alone_ns, alone_to;      /* how long there was just one, and up to when that is counted */
@@ -342,6 +345,12 @@ bool openmp_take_loop(run_state_t *run, thread_t *thread, const event_t *event);
 void openmp_follow(run_state_t *run, thread_t *thread, const event_t *event);
 /* Gives up the teams that have not ended. */
 void openmp_finish(run_state_t *run);
+
+/* barriers.c */
+void barrier_block(run_state_t *run, const thread_t *thread, vp_t *vp, uint64_t object);
+void barrier_end_task(run_state_t *run, const thread_t *thread, const vp_t *vp);
+void barrier_leave(run_state_t *run, const thread_t *thread, vp_t *vp);
+void barriers_forget(run_state_t *run);
 
 /* locks.c */
 uint32_t lock_at(run_state_t *run, uint64_t object, uint32_t site);

@@ -95,11 +95,13 @@ static void pass(replay_t *play, uint32_t step)
 {
     if (!play->steps[step].is_cause)
         return;
-    for (uint32_t task = play->waiters[step]; task; task = play->players[task].next)
-        if (play->steps[play->players[task].at].kind == EDGE_MESSAGE)
+    for (uint32_t task = play->waiters[step]; task; task = play->players[task].next) {
+        const edge_kind_t kind = play->steps[play->players[task].at].kind;
+        if (kind == EDGE_MESSAGE || kind == EDGE_ARRIVAL)
             sleep_for(play, task, 0);
         else
             wake(play, task);
+    }
     play->waiters[step] = PASSED;
 }
 

@@ -304,7 +304,8 @@ char *outlook_limit(const summary_t *summary, const outcome_t *outcome, uint32_t
 char *outlook_blind_spots(const summary_t *summary)
 {
     return xprintf("A replay keeps each thread's and task's work as it was recorded. It cannot see memory bandwidth or "
-                   "shared caches, a pool whose size follows the core count, or work that would be shared out anew.%s",
+                   "shared caches, a pool whose size follows the core count, work that would be shared out anew, or a "
+                   "dependency that never made a thread wait.%s",
                    summary->profile.sampled_ns[IN_ALL] ? ""
                                                        : " Without samples, a function or a line stands for all the "
                                                          "work that ends there; `ticktrail profile` records them.");

@@ -106,6 +106,12 @@ class Regions(made.Case):
                          {"0x1": [0.6667, 0.6667, 1, 1], "0x2": [0.6667, 1, 0.6667, 1], "0x3": [0.75, 1, 1, 0.75],
                           "0x4": [0.5, 0.8333, 0.75, 0.8]})
 
+    def test_the_end_of_a_region_waits_for_every_member(self):
+        program = Program().fork("0x1").work(30, 50)
+        program.wait(0, "omp.barrier", "0xa").wait(1, "omp.barrier", "0xb")
+        run = self.folder(program.join(arrived=(50, program.vps[1])).work(20).end())
+        self.assertEqual(self.whatif(run, "--faster", "0xb=5")["predicted_wall_ns"], 50 * MS)
+
     def test_executions_add_up_and_threads_that_take_turns_to_be_late_are_uneven(self):
         program = Program().fork("0x1").work(10, 30).join().work(5).fork("0x1").work(30, 10).join()
         run = self.folder(program.fork("0x2", threads=1).work(7).join().end())

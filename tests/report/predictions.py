@@ -67,6 +67,28 @@ class Predictions(made.Case):
         run = self.folder(events.work(50, 149.9, 11, "solve").exit(149.9, 11).at(150, "switch_in", 10).exit(150, 10))
         self.assertEqual(round(self.whatif(run, "--faster", "[solve]=10")["predicted_wall_ns"] / MS), 60)
 
+    def test_a_barrier_waits_for_the_next_slowest_once_the_slowest_is_fast(self):
+        events = Events(**made.PTHREAD).add(0, "vp_create", vp=1).add(0, "vp_create", 1, vp=2, arg=1)
+        for start in (0, 70 * MS):  # after each barrier, only the thread that was late has work
+            events.unit(start, start + 30 * MS, 1, site="0xa", name="pthread.barrier_wait")
+            events.unit(start, start + 50 * MS, 2, site="0xb", core=1, name="pthread.barrier_wait")
+            events.add(start + 30 * MS, "block", vp=1, arg=7).add(start + 50 * MS, "block", 1, vp=2, arg=7)
+            events.add(start + 50 * MS, "unblock", 1, vp=2, arg=0).add(start + 50 * MS, "unblock", vp=1, arg=2)
+            events.unit(start + 50 * MS, start + 70 * MS, 2, site="0xc", core=1, name="pthread.sem_post")
+            if not start:
+                events.add(70 * MS, "unblock", vp=1, arg=2)
+        self.predicts(self.folder(events), 100, "--faster", "0xb=5")
+
+    def test_so_does_one_that_only_the_kernel_saw(self):
+        events = Kernel().program(0, 10).fork(0, 10, 11).work(0, 30, 11, "early").work(0, 50, 10, "late")
+        events.block(30, 11, "futex", "early;libgomp.so.1").wake(50, 10, 11).work(50, 51, 11, "early").exit(51, 11)
+        self.predicts(self.folder(events.work(50, 70, 10, "after").exit(70, 10)), 50, "--faster", "[late]=5")
+
+    def test_a_child_that_ends_between_two_waits_is_waited_for(self):
+        events = Kernel().program(0, 10).fork(0, 10, 11, "process").fork(0, 10, 12, "process").block(0, 10, "wait4")
+        events.work(0, 40, 11, "one").exit(40, 11).work(0, 40.1, 12, "other").exit(40.1, 12)
+        self.predicts(self.folder(events.work(40.05, 60.05, 10, "tidy").exit(60.05, 10)), 60, "--faster", "[one]=4")
+
     def test_a_lock_is_a_resource(self):
         run = self.folder(turns_at_a_lock(inside=(4, 4), outside=(1, 1), rounds=10))
         self.predicts(run, 81, "--cores", 64, limit="lock")
