@@ -8,6 +8,7 @@ enum {
     PLACED_LINKS = 1 << 16,      /* beyond this many, times are kept more coarsely */
     USEFUL_BUCKETS = 1024,       /* but not in fewer steps than this over the run, */
     MOST_PLACED_LINKS = 1 << 18, /* unless there are this many */
+    NEAR_LINKS = 4,              /* a stretch's first links are searched in turn, and only the others are hashed */
 };
 
 chains_t chains_new(bool placed)
@@ -109,8 +110,19 @@ static uint8_t *count_uses(const chains_t *chains, const chain_list_t *live, siz
 
 /* A stretch is the links from one fork to the next. */
 typedef struct {
+    uint32_t last; /* of the links kept so far; at first, the one before the stretch */
+    uint32_t near[NEAR_LINKS];
+} stretch_t;
+
+typedef struct {
     uint32_t stretch, link;
 } slot_t;
+
+typedef struct {
+    VECTOR(stretch_t) stretches;
+    slot_t *slots; /* NULL until a stretch needs them */
+    size_t capacity;
+} sums_index_t;
 
 static bool can_be_summed(const chains_t *chains, const link_t *a, const link_t *b)
 {
@@ -118,27 +130,36 @@ static bool can_be_summed(const chains_t *chains, const link_t *a, const link_t 
            (!chains->placed || (a->lane == b->lane && a->start >> chains->shift == b->start >> chains->shift));
 }
 
-static slot_t *find_slot(const chains_t *chains, slot_t *slots, size_t capacity, uint32_t stretch, const link_t *link)
+/* Returns where the kept link that `link` can be added to is noted, or else a 0 where to note `link` itself. */
+static uint32_t *find_sum(const chains_t *chains, sums_index_t *index, uint32_t stretch, const link_t *link)
 {
+    uint32_t *const near = index->stretches.items[stretch].near;
+    for (size_t i = 0; i < NEAR_LINKS; i++)
+        if (!near[i] || can_be_summed(chains, &chains->links.items[near[i] - 1], link))
+            return &near[i];
+    if (!index->slots)
+        index->slots = xcalloc(index->capacity, sizeof *index->slots);
+    slot_t *const slots = index->slots;
     const uint64_t place = chains->placed ? (link->start >> chains->shift << 12) + link->lane : 0;
-    const map_t sized = {.capacity = capacity};
+    const map_t sized = {.capacity = index->capacity};
     size_t at = map_home(&sized, link->label, (place << 24) + stretch);
     while (slots[at].link &&
            (slots[at].stretch != stretch || !can_be_summed(chains, &chains->links.items[slots[at].link - 1], link)))
-        at = (at + 1) & (capacity - 1);
-    return &slots[at];
+        at = (at + 1) & (index->capacity - 1);
+    slots[at].stretch = stretch;
+    return &slots[at].link;
 }
 
 static void compact_once(chains_t *chains, const chain_list_t *live)
 {
-    size_t used, capacity = 16;
+    size_t used;
     uint8_t *const uses = count_uses(chains, live, &used);
-    while (capacity < 2 * used)
-        capacity *= 2;
-    slot_t *const slots = xcalloc(capacity, sizeof *slots);
+    sums_index_t index = {.capacity = 16};
+    while (index.capacity < 2 * used)
+        index.capacity *= 2;
+    VECTOR_PUSH(&index.stretches, (stretch_t){0});
     uint32_t *const stretch_of = xcalloc(chains->links.count + 1, sizeof *stretch_of);
-    uint32_t *const last_of = xcalloc(used + 1, sizeof *last_of);
-    uint32_t stretches = 0, kept = 0;
+    uint32_t kept = 0;
 
     for (size_t id = 1; id <= chains->links.count; id++) {
         if (!uses[id])
@@ -147,25 +168,24 @@ static void compact_once(chains_t *chains, const chain_list_t *live)
         link.label = resolved(chains, link.label);
         uint32_t stretch = stretch_of[link.parent];
         if (uses[link.parent] == 2) {
-            last_of[++stretches] = last_of[stretch];
-            stretch = stretches;
+            const uint32_t before = index.stretches.items[stretch].last;
+            stretch = (uint32_t)index.stretches.count;
+            VECTOR_PUSH(&index.stretches, (stretch_t){.last = before});
         }
         stretch_of[id] = stretch;
-        const bool is_alone = uses[link.parent] == 2 && uses[id] == 2;
-        slot_t *const slot = is_alone ? &(slot_t){0} : find_slot(chains, slots, capacity, stretch, &link);
-        if (slot->link) {
-            add_to(&chains->links.items[slot->link - 1], &link);
+        uint32_t *const sum = find_sum(chains, &index, stretch, &link);
+        if (*sum) {
+            add_to(&chains->links.items[*sum - 1], &link);
         } else {
-            link.parent = last_of[stretch];
+            link.parent = index.stretches.items[stretch].last;
             chains->links.items[kept++] = link;
-            last_of[stretch] = kept;
-            *slot = (slot_t){stretch, kept};
+            *sum = index.stretches.items[stretch].last = kept;
         }
     }
     for (size_t i = 0; i < live->count; i++) {
         link_t *const last = &live->items[i]->last;
         last->label = resolved(chains, last->label);
-        last->parent = last_of[stretch_of[last->parent]];
+        last->parent = index.stretches.items[stretch_of[last->parent]].last;
     }
     chains->links.count = kept;
     chains->spare_tickets.count = 0;
@@ -173,9 +193,9 @@ static void compact_once(chains_t *chains, const chain_list_t *live)
         if (!(chains->tickets.items[ticket] & LABEL_PENDING))
             VECTOR_PUSH(&chains->spare_tickets, (uint32_t)ticket);
     free(uses);
-    free(slots);
+    free(index.slots);
     free(stretch_of);
-    free(last_of);
+    VECTOR_FREE(&index.stretches);
 }
 
 static bool is_too_fine(const chains_t *chains, size_t chain_count, uint64_t elapsed)

@@ -5,6 +5,8 @@
 #include "base/alloc.h"
 #include "base/minmax.h"
 
+enum { CACHE_LINE = 64 };
+
 typedef struct {
     chain_t chain;
     uint64_t depth_ns, work_ns;
@@ -179,6 +181,15 @@ void path_take(path_t *path, const step_t *step)
     }
     if (chains_are_due(&path->chains))
         compact(path, step->ts);
+}
+
+void path_prefetch(const path_t *path, uint32_t task)
+{
+    if (task >= path->pasts.count)
+        return;
+    const char *const past = (const char *)&path->pasts.items[task];
+    for (size_t at = 0; at < sizeof(past_t) + CACHE_LINE; at += CACHE_LINE)
+        __builtin_prefetch(past + min_u64(at, sizeof(past_t) - 1), 1);
 }
 
 const chain_t *path_chain(const path_t *path)

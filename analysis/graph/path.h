@@ -12,6 +12,9 @@ void path_free(path_t *path);
 
 void path_take(path_t *path, const step_t *step);
 
+/* A hint that the task is about to be forgotten. */
+void path_prefetch(const path_t *path, uint32_t task);
+
 /* The chain of work and waits that ended the job; or NULL. */
 const chain_t *path_chain(const path_t *path);
 

@@ -9,7 +9,7 @@ static void follow(model_t *model, uint32_t task, uint32_t cause, bool is_preemp
 {
     task_edge(
         model,
-        (step_t){.kind = EDGE_ARRIVAL, .task = task, .cause = cause, .is_preemptive = is_preemptive, .label = label});
+        &(step_t){.kind = EDGE_ARRIVAL, .task = task, .cause = cause, .is_preemptive = is_preemptive, .label = label});
 }
 
 static uint32_t arrive(run_state_t *run, const thread_t *thread, const vp_t *vp, uint64_t barrier)

@@ -3,7 +3,7 @@
 #include "analysis/model/state.h"
 
 /* CPU time is read again after this long, so a shorter stretch without a reading hides little. */
-enum { READ_AGAIN_NS = 100000, MOST_ROUNDS = 32 };
+enum { READ_AGAIN_NS = 100000, MOST_ROUNDS = 32, TOMBSTONES_AHEAD = 8 };
 
 void vp_wait(run_state_t *run, const vp_t *vp, segment_kind_t kind)
 {
@@ -122,7 +122,7 @@ static void begin(run_state_t *run, thread_t *thread, vp_t *vp)
     vp->task = task_new(model);
     const uint32_t cause = thread->os ? os_cause(model, thread->os) : thread->startup_task;
     if (cause)
-        task_edge(model, (step_t){.kind = EDGE_CREATE, .task = vp->task, .cause = cause, .waited = true});
+        task_edge(model, &(step_t){.kind = EDGE_CREATE, .task = vp->task, .cause = cause, .waited = true});
     else
         task_begin(model, vp->task);
     task_assign(model, &thread->startup_task, 0);
@@ -135,7 +135,7 @@ void vp_starts_unit(run_state_t *run, thread_t *thread, vp_t *vp, segment_kind_t
         vp_split(model, thread->vp);
     if (!vp->task && thread->vp) {
         vp->task = task_new(model);
-        task_edge(model, (step_t){.kind = EDGE_CREATE, .task = vp->task, .cause = thread->vp->task, .waited = true});
+        task_edge(model, &(step_t){.kind = EDGE_CREATE, .task = vp->task, .cause = thread->vp->task, .waited = true});
     } else if (!vp->task) {
         begin(run, thread, vp);
     }
@@ -157,7 +157,7 @@ void vp_ends_unit(run_state_t *run, const vp_t *vp, bool can_be_last)
 void vp_regains_thread(run_state_t *run, const vp_t *outer, const vp_t *inner)
 {
     task_edge(run->model,
-              (step_t){.kind = EDGE_RETURN, .task = outer->task, .cause = inner->task, .label = outer->last_label});
+              &(step_t){.kind = EDGE_RETURN, .task = outer->task, .cause = inner->task, .label = outer->last_label});
     task_wait(run->model, outer->task, SEGMENT_READY, outer->unit->is_split ? LABEL_PENDING : 0);
 }
 
@@ -176,6 +176,8 @@ void vp_leave_tombstone(run_state_t *run, vp_t *vp)
     task_release(run->model, tombstone->task);
     *tombstone = (tombstone_t){vp->id, vp->task, vp->last_label};
     vp->task = 0;
+    if (index + TOMBSTONES_AHEAD < run->tombstones.count)
+        task_prefetch(run->model, tombstone[TOMBSTONES_AHEAD].task);
 }
 
 /* With `is_now`, a running cause has done its part just now; otherwise before its current unit. No task if unknown. */
@@ -202,13 +204,13 @@ static void add_edge(model_t *model, vp_t *vp, edge_kind_t kind, uint32_t cause,
 {
     vp_split(model, vp);
     vp->task = vp->task ? vp->task : task_new(model);
-    task_edge(model, (step_t){.kind = (uint8_t)kind,
-                              .task = vp->task,
-                              .cause = cause,
-                              .lock = kind == EDGE_LOCK ? vp->lock : 0,
-                              .keeps_order = vp->is_holder_unknown,
-                              .waited = waited,
-                              .label = vp->last_label});
+    task_edge(model, &(step_t){.kind = (uint8_t)kind,
+                               .task = vp->task,
+                               .cause = cause,
+                               .lock = kind == EDGE_LOCK ? vp->lock : 0,
+                               .keeps_order = vp->is_holder_unknown,
+                               .waited = waited,
+                               .label = vp->last_label});
 }
 
 /* So that a stage which feeds others can be told from a thread that starts them. */

@@ -216,7 +216,8 @@ static void on_fork(model_t *model, kernel_t *kernel, os_thread_t *parent, const
     os->lane.name = parent->lane.name;
     parent->lane.has_created = true;
     model->totals.dependencies += is_within(model);
-    task_edge(model, (step_t){.kind = EDGE_CREATE, .task = os->task, .cause = os_cause(model, parent), .waited = true});
+    task_edge(model,
+              &(step_t){.kind = EDGE_CREATE, .task = os->task, .cause = os_cause(model, parent), .waited = true});
     os_enter(model, os, OS_RUNNABLE);
 }
 

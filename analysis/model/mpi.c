@@ -69,7 +69,7 @@ stamp_t stamp_now(run_state_t *run, const thread_t *thread)
     model_t *const model = run->model;
     const uint32_t cause = mpi_task(run, thread);
     const stamp_t stamp = {rank_of(run), model->now, rank_of(run)->ideal_ns, cause ? task_new(model) : 0};
-    task_edge(model, (step_t){.kind = EDGE_MESSAGE, .task = stamp.task, .cause = cause, .waited = true});
+    task_edge(model, &(step_t){.kind = EDGE_MESSAGE, .task = stamp.task, .cause = cause, .waited = true});
     return stamp;
 }
 
@@ -254,12 +254,12 @@ static const need_t *add_edges(run_state_t *run, const thread_t *thread, uint32_
         last = !last || need->stamp.ts > last->stamp.ts ? need : last;
         rank->ideal_ns = max_u64(rank->ideal_ns, rank->is_timed ? need->stamp.ideal_ns : 0);
         model->totals.dependencies += is_within(model);
-        task_edge(model, (step_t){.kind = EDGE_MESSAGE,
-                                  .task = task,
-                                  .cause = need->stamp.task,
-                                  .waited = task && need->stamp.ts > task_at(model, task)->clock,
-                                  .is_preemptive = true,
-                                  .label = thread->call->label});
+        task_edge(model, &(step_t){.kind = EDGE_MESSAGE,
+                                   .task = task,
+                                   .cause = need->stamp.task,
+                                   .waited = task && need->stamp.ts > task_at(model, task)->clock,
+                                   .is_preemptive = true,
+                                   .label = thread->call->label});
     }
     return last;
 }

@@ -257,7 +257,7 @@ static void enter_collective(run_state_t *run, const thread_t *thread, const eve
                                  collective->last.task || !task ? collective->last.task : task_new(model)};
     task_edge(
         model,
-        (step_t){
+        &(step_t){
             .kind = EDGE_MESSAGE, .task = collective->last.task, .cause = task, .waited = true, .is_preemptive = true});
     if ((meaning & ~IS_STARTED) == ROLE_MPI_ROOT && !collective->root.rank)
         collective->root = stamp_now(run, thread);

@@ -57,11 +57,11 @@ void os_join_ended(model_t *model, const os_thread_t *os, bool if_polled)
             process->endings.items[kept++] = ending;
             continue;
         }
-        task_edge(model, (step_t){.kind = EDGE_JOIN,
-                                  .task = os->task,
-                                  .cause = ending.task,
-                                  .is_preemptive = true,
-                                  .label = os->ready_label});
+        task_edge(model, &(step_t){.kind = EDGE_JOIN,
+                                   .task = os->task,
+                                   .cause = ending.task,
+                                   .is_preemptive = true,
+                                   .label = os->ready_label});
         task_release(model, ending.task);
     }
     process->endings.count = kept;

@@ -26,10 +26,10 @@ void os_see_spin(model_t *model, os_thread_t *os, bool spins)
         return;
     os_thread_t *const worker = map_find(&os->kernel->threads, os->process->working_tids, 0);
     if (worker)
-        task_edge(model, (step_t){.kind = EDGE_SPIN,
-                                  .task = os->task,
-                                  .cause = os_cause(model, worker),
-                                  .waited = true,
-                                  .is_preemptive = true,
-                                  .label = os->ready_label});
+        task_edge(model, &(step_t){.kind = EDGE_SPIN,
+                                   .task = os->task,
+                                   .cause = os_cause(model, worker),
+                                   .waited = true,
+                                   .is_preemptive = true,
+                                   .label = os->ready_label});
 }

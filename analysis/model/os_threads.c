@@ -154,14 +154,14 @@ void os_wake(model_t *model, os_thread_t *os, edge_kind_t kind, uint32_t cause, 
     if (edge.kind == EDGE_LOCK && !vp && waker && waker->last_sample && waker->sampled_at > os->stopped_at)
         lock_sampled(model, edge.lock, waker->last_sample, os->kernel->period_ns);
     if (kind == EDGE_WAKE && waited && !vp && os_wait_role(model, os) == ROLE_BARRIER) /* it waits for both */
-        task_edge(model, (step_t){.kind = EDGE_ARRIVAL,
-                                  .task = cause,
-                                  .cause = os->task,
-                                  .is_preemptive = true,
-                                  .label = os->ready_label});
+        task_edge(model, &(step_t){.kind = EDGE_ARRIVAL,
+                                   .task = cause,
+                                   .cause = os->task,
+                                   .is_preemptive = true,
+                                   .label = os->ready_label});
     os->is_explained = waited;
     model->totals.dependencies += is_within(model);
-    task_edge(model, edge);
+    task_edge(model, &edge);
     if (os->state == OS_RUNNING)
         task_wait(model, os->task, SEGMENT_READY, os->ready_label);
 }
@@ -203,7 +203,7 @@ void os_attach(model_t *model, thread_t *thread)
 static void run_own_task(model_t *model, os_thread_t *os, uint32_t after)
 {
     if (after != os->own_task) {
-        task_edge(model, (step_t){.kind = EDGE_CREATE, .task = os->own_task, .cause = after, .waited = true});
+        task_edge(model, &(step_t){.kind = EDGE_CREATE, .task = os->own_task, .cause = after, .waited = true});
         task_wait(model, os->own_task, SEGMENT_SCHEDULER, 0);
     }
     task_assign(model, &os->task, os->own_task);

@@ -456,6 +456,8 @@ void task_begin(model_t *model, uint32_t task);
 /* A task is forgotten when its last holder lets go. */
 uint32_t task_hold(const model_t *model, uint32_t task);
 void task_release(model_t *model, uint32_t task);
+/* A hint that the task is about to be released. */
+void task_prefetch(const model_t *model, uint32_t task);
 void task_assign(model_t *model, uint32_t *holder, uint32_t task);
 /* A segment of a measured length. */
 void task_run(model_t *model, uint32_t task, segment_kind_t kind, uint32_t label, uint32_t lane, uint64_t ns);
@@ -467,7 +469,8 @@ void tasks_drain(model_t *model, size_t most_left);
 void task_wait(model_t *model, uint32_t task, segment_kind_t kind, uint32_t label);
 void task_dispatch(model_t *model, uint32_t task, segment_kind_t kind, uint32_t label);
 void task_sleep(model_t *model, uint32_t task, uint32_t label, bool is_timer);
-void task_edge(model_t *model, step_t edge);
+/* Fills in the rest of `edge`. */
+void task_edge(model_t *model, step_t *edge);
 bool task_polled_for(const model_t *model, uint32_t task, uint32_t cause);
 void task_note(model_t *model, uint32_t task, step_type_t type, uint32_t label);
 void task_write(model_t *model, step_t step);

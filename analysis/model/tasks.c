@@ -1,6 +1,7 @@
 /* Writes the graph's steps. Each function does nothing for task 0, which is all that there is without a consumer.
  *
  * A segment whose CPU time has not been read yet holds up the steps after it, until it has or the queue is full.
+ * The common steps are built in place: copying one whose fields were just stored stalls the CPU.
  */
 #include "analysis/model/state.h"
 
@@ -75,6 +76,13 @@ void task_release(model_t *model, uint32_t task)
     VECTOR_PUSH(&model->spare_tasks, task);
 }
 
+void task_prefetch(const model_t *model, uint32_t task)
+{
+    __builtin_prefetch(&task_at(model, task)->holders);
+    if (model->options.path)
+        path_prefetch(model->options.path, task);
+}
+
 void task_assign(model_t *model, uint32_t *holder, uint32_t task)
 {
     const uint32_t before = *holder;
@@ -122,30 +130,32 @@ step_t *task_unread_steps(const model_t *model, uint64_t position)
     return position >= queue->base + queue->head ? &queue->steps.items[position - queue->base] : NULL;
 }
 
-/* `step` has the kind, the label and the flags. */
-static inline void wait_until_now(model_t *model, uint32_t task, step_t step)
+static inline void wait_until_now(model_t *model, uint32_t task, segment_kind_t kind, uint32_t label, bool takes_worker,
+                                  bool is_elastic)
 {
     task_t *const state = task ? task_at(model, task) : NULL;
-    if (!state || (state->clock >= model->now && !state->may_lag && !step.takes_worker))
+    if (!state || (state->clock >= model->now && !state->may_lag && !takes_worker))
         return;
-    step.type = STEP_SEGMENT;
-    step.task = task;
-    step.ts = model->now;
-    step.ns = elapsed(state->clock, model->now);
-    emit(model, &step);
+    emit(model, &(step_t){.type = STEP_SEGMENT,
+                          .kind = (uint8_t)kind,
+                          .task = task,
+                          .label = label,
+                          .ts = model->now,
+                          .ns = elapsed(state->clock, model->now),
+                          .takes_worker = takes_worker,
+                          .is_elastic = is_elastic});
     state->clock = max_u64(state->clock, model->now);
     state->may_lag = false;
 }
 
 void task_wait(model_t *model, uint32_t task, segment_kind_t kind, uint32_t label)
 {
-    wait_until_now(model, task, (step_t){.kind = (uint8_t)kind, .label = label});
+    wait_until_now(model, task, kind, label, false, false);
 }
 
 void task_dispatch(model_t *model, uint32_t task, segment_kind_t kind, uint32_t label)
 {
-    wait_until_now(model, task,
-                   (step_t){.kind = (uint8_t)kind, .label = label, .takes_worker = model->options.store != NULL});
+    wait_until_now(model, task, kind, label, model->options.store != NULL, false);
 }
 
 void task_sleep(model_t *model, uint32_t task, uint32_t label, bool is_timer)
@@ -158,18 +168,17 @@ void task_sleep(model_t *model, uint32_t task, uint32_t label, bool is_timer)
     state->fell_asleep = state->clock;
     state->sleep_label = label;
     state->has_timer = is_timer;
-    wait_until_now(model, task,
-                   (step_t){.kind = SEGMENT_BLOCKED, .label = label, .is_elastic = model->serves && !is_timer});
+    wait_until_now(model, task, SEGMENT_BLOCKED, label, false, model->serves && !is_timer);
 }
 
-static void add_edge(model_t *model, step_t edge)
+static void add_edge(model_t *model, step_t *edge)
 {
-    task_t *const state = task_at(model, edge.task);
-    state->clock = max_u64(state->clock, task_at(model, edge.cause)->clock);
+    task_t *const state = task_at(model, edge->task);
+    state->clock = max_u64(state->clock, task_at(model, edge->cause)->clock);
     state->may_lag = true;
-    edge.type = STEP_EDGE;
-    edge.ts = model->now;
-    emit(model, &edge);
+    edge->type = STEP_EDGE;
+    edge->ts = model->now;
+    emit(model, edge);
 }
 
 /* A bystander sleeps, does little else, and wakes hardly anyone: a timer loop, a progress bar, a thread in sigwait. */
@@ -194,20 +203,20 @@ bool task_polled_for(const model_t *model, uint32_t task, uint32_t cause)
            !only_waits(task_at(model, cause));
 }
 
-void task_edge(model_t *model, step_t edge)
+void task_edge(model_t *model, step_t *edge)
 {
-    if (!edge.task || !edge.cause || edge.task == edge.cause)
+    if (!edge->task || !edge->cause || edge->task == edge->cause)
         return;
-    task_t *const cause = task_at(model, edge.cause);
-    const task_t *const state = task_at(model, edge.task);
-    cause->wakes += edge.kind == EDGE_WAKE;
-    if (edge.kind == EDGE_JOIN && waited_for(cause, state->clock) && !only_waits(state)) {
-        task_note(model, edge.cause, STEP_BYSTANDER, 0);
-        if (edge.waited)
-            task_wait(model, edge.task, SEGMENT_BLOCKED, cause->sleep_label);
-    } else if (edge.kind == EDGE_JOIN && !edge.waited && task_polled_for(model, edge.task, edge.cause)) {
-        add_edge(model, (step_t){.kind = EDGE_POLL, .task = edge.task, .cause = edge.cause, .waited = true});
-        wait_until_now(model, edge.task, (step_t){.kind = SEGMENT_BLOCKED, .label = state->sleep_label});
+    task_t *const cause = task_at(model, edge->cause);
+    const task_t *const state = task_at(model, edge->task);
+    cause->wakes += edge->kind == EDGE_WAKE;
+    if (edge->kind == EDGE_JOIN && waited_for(cause, state->clock) && !only_waits(state)) {
+        task_note(model, edge->cause, STEP_BYSTANDER, 0);
+        if (edge->waited)
+            task_wait(model, edge->task, SEGMENT_BLOCKED, cause->sleep_label);
+    } else if (edge->kind == EDGE_JOIN && !edge->waited && task_polled_for(model, edge->task, edge->cause)) {
+        add_edge(model, &(step_t){.kind = EDGE_POLL, .task = edge->task, .cause = edge->cause, .waited = true});
+        task_wait(model, edge->task, SEGMENT_BLOCKED, state->sleep_label);
     } else {
         add_edge(model, edge);
     }
@@ -215,7 +224,8 @@ void task_edge(model_t *model, step_t edge)
 
 void task_note(model_t *model, uint32_t task, step_type_t type, uint32_t label)
 {
-    task_write(model, (step_t){.type = (uint8_t)type, .task = task, .label = label});
+    if (task)
+        emit(model, &(step_t){.type = (uint8_t)type, .task = task, .label = label, .ts = model->now});
 }
 
 void task_write(model_t *model, step_t step)
