@@ -9,9 +9,6 @@
 #define WORLD MPI_COMM_WORLD
 #define NO_STATUS MPI_STATUS_IGNORE
 
-/* The checker knows of no way to complete a request but MPI_Wait and MPI_Waitall. */
-// NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker)
-
 enum { MANY = 200 };
 
 static int rank, other;
@@ -330,4 +327,3 @@ int main(int count, char **arguments)
     MPI_Comm_set_info(MPI_COMM_SELF, info);
     return MPI_Finalize();
 }
-// NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
