@@ -4,8 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/minmax.h"
-
-enum { CACHE_LINE = 64 };
+#include "base/prefetch.h"
 
 typedef struct {
     chain_t chain;
@@ -185,11 +184,8 @@ void path_take(path_t *path, const step_t *step)
 
 void path_prefetch(const path_t *path, uint32_t task)
 {
-    if (task >= path->pasts.count)
-        return;
-    const char *const past = (const char *)&path->pasts.items[task];
-    for (size_t at = 0; at < sizeof(past_t) + CACHE_LINE; at += CACHE_LINE)
-        __builtin_prefetch(past + min_u64(at, sizeof(past_t) - 1), 1);
+    if (task < path->pasts.count)
+        prefetch_bytes(&path->pasts.items[task], sizeof(past_t));
 }
 
 const chain_t *path_chain(const path_t *path)

@@ -176,6 +176,7 @@ void vp_leave_tombstone(run_state_t *run, vp_t *vp)
     task_release(run->model, tombstone->task);
     *tombstone = (tombstone_t){vp->id, vp->task, vp->last_label};
     vp->task = 0;
+    /* The tasks that the next exits will release have long left the cache. */
     if (index + TOMBSTONES_AHEAD < run->tombstones.count)
         task_prefetch(run->model, tombstone[TOMBSTONES_AHEAD].task);
 }

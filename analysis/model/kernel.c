@@ -257,9 +257,10 @@ static void on_sample(model_t *model, os_thread_t *os, const event_t *event)
     if (!is_within(model) || os->activity == PHASE_IDLE)
         return;
     if (!spins)
-        task_write(
-            model,
-            (step_t){.type = STEP_SAMPLE, .task = os->in_call ? 0 : os->task, .label = label, .ns = kernel->period_ns});
+        task_write(model, &(step_t){.type = STEP_SAMPLE,
+                                    .task = os->in_call ? 0 : os->task,
+                                    .label = label,
+                                    .ns = kernel->period_ns});
     if (os->twin && !spins)
         mpi_take_sample(os->twin, label, meaning.function);
     if (vp && !spins)
@@ -334,7 +335,7 @@ void kernel_cut_off(run_state_t *run)
     for (const map_entry_t *entry = NULL; (entry = map_next(&run->kernel->threads, entry));) {
         os_thread_t *const os = entry->value;
         os_advance(model, os);
-        task_write(model, (step_t){.type = STEP_FINISH, .task = os->task, .is_cut_off = true});
+        task_write(model, &(step_t){.type = STEP_FINISH, .task = os->task, .is_cut_off = true});
         model->totals.end = max_u64(model->totals.end, model->now);
     }
 }

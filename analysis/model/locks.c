@@ -68,7 +68,7 @@ static void end_hold(run_state_t *run, vp_t *vp, uint32_t lock)
         return;
     model->locks.items[lock].holders--;
     vp_split(model, vp);
-    task_write(model, (step_t){.type = STEP_RELEASE, .task = vp->task, .lock = lock, .is_shared = hold->is_shared});
+    task_write(model, &(step_t){.type = STEP_RELEASE, .task = vp->task, .lock = lock, .is_shared = hold->is_shared});
     if (model->options.on_lock && (model->now > hold->since || is_within(model)))
         model->options.on_lock(model->options.context,
                                &(lock_use_t){lock, hold->label, elapsed(hold->since, model->now), LOCK_HOLD});
@@ -103,7 +103,7 @@ void lock_take_event(run_state_t *run, vp_t *vp, const event_t *event)
     known->holders++;
     vp_split(model, vp);
     task_write(model,
-               (step_t){.type = STEP_ACQUIRE, .task = vp->task, .lock = lock, .label = label, .is_shared = is_shared});
+               &(step_t){.type = STEP_ACQUIRE, .task = vp->task, .lock = lock, .label = label, .is_shared = is_shared});
 }
 
 void locks_release_all(run_state_t *run, vp_t *vp)

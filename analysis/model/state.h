@@ -473,6 +473,7 @@ void task_sleep(model_t *model, uint32_t task, uint32_t label, bool is_timer);
 void task_edge(model_t *model, step_t *edge);
 bool task_polled_for(const model_t *model, uint32_t task, uint32_t cause);
 void task_note(model_t *model, uint32_t task, step_type_t type, uint32_t label);
-void task_write(model_t *model, step_t step);
+/* Fills in the time of `step`. */
+void task_write(model_t *model, step_t *step);
 
 #endif

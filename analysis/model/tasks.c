@@ -1,7 +1,7 @@
 /* Writes the graph's steps. Each function does nothing for task 0, which is all that there is without a consumer.
  *
  * A segment whose CPU time has not been read yet holds up the steps after it, until it has or the queue is full.
- * The common steps are built in place: copying one whose fields were just stored stalls the CPU.
+ * Steps are passed by address: copying one whose fields were just stored stalls the CPU.
  */
 #include "analysis/model/state.h"
 
@@ -224,13 +224,12 @@ void task_edge(model_t *model, step_t *edge)
 
 void task_note(model_t *model, uint32_t task, step_type_t type, uint32_t label)
 {
-    if (task)
-        emit(model, &(step_t){.type = (uint8_t)type, .task = task, .label = label, .ts = model->now});
+    task_write(model, &(step_t){.type = (uint8_t)type, .task = task, .label = label});
 }
 
-void task_write(model_t *model, step_t step)
+void task_write(model_t *model, step_t *step)
 {
-    step.ts = model->now;
-    if (step.task)
-        emit(model, &step);
+    step->ts = model->now;
+    if (step->task)
+        emit(model, step);
 }

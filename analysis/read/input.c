@@ -7,6 +7,7 @@
 #include "analysis/read/review.h"
 #include "base/alloc.h"
 #include "base/heap.h"
+#include "base/prefetch.h"
 
 #include <pthread.h>
 
@@ -183,8 +184,8 @@ static bool decode_ahead(input_t *input, source_t *source, ahead_t *ahead)
 /* Its next event, and the time of the one after. */
 static inline __attribute__((always_inline)) void prefetch_ahead(const ahead_t *ahead)
 {
-    for (size_t at = 0; ahead->next + 1 < ahead->count && at < sizeof(event_t) + 64; at += 64)
-        __builtin_prefetch((const char *)&ahead->events[ahead->next] + at + 32);
+    if (ahead->next + 1 < ahead->count)
+        prefetch_bytes(&ahead->events[ahead->next].ts, sizeof(event_t) + sizeof(uint64_t));
 }
 
 /* The source that gave the last event is still on top, with that event's time, or else has none decoded. */
