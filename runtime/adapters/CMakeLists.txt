@@ -12,7 +12,7 @@ endfunction()
 set(vp_sources common/holds.c common/thread.c common/vp.c)
 
 tt_adapter(pthread ${vp_sources} pthread/conditions.c pthread/futex.c pthread/locks.c pthread/outside.c
-           pthread/threads.c pthread/wait.c)
+           pthread/queue.c pthread/threads.c pthread/wait.c)
 set(condition_version_x86_64 GLIBC_2.3.2)
 set(condition_version_arm64 GLIBC_2.17)
 set(condition_version ${condition_version_${TT_ARCH}})

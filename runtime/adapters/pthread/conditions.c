@@ -87,7 +87,6 @@ EXPORT int pthread_barrier_wait(pthread_barrier_t *barrier)
         return NEXT(pthread_barrier_wait)(barrier);
     wait_block(REQUEST("pthread.barrier_wait"), CALLER);
     const int result = NEXT(pthread_barrier_wait)(barrier);
-    wait_barrier_passed();
-    wait_end(true);
+    wait_end_barrier();
     return result;
 }

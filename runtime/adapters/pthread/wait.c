@@ -6,21 +6,6 @@
 
 enum { MOST_OWED = 16 };
 
-/* In the thread's storage, not on its stack, which a signal handler can abandon with longjmp. While it is listed, the
- * bucket's latch guards it. */
-struct waiter {
-    const void *object; /* NULL when not listed */
-    const pthread_mutex_t *mutex;
-    struct vp *vp;
-    struct waiter *older;
-    uint64_t waker;
-    pid_t tid;
-    _Atomic bool blocked; /* `block` is recorded; set without the latch */
-    bool signalled;       /* a signal of a condition variable is taken to be for this waiter */
-    bool unblocked;       /* `unblock` is recorded, or owed */
-};
-
-struct wait_bucket wait_buckets[1 << WAIT_BUCKET_BITS];
 PER_THREAD const pthread_mutex_t *wait_owed_mutex;
 bool wait_ignores_process;
 
@@ -31,43 +16,27 @@ static PER_THREAD bool was_busy_before_fork;
 static PER_THREAD pid_t forking_pid;
 static _Atomic bool has_listed;
 
-static struct wait_bucket *enter(const void *object)
+static struct wait_queue *enter(const void *object)
 {
-    struct wait_bucket *bucket = wait_bucket_of(object);
     thread_shield();
-    latch_take(&bucket->latch);
-    atomic_store_explicit(&bucket->settled, NULL, memory_order_relaxed);
-    return bucket;
+    return queue_lock(object);
 }
 
-static void leave(struct wait_bucket *bucket)
+static void leave(const void *object)
 {
-    latch_drop(&bucket->latch);
+    queue_unlock(object);
     thread_unshield();
 }
 
-static void settle(struct wait_bucket *bucket, const void *object, uint64_t waker)
+static struct waiter *oldest_waiting(const struct wait_queue *queue)
 {
-    atomic_store_explicit(&bucket->settled_by, waker, memory_order_relaxed);
-    atomic_store_explicit(&bucket->settled, object, memory_order_release);
+    return queue ? queue->lists[WAITING].oldest : NULL;
 }
 
-static bool is_settled(const void *object, uint64_t waker)
-{
-    return wait_bucket_of(object)->settled == object && wait_bucket_of(object)->settled_by == waker;
-}
-
-static struct waiter *first_for(struct waiter *waiter, const void *object)
-{
-    while (waiter && waiter->object != object)
-        waiter = waiter->older;
-    return waiter;
-}
-
-/* Newest first. */
-#define FOR_EACH_WAITER(each, bucket, object)                                                                          \
-    for (struct waiter * (each) = first_for((bucket)->newest, object); (each);                                         \
-         (each) = first_for((each)->older, object))
+/* Oldest first. The body may move `each` to another list. */
+#define FOR_EACH_WAITING(each, queue)                                                                                  \
+    for (struct waiter * (each) = oldest_waiting(queue), *next_; (each) && (next_ = (each)->newer, true);              \
+         (each) = next_)
 
 static pid_t own_tid(void)
 {
@@ -104,19 +73,22 @@ bool wait_list(const void *object, const pthread_mutex_t *mutex)
     if (!has_listed)
         has_listed = true;
     const pid_t tid = own_tid();
-    struct wait_bucket *bucket = enter(object);
-    self = (struct waiter){.object = object, .mutex = mutex, .vp = vp, .older = bucket->newest, .tid = tid};
-    bucket->newest = &self;
-    leave(bucket);
+    tt_adapter_thread_.busy = true;
+    atomic_signal_fence(memory_order_seq_cst);
+    self = (struct waiter){.mutex = mutex, .vp = vp, .tid = tid};
+    atomic_signal_fence(memory_order_seq_cst); /* a handler that jumps out must not leave half of the last wait */
+    self.object = object;
+    queue_arrive(&self);
+    tt_adapter_thread_.busy = false;
     return true;
 }
 
 void wait_expect(uint64_t waker)
 {
-    struct wait_bucket *bucket = enter(self.object);
-    if (!self.waker)
-        self.waker = waker;
-    leave(bucket);
+    const struct wait_queue *const queue = enter(self.object);
+    if (!queue_waker(queue, &self))
+        queue_set_waker(queue, &self, waker);
+    leave(self.object);
 }
 
 void wait_block(struct request *request, const void *caller)
@@ -128,46 +100,73 @@ void wait_block(struct request *request, const void *caller)
     tt_adapter_thread_.busy = false;
 }
 
-static void unlist(struct wait_bucket *bucket)
+/* A waiter that has not got as far as `block` records its own `unblock`. */
+static void unblock(struct wait_queue *queue, struct waiter *waiter, uint64_t waker)
 {
-    if (bucket->newest == &self) {
-        bucket->newest = self.older;
+    queue_set_waker(queue, waiter, waker);
+    if (!waiter->blocked)
         return;
+    queue_move(queue, waiter, UNBLOCKED, false);
+    const bool needs_our_mutex = waiter->mutex && wait_owns(waiter->mutex);
+    if (needs_our_mutex && owed_count < MOST_OWED && (!wait_owed_mutex || wait_owed_mutex == waiter->mutex)) {
+        wait_owed_mutex = waiter->mutex;
+        owed[owed_count++] = waiter->vp;
+    } else {
+        vp_unblock(waiter->vp, waker);
     }
-    for (struct waiter *newer = bucket->newest; newer; newer = newer->older)
-        if (newer->older == &self)
-            newer->older = self.older;
+}
+
+static void release_all(struct wait_queue *queue, uint64_t waker)
+{
+    FOR_EACH_WAITING(waiter, queue)
+    {
+        unblock(queue, waiter, waker);
+    }
 }
 
 /* libc woke this thread, so a signal that was credited to another waiter was really ours. */
-static void claim_signal(struct wait_bucket *bucket)
+static void claim_signal(struct wait_queue *queue)
 {
-    FOR_EACH_WAITER(other, bucket, self.object)
-    {
-        if (other->signalled && !other->unblocked) {
-            self.waker = other->waker;
-            other->signalled = false;
-            other->waker = 0;
-            return;
-        }
+    struct waiter *const other = queue->lists[SIGNALLED].newest;
+    if (!other)
+        return;
+    queue_set_waker(queue, &self, queue_waker(queue, other));
+    queue_set_waker(queue, other, 0);
+    queue_move(queue, other, WAITING, true);
+}
+
+/* Leaves what enter() entered. A signal handler may have jumped out of wait_list() before it had listed us. */
+static void finish(struct wait_queue *queue, bool was_woken)
+{
+    const void *const object = self.object;
+    uint64_t waker = 0;
+    if (self.is_queued) {
+        if (was_woken && self.mutex && self.standing == WAITING)
+            claim_signal(queue);
+        waker = was_woken ? queue_waker(queue, &self) : 0;
+        queue_leave(queue, &self);
     }
+    self.object = NULL;
+    queue_unlock(object);
+    if (self.blocked && self.standing != UNBLOCKED)
+        vp_unblock(self.vp, waker);
+    if (self.blocked)
+        vp_resume(self.vp);
+    thread_unshield();
 }
 
 void wait_end(bool was_woken)
 {
-    if (!self.object)
-        return;
-    struct wait_bucket *bucket = enter(self.object);
-    unlist(bucket);
-    if (was_woken && self.mutex && !self.signalled)
-        claim_signal(bucket);
-    self.object = NULL;
-    latch_drop(&bucket->latch);
-    if (self.blocked && !self.unblocked)
-        vp_unblock(self.vp, was_woken ? self.waker : 0);
-    if (self.blocked)
-        vp_resume(self.vp);
-    thread_unshield();
+    if (self.object)
+        finish(enter(self.object), was_woken);
+}
+
+void wait_end_barrier(void)
+{
+    struct wait_queue *const queue = enter(self.object);
+    if (self.standing == WAITING)
+        release_all(queue, queue->lists[WAITING].newest->vp->id);
+    finish(queue, true);
 }
 
 void wait_cancelled(void *unused)
@@ -182,60 +181,42 @@ static uint64_t own_vp(void)
     return self.object ? self.vp->id : vp_running_id();
 }
 
-void wait_offer(const void *object)
+/* Returns the number of waiters that it may be for. */
+static unsigned offer(const void *object, uint64_t waker)
 {
-    const uint64_t waker = own_vp();
-    if (tt_adapter_thread_.busy || is_settled(object, waker))
-        return;
-    struct wait_bucket *bucket = enter(object);
-    FOR_EACH_WAITER(waiter, bucket, object)
-    waiter->waker = waker;
-    settle(bucket, object, waker);
-    leave(bucket);
+    struct wait_queue *const queue = enter(object);
+    const unsigned count = queue ? queue->lists[WAITING].count : 0;
+    if (queue) {
+        queue->offers++;
+        queue->offerer = waker;
+    }
+    queue_settle(object, waker);
+    leave(object);
+    return count;
 }
 
-/* A waiter that has not got as far as `block` records its own `unblock`. */
-static void unblock(struct waiter *waiter)
+void wait_offer(const void *object)
 {
-    if (!waiter->blocked || waiter->unblocked)
-        return;
-    waiter->unblocked = true;
-    const bool needs_our_mutex = waiter->mutex && wait_owns(waiter->mutex);
-    if (needs_our_mutex && owed_count < MOST_OWED && (!wait_owed_mutex || wait_owed_mutex == waiter->mutex)) {
-        wait_owed_mutex = waiter->mutex;
-        owed[owed_count++] = waiter->vp;
-    } else {
-        vp_unblock(waiter->vp, waiter->waker);
-    }
+    if (!tt_adapter_thread_.busy && !queue_is_settled(object, own_vp()))
+        offer(object, own_vp());
 }
 
 unsigned wait_offer_counted(const void *object)
 {
-    if (tt_adapter_thread_.busy)
-        return 0;
-    unsigned count = 0;
-    struct wait_bucket *bucket = enter(object);
-    FOR_EACH_WAITER(waiter, bucket, object)
-    {
-        if (!waiter->unblocked) {
-            waiter->waker = own_vp();
-            count++;
-        }
-    }
-    leave(bucket);
-    return count;
+    return tt_adapter_thread_.busy ? 0 : offer(object, own_vp());
 }
 
 /* One that has been listed since the offer has no waker. */
 void wait_offer_taken(const void *object)
 {
-    struct wait_bucket *bucket = enter(object);
-    FOR_EACH_WAITER(waiter, bucket, object)
+    const uint64_t waker = own_vp();
+    struct wait_queue *const queue = enter(object);
+    FOR_EACH_WAITING(waiter, queue)
     {
-        if (waiter->waker && waiter->waker == own_vp())
-            unblock(waiter);
+        if (waker && queue_waker(queue, waiter) == waker)
+            unblock(queue, waiter, waker);
     }
-    leave(bucket);
+    leave(object);
 }
 
 void wait_pay_owed(void)
@@ -246,74 +227,36 @@ void wait_pay_owed(void)
     wait_owed_mutex = NULL;
 }
 
-/* One that still holds its mutex is not yet in libc's queue, and will miss the signal. */
-static bool awaits_signal(const struct waiter *waiter)
+/* From `waiter` on. One that still holds its mutex is not yet in libc's queue, and will miss the signal. */
+static struct waiter *first_to_hear(struct waiter *waiter)
 {
-    return !waiter->signalled && waiter->mutex && owner_of(waiter->mutex) != waiter->tid;
-}
-
-static bool all_are_signalled(struct wait_bucket *bucket, const void *condition)
-{
-    FOR_EACH_WAITER(waiter, bucket, condition)
-    {
-        if (!waiter->signalled)
-            return false;
-    }
-    return true;
+    while (waiter && (!waiter->mutex || owner_of(waiter->mutex) == waiter->tid))
+        waiter = waiter->newer;
+    return waiter;
 }
 
 void wait_signal(const void *condition, bool to_all)
 {
-    if (tt_adapter_thread_.busy || is_settled(condition, 0))
+    if (tt_adapter_thread_.busy || queue_is_settled(condition, 0))
         return;
-    struct wait_bucket *bucket = enter(condition);
-    struct waiter *oldest = NULL;
-    unsigned candidates = 0;
-    FOR_EACH_WAITER(waiter, bucket, condition)
-    {
-        if (!awaits_signal(waiter))
-            continue;
-        oldest = waiter;
-        candidates++;
-        if (to_all) {
-            waiter->signalled = true;
-            waiter->waker = vp_running_id();
-            unblock(waiter);
-        }
+    struct wait_queue *const queue = enter(condition);
+    for (struct waiter *waiter = first_to_hear(oldest_waiting(queue)); waiter;) {
+        struct waiter *const next = first_to_hear(waiter->newer);
+        queue_move(queue, waiter, SIGNALLED, false);
+        queue_set_waker(queue, waiter, vp_running_id());
+        if (to_all || !next)
+            unblock(queue, waiter, vp_running_id());
+        waiter = to_all ? next : NULL;
     }
-    if (oldest && !to_all) {
-        oldest->signalled = true;
-        oldest->waker = vp_running_id();
-        if (candidates == 1)
-            unblock(oldest);
-    }
-    if (all_are_signalled(bucket, condition))
-        settle(bucket, condition, 0);
-    leave(bucket);
-}
-
-static void release_all(struct wait_bucket *bucket, const void *object, uint64_t waker)
-{
-    FOR_EACH_WAITER(waiter, bucket, object)
-    {
-        waiter->waker = waker;
-        unblock(waiter);
-    }
+    if (!oldest_waiting(queue))
+        queue_settle(condition, 0);
+    leave(condition);
 }
 
 void wait_release_all(const void *object, uint64_t waker)
 {
-    struct wait_bucket *bucket = enter(object);
-    release_all(bucket, object, waker);
-    leave(bucket);
-}
-
-void wait_barrier_passed(void)
-{
-    struct wait_bucket *bucket = enter(self.object);
-    if (!self.unblocked)
-        release_all(bucket, self.object, first_for(bucket->newest, self.object)->vp->id);
-    leave(bucket);
+    release_all(enter(object), waker);
+    leave(object);
 }
 
 /* Other libraries' fork handlers unlock mutexes in the child, perhaps before ours has cleared the latches. */

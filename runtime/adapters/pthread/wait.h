@@ -8,22 +8,7 @@
 #define TT_ADAPTERS_PTHREAD_WAIT_H
 
 #include "runtime/adapters/common/holds.h"
-#include "runtime/adapters/common/latch.h"
-#include "runtime/adapters/common/vp.h"
-
-#include <pthread.h>
-
-enum { WAIT_BUCKET_BITS = 10 };
-
-struct wait_bucket {
-    _Alignas(64) struct waiter *_Atomic newest;
-    latch_t latch;
-    /* Until the latch is next taken, the same offer or signal again would change nothing, and need not take it. */
-    const void *_Atomic settled;
-    _Atomic uint64_t settled_by;
-};
-
-extern struct wait_bucket wait_buckets[1 << WAIT_BUCKET_BITS];
+#include "runtime/adapters/pthread/queue.h"
 
 /* The mutex whose release this thread's signalled waiters still need, or NULL. */
 extern PER_THREAD const pthread_mutex_t *wait_owed_mutex;
@@ -31,15 +16,10 @@ extern PER_THREAD const pthread_mutex_t *wait_owed_mutex;
 /* Set before main() in a process that is not to be traced. */
 extern bool wait_ignores_process;
 
-static inline struct wait_bucket *wait_bucket_of(const void *object)
-{
-    return &wait_buckets[host_hash((uintptr_t)object, WAIT_BUCKET_BITS)];
-}
-
 /* One load, for the uncontended paths. */
 static inline bool wait_may_have_waiters(const void *object)
 {
-    return atomic_load_explicit(&wait_bucket_of(object)->newest, memory_order_relaxed) != NULL;
+    return atomic_load_explicit(&wait_bucket_of(object)->waiters, memory_order_relaxed) != 0;
 }
 
 /* The VP that this thread is running, which adopts a thread that was not seen to start. NULL: record nothing. */
@@ -123,7 +103,7 @@ static inline void wait_before_unlock(const pthread_mutex_t *mutex)
 /* Every waiter for `object` may go on, thanks to `waker`. */
 void wait_release_all(const void *object, uint64_t waker);
 
-/* This thread has passed the barrier that it waits for. The first to do so releases the whole round. */
-void wait_barrier_passed(void);
+/* wait_end() for a barrier. The first thread to pass it releases the whole round. */
+void wait_end_barrier(void);
 
 #endif
