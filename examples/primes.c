@@ -1,4 +1,4 @@
-/* Counts primes in three ways, from slow to fast. docs/tutorial.md walks through them.
+/* Counts primes in three ways, from slow to fast, for `ticktrail report` to diagnose.
  *
  *     primes locked|each|batched [HOW_MANY_NUMBERS]
  */

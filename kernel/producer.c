@@ -321,11 +321,15 @@ void producer_lose(producer_t *producer, uint32_t cpu, uint64_t ns, uint64_t cou
     atomic_store_explicit(&producer->rings[cpu].dropped, producer->cursors[cpu].lost, memory_order_release);
 }
 
-bool producer_publish(producer_t *producer)
+bool producer_publish(producer_t *producer, uint64_t settled_ns)
 {
+    const bool is_awaited = atomic_load(&producer->header->keeps_window);
+    if (is_awaited) /* so that the collector can tell a quiet job from a late recorder */
+        producer->last_ns = max_u64(producer->last_ns, elapsed(1, settled_ns));
     /* Each batch costs the collector several wake-ups and writes, however small it is. */
     const uint64_t now_ns = tt_host_ns();
-    if (now_ns >= producer->batch_due_ns || producer->unpublished >= producer->shape.ring_bytes / BATCHES_IN_A_RING) {
+    if (is_awaited || now_ns >= producer->batch_due_ns ||
+        producer->unpublished >= producer->shape.ring_bytes / BATCHES_IN_A_RING) {
         producer->batch_due_ns = now_ns + BATCH_INTERVAL_NS;
         show_heads(producer);
     }

@@ -33,7 +33,7 @@ tt_record_t *producer_append(producer_t *producer, uint32_t cpu, uint64_t ns);
 void producer_lose(producer_t *producer, uint32_t cpu, uint64_t ns, uint64_t count);
 
 /* Shows the collector a batch when one is due, and looks for another if it has gone. False once it has refused us. */
-bool producer_publish(producer_t *producer);
+bool producer_publish(producer_t *producer, uint64_t settled_ns);
 
 /* Ends the run. False, once it has said so, if no collector has the last events. */
 bool producer_end(producer_t *producer, uint64_t end_ns);

@@ -31,6 +31,7 @@ struct recorder {
     producer_t *producer;
     tree_t tree;
     uint64_t start_ns, until_ns, horizon_ns;
+    uint64_t settled_ns; /* the producer has every event before this */
     size_t command_bytes;
     char command[TT_MAX_BLOB_LENGTH];
 };
@@ -181,7 +182,7 @@ static void end_delay(recorder_t *recorder)
 /* Returns when the next is due. */
 static uint64_t pass(recorder_t *recorder)
 {
-    const uint64_t settled_ns = elapsed(TREE_SETTLING_NS, recorder->horizon_ns);
+    recorder->settled_ns = elapsed(TREE_SETTLING_NS, recorder->horizon_ns);
     const uint64_t from_ns = recorder->tree.options.from_ns;
     if (recorder->events.is_delayed && tt_host_ns() >= from_ns)
         end_delay(recorder);
@@ -191,7 +192,7 @@ static uint64_t pass(recorder_t *recorder)
     const bool has_stacks = recorder->events.tracepoints != NULL;
     const bool is_limiting = has_stacks && governor_review(&recorder->governor, recorder->horizon_ns);
     const bool lacks_stacks = waits_peek(&recorder->tree.waits, recorder->horizon_ns);
-    queue_flush(&recorder->tree.queue, settled_ns);
+    queue_flush(&recorder->tree.queue, recorder->settled_ns);
     return recorder->horizon_ns + (is_limiting || lacks_stacks ? PEEKING_INTERVAL_NS
                                    : has_stacks                ? CALM_INTERVAL_NS
                                                                : WATCHFUL_INTERVAL_NS);
@@ -208,7 +209,7 @@ static void follow(recorder_t *recorder, int stop_fd)
     lifeline->fd = events_lifeline(&recorder->events);
     while (lifeline->fd >= 0 && !stop->revents && recorder->horizon_ns < recorder->until_ns) {
         const uint64_t due_ns = min_u64(pass(recorder), recorder->until_ns);
-        if (!producer_publish(recorder->producer))
+        if (!producer_publish(recorder->producer, recorder->settled_ns))
             break;
         const struct timespec timeout = {.tv_nsec = (long)elapsed(tt_host_ns(), due_ns)};
         if (ppoll(watched, count + 2, &timeout, NULL) > 0 && lifeline->revents)

@@ -1,4 +1,4 @@
-add_library(tt-shm-objects OBJECT clock.c handshake.c schema.c segment.c)
+add_library(tt-shm-objects OBJECT clock.c handshake.c schema.c segment.c trigger.c)
 tt_source(tt-shm-objects)
 set_target_properties(tt-shm-objects PROPERTIES C_VISIBILITY_PRESET hidden)
 

@@ -12,7 +12,10 @@
 
 #define TT_DEFAULT_OUT "ticktrail-out"
 
-typedef enum { TT_FORMAT_CSV, TT_FORMAT_JSONL, TT_FORMAT_COUNT } tt_format_t;
+typedef enum { TT_FORMAT_CSV, TT_FORMAT_JSONL, TT_FORMAT_PARQUET, TT_FORMAT_COUNT } tt_format_t;
+
+/* The formats below this have lines. */
+#define TT_TEXT_FORMATS TT_FORMAT_PARQUET
 
 /* Type numbers are below this, so a set of types fits a word. No type has the number 0. */
 #define TT_TYPE_LIMIT 64
@@ -99,7 +102,11 @@ extern const char *const tt_detail_names[TT_DETAIL_NONE];
 
 extern const char *const tt_format_names[TT_FORMAT_COUNT]; /* also the files' extensions */
 
-/* "csv", "jsonl", both with a comma, or "none", as a mask of tt_format_t. */
+/* The opening of a run's schema.sql, and all of it where the events are in Parquet alone. */
+#define TT_SCHEMA_SQL_OPENING "-- Loads this run into the table `events`. In this folder: duckdb -init schema.sql\n"
+extern const char tt_parquet_schema_sql[];
+
+/* Their names with commas between, or "none", as a mask of tt_format_t. */
 bool tt_parse_formats(const char *text, uint32_t *formats);
 
 /* 0 when no type is spelt that way. */

@@ -14,6 +14,11 @@
 #define TT_SEGMENT_MAGIC UINT64_C(0x6c696172746b6374) /* "tcktrail" */
 #define TT_SEGMENT_VERSION 1u
 
+/* A segment is mapped at a multiple of this, so that the collector can put huge pages under a busy ring. The program
+ * wakes it for that when a ring's head first passes the second. */
+#define TT_HUGE_PAGE (UINT64_C(2) << 20)
+#define TT_BUSY_RING_BYTES (UINT64_C(256) << 10)
+
 #define TT_MAX_RINGS 4097u
 #define TT_MIN_RING_BYTES (UINT64_C(4) << 10)
 #define TT_MAX_RING_BYTES (UINT64_C(4) << 30)
@@ -99,7 +104,11 @@ typedef struct {
     _Atomic uint64_t watermark; /* 0, or from a producer that writes late: every record up to this tick is in sight */
     _Atomic uint64_t job_key;   /* from `ticktrail run`, whose collector admits other users by it */
     _Atomic int64_t peer_pid;   /* a private collector's note for its successor: the pid as it sees it */
-    uint64_t reserved[42];
+    _Atomic uint64_t snapshot_ticks;   /* of the latest tt_snapshot() */
+    _Atomic tt_name_t snapshot_reason; /* the same */
+    _Atomic uint32_t snapshot_calls;   /* that the collector has not yet taken; stored after those two */
+    _Atomic uint64_t keeps_window;     /* the collector's: a snapshot may be waiting for a late producer */
+    uint64_t reserved[39];
 } tt_header_t;
 
 _Static_assert(sizeof(tt_identity_t) == 128, "shared layout");

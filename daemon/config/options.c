@@ -18,6 +18,8 @@ const options_t options_defaults = {
     .runs = {1024, 256},
     .readers = {64, 16},
     .segment_bytes = {1024 * GIB, 128 * GIB},
+    .kept_bytes = {2 * GIB, GIB / 2},
+    .span_names = {200, 50},
 };
 
 typedef struct {
@@ -61,6 +63,14 @@ static bool set_count(const char *text, void *target)
     return tt_parse_count(text, target);
 }
 
+static bool set_threads(const char *text, void *target)
+{
+    uint64_t *const threads = target;
+    *threads = 0;
+    return tt_parse_choice(text, (const char *[]){"auto"}, 1) == 0 ||
+           (tt_parse_count(text, threads) && *threads && *threads <= MOST_THREADS);
+}
+
 static bool set_size(const char *text, void *target)
 {
     return tt_parse_size(text, target);
@@ -76,18 +86,39 @@ static bool set_time(const char *text, void *target)
     return tt_parse_duration(text, target);
 }
 
+static bool set_keep(const char *text, void *target)
+{
+    return tt_parse_keep(text, target);
+}
+
+static bool set_trigger(const char *text, void *target)
+{
+    const char *const problem = tt_triggers_add(target, text);
+    if (problem)
+        fprintf(stderr, "ticktraild: bad trigger: %s.\n", problem);
+    return !problem;
+}
+
 static const flag_t flags[] = {
     {"socket", "PATH", "where to listen ($TICKTRAIL_SOCKET, else under $XDG_RUNTIME_DIR, else /run)", set_path,
      OPTION(socket)},
     {"out", "DIR", "where the runs' folders go (" TT_DEFAULT_OUT ")", set_path, OPTION(out)},
-    {"format", "LIST", "csv, jsonl, both with a comma (the default), or none for live only", set_formats,
+    {"format", "LIST", "csv, jsonl, parquet, several with commas (csv,jsonl), or none for live only", set_formats,
      OPTION(formats)},
     {"per-user", NULL, "serve every user, each in a folder of their own", set_switch, OPTION(per_user)},
     {"io", "HOW", "auto (io_uring where it is allowed), io_uring or plain", set_io, OPTION(io)},
+    {"threads", "N", "from 1 to 64; by default (auto) it adds some only while it falls behind", set_threads,
+     OPTION(threads)},
     {"rotate-size", "SIZE", "start a new part at this size (1G; 0 for never)", set_size, OPTION(rotate_bytes)},
     {"rotate-age", "TIME", "start a new part at this age (1d; 0 for never)", set_time, OPTION(rotate_ns)},
     {"max-disk", "SIZE", "remove the oldest output to stay under this, 1M or more (0: remove nothing)", set_cap,
      OPTION(max_disk)},
+    {"keep-last", "WINDOW", "write only snapshots, of " TT_KEEP_EXAMPLES, set_keep, OPTION(keep)},
+    {"trigger", "RULE", TT_TRIGGER_EXAMPLES, set_trigger, OPTION(triggers)},
+    {"max-kept", "SIZE", "the memory of all windows together (2G)", set_size, OPTION(kept_bytes.in_all)},
+    {"max-kept-per-user", "SIZE", "the same for each other user (512M)", set_size, OPTION(kept_bytes.per_user)},
+    {"max-span-names", "N", "span names with a histogram of their own (200)", set_count, OPTION(span_names.in_all)},
+    {"max-span-names-per-user", "N", "the same for each other user (50)", set_count, OPTION(span_names.per_user)},
     {"max-runs", "N", "runs at once (1024)", set_count, OPTION(runs.in_all)},
     {"max-runs-per-user", "N", "the same for each other user (256)", set_count, OPTION(runs.per_user)},
     {"max-readers", "N", "live readers at once (64)", set_count, OPTION(readers.in_all)},
@@ -112,9 +143,9 @@ static void print_help(void)
         char usage[64];
         snprintf(usage, sizeof usage, "--%s %s", flag->name, flag->value ? flag->value : "");
         if (flag->help)
-            printf("  %-28s%s\n", usage, flag->help);
+            printf("  %-30s%s\n", usage, flag->help);
     }
-    printf("  %-28s%s\n", "--help, --version", "print this, or the version");
+    printf("  %-30s%s\n", "--help, --version", "print this, or the version");
 }
 
 static _Noreturn void wrong_call(void)
@@ -146,6 +177,11 @@ options_t options_parse(int argc, char **argv)
     }
     if (optind < argc) {
         fprintf(stderr, "ticktraild: unexpected argument '%s'\n", argv[optind]);
+        wrong_call();
+    }
+    const char *const conflict = tt_keep_conflict(options.keep, &options.triggers, options.formats);
+    if (conflict) {
+        fprintf(stderr, "ticktraild: %s\n", conflict);
         wrong_call();
     }
     return options;

@@ -2,6 +2,9 @@
 #define TT_DAEMON_OPTIONS_H
 
 #include "shm/schema.h"
+#include "shm/trigger.h"
+
+#define MOST_THREADS 64u
 
 typedef enum { IO_AUTO, IO_URING, IO_PLAIN } io_choice_t;
 
@@ -16,9 +19,12 @@ typedef struct {
     uint32_t formats; /* bit N: tt_format_t N */
     bool per_user;
     io_choice_t io;
+    uint64_t threads;                 /* 0: as many as it needs */
     uint64_t rotate_bytes, rotate_ns; /* 0: never */
     uint64_t max_disk;                /* 0: no cap */
-    limit_t runs, readers, segment_bytes;
+    limit_t runs, readers, segment_bytes, kept_bytes, span_names;
+    tt_keep_t keep;
+    tt_triggers_t triggers;
 
     /* For `ticktrail run`: see server/job.h. Times are tt_host_ns(); 0 is no bound. */
     bool is_private;

@@ -12,9 +12,9 @@ typedef struct {
     char name[TT_MAX_COUNTERS][COUNTER_NAME_BYTES];
 } columns_t;
 
-/* Where the next line of each format goes; NULL leaves that format out. */
+/* Where the next line of each text format goes; NULL leaves that format out. */
 typedef struct {
-    char *at[TT_FORMAT_COUNT];
+    char *at[TT_TEXT_FORMATS];
 } output_t;
 
 /* Remembers digits from line to line. It serves any number of runs, on one thread. */

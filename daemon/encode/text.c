@@ -83,6 +83,8 @@ label_t *label_new(const char *key, const char *plain)
 {
     const size_t length = strlen(plain);
     label_t *const label = xcalloc(1, sizeof *label + 5 * length + strlen(key) + 16 + TEXT_SLACK);
+    static _Atomic uint64_t made;
+    label->serial = ++made;
     label->plain = (char *)(label + 1);
     char *const json = stpcpy((char *)(label + 1), plain) + 1;
     char *const csv = put_json(json, key, plain) + 1;

@@ -14,13 +14,15 @@ typedef struct {
     const char *csv;
     uint32_t json_length, csv_length;
     const char *plain; /* as a reader gets it back */
+    uint64_t serial;   /* tells it from an earlier one at its address */
+    uint64_t key;      /* a name's id or a site, as the segment has it; 0 for one of our own */
 } label_t;
 
 /* The initialiser of a `name` that is a short literal and needs no quoting. */
 #define LABEL_OF_WORD(word)                                                                                            \
     {                                                                                                                  \
         (const char[TEXT_SLACK]){",\"name\":\"" word "\""}, (const char[TEXT_SLACK]){word}, sizeof(word) + 9,          \
-            sizeof(word) - 1, word                                                                                     \
+            sizeof(word) - 1, word, 0, 0                                                                               \
     }
 
 /* A copy to free, with control bytes and invalid UTF-8 as \xNN. */

@@ -5,6 +5,7 @@
 #include "base/minmax.h"
 #include "daemon/io/lock.h"
 #include "daemon/io/log.h"
+#include "shm/pin.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -105,7 +106,7 @@ void cap_begin_survey(cap_t *cap)
 {
     if (!cap->runs->allowance)
         close_parts(cap);
-    cap->measuring = 0;
+    cap->measuring = cap->pinned_so_far = 0;
     cap->written_at_start = ever_written(cap);
 }
 
@@ -135,9 +136,11 @@ static bool remove_if_abandoned(int folder, const char *name)
     return is_free && unlinkat(folder, name, 0) == 0;
 }
 
-void cap_measure(cap_t *cap, int folder, const char *path, const char *run_id, const run_t *writer, bool is_over)
+void cap_measure(cap_t *cap, int folder, const char *path, const cJSON *document, const run_t *writer, bool is_over)
 {
-    piece_t whole = {.bytes = FILE_BLOCK, .part = PART_OPEN};
+    const char *const run_id = document_text(document, "id");
+    const bool is_pinned = pin_is_set(folder);
+    piece_t whole = {.bytes = FILE_BLOCK, .part = PART_OPEN, .is_snapshot = origin_is_snapshot(document)};
     DIR *const listing = parts_list(folder);
     for (const struct dirent *entry; listing && (entry = readdir(listing));) {
         piece_t file = {.inode = writer ? writer->source.inode : 0};
@@ -151,13 +154,14 @@ void cap_measure(cap_t *cap, int folder, const char *path, const char *run_id, c
         file.written_ns = (uint64_t)status.st_mtim.tv_sec * TT_NS_PER_S + (uint64_t)status.st_mtim.tv_nsec;
         whole.bytes += file.bytes;
         whole.written_ns = max_u64(file.written_ns, whole.written_ns);
-        if (writer && kind != FILE_OF_RUN && file.part != PART_OPEN)
+        if (writer && !is_pinned && kind != FILE_OF_RUN && file.part != PART_OPEN)
             add_piece(cap, file, path, run_id);
     }
     if (listing)
         closedir(listing);
     cap->measuring += whole.bytes;
-    if (!writer && is_over)
+    cap->pinned_so_far += is_pinned ? whole.bytes : 0;
+    if (!writer && is_over && !is_pinned)
         add_piece(cap, whole, path, run_id);
 }
 
@@ -167,9 +171,12 @@ void cap_spare(cap_t *cap, const char *run_id)
         cap->pieces.items[i].is_spared |= !strcmp(cap->pieces.items[i].run_id, run_id);
 }
 
-static int by_age(const void *left, const void *right)
+/* Snapshots last, and otherwise the oldest first. */
+static int by_worth(const void *left, const void *right)
 {
     const piece_t *const a = left, *const b = right;
+    if (a->is_snapshot != b->is_snapshot)
+        return a->is_snapshot ? 1 : -1;
     return a->written_ns != b->written_ns ? (a->written_ns > b->written_ns ? 1 : -1)
                                           : (a->part > b->part) - (a->part < b->part);
 }
@@ -177,12 +184,13 @@ static int by_age(const void *left, const void *right)
 void cap_end_survey(cap_t *cap)
 {
     cap->measured = cap->measuring;
+    cap->pinned = cap->pinned_so_far;
     cap->written_before = cap->written_at_start;
     cap->written_meanwhile = ever_written(cap) - cap->written_at_start;
     if (!surely_exceeds(cap, BEGIN_AT_TENTHS))
         forget_pieces(cap);
     else
-        VECTOR_SORT(&cap->pieces, by_age);
+        VECTOR_SORT(&cap->pieces, by_worth);
 }
 
 static void count_freed(cap_t *cap, piece_t *piece)
@@ -192,21 +200,12 @@ static void count_freed(cap_t *cap, piece_t *piece)
     piece->bytes = 0;
 }
 
-/* run.json goes last, so that a kill leaves a folder that is still known to be ours. Other people's files stay. */
-static bool empty_folder(int folder, const char *run_id)
+static bool holds_run(int folder, const char *run_id)
 {
     cJSON *const document = folder_read_json(folder, "run.json");
     const bool is_same_run = !strcmp(document_text(document, "id"), run_id);
     cJSON_Delete(document);
-    DIR *const listing = is_same_run ? parts_list(folder) : NULL;
-    if (!listing)
-        return false;
-    bool emptied = true;
-    for (const struct dirent *entry; (entry = readdir(listing));)
-        if (part_classify(entry->d_name, &(uint32_t){0}) != FILE_OF_STRANGER && strcmp(entry->d_name, "run.json") != 0)
-            emptied &= unlinkat(folder, entry->d_name, 0) == 0;
-    closedir(listing);
-    return emptied && unlinkat(folder, "run.json", 0) == 0;
+    return is_same_run;
 }
 
 static void remove_run(cap_t *cap, int output, piece_t *piece)
@@ -214,7 +213,7 @@ static void remove_run(cap_t *cap, int output, piece_t *piece)
     const int folder = openat(output, piece->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC | O_NOFOLLOW);
     if (folder < 0)
         return;
-    if (empty_folder(folder, piece->run_id)) {
+    if (holds_run(folder, piece->run_id) && !pin_is_set(folder) && parts_empty_folder(folder)) {
         unlinkat(output, piece->path, AT_REMOVEDIR);
         log_note("removed %s, to stay under --max-disk", piece->path);
         cap->removed.runs++;
@@ -226,7 +225,9 @@ static void remove_run(cap_t *cap, int output, piece_t *piece)
 static void remove_parts(cap_t *cap, run_t *run, const piece_t *last)
 {
     const uint32_t before = run->sink.removed.parts;
-    if (last->part < before || run->at->filed.state != RUN_RUNNING) /* its last line has the total lost */
+    if (last->part < before || pin_is_set(run->sink.folder))
+        return;
+    if (run->at->filed.state != RUN_RUNNING) /* its last line has the total lost */
         return;
     const int error = sink_remove_parts(&run->sink, last->part);
     if (error)
@@ -246,9 +247,8 @@ static void warn_if_stuck(cap_t *cap)
     cap->over_since_ns = !surely_exceeds(cap, ALL_TENTHS) ? 0 : cap->over_since_ns ? cap->over_since_ns : now_ns;
     const bool is_stuck = cap->over_since_ns && now_ns - cap->over_since_ns >= WARN_AFTER_NS;
     if (is_stuck && !cap->has_warned)
-        log_warning(
-            "the output takes %s, which is over --max-disk: the rest belongs to open runs, and cannot be removed",
-            format_bytes(cap_used(cap)).text);
+        log_warning("the output takes %s, which is over --max-disk: the rest is pinned or still being written",
+                    format_bytes(cap_used(cap)).text);
     cap->has_warned = is_stuck;
 }
 

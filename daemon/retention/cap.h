@@ -13,7 +13,7 @@ typedef struct {
     uint64_t written_ns, bytes;
     uint32_t part;  /* PART_OPEN: the whole run */
     uint64_t inode; /* of an open run's segment */
-    bool is_spared;
+    bool is_spared, is_snapshot;
     char run_id[RUN_ID_BYTES];
     char *path;
 } piece_t;
@@ -24,6 +24,7 @@ typedef struct {
     size_t next_piece;
     uint64_t measured, written_before;    /* by the last survey, and what had been written when it began */
     uint64_t measuring, written_at_start; /* the same of the one under way */
+    uint64_t pinned, pinned_so_far;       /* bytes, by those two surveys */
     uint64_t written_meanwhile;           /* during the last survey, which may have measured it */
     uint64_t ceiling;                     /* where writing waits for the next survey, if that is over the cap */
     uint64_t over_since_ns;               /* nothing more could be removed, and it did not fit; else 0 */
@@ -53,7 +54,7 @@ void cap_grant_room(cap_t *cap);
 void cap_begin_survey(cap_t *cap);
 
 /* `path` is from the output folder. With a `writer`, its closed parts may go; without, all of it, if `is_over`. */
-void cap_measure(cap_t *cap, int folder, const char *path, const char *run_id, const run_t *writer, bool is_over);
+void cap_measure(cap_t *cap, int folder, const char *path, const cJSON *document, const run_t *writer, bool is_over);
 
 /* Leaves that run's folder alone until it is measured again. */
 void cap_spare(cap_t *cap, const char *run_id);

@@ -1,9 +1,9 @@
 #include "daemon/retention/recovery.h"
 
 #include "base/alloc.h"
-#include "base/minmax.h"
 #include "daemon/io/lock.h"
 #include "daemon/io/log.h"
+#include "daemon/retention/recount.h"
 #include "daemon/run/describe.h"
 #include "daemon/run/origin.h"
 
@@ -22,9 +22,8 @@
 #define REASON_OUT_OF_SIGHT "its collector was lost, and the next could not see whether the program lives"
 #define REASON_WITHOUT_LEDGER "its collector was lost, and the ledger of its closed parts is missing"
 
-#define EACH_FORMAT(recovery, format)                                                                                  \
-    for (tt_format_t format = 0; (format) < TT_FORMAT_COUNT; (format)++)                                               \
-        if ((recovery)->parts.formats >> (format)&1)
+#define EACH_FORMAT(recovery, format) EACH_FORMAT_IN((recovery)->parts.formats, format)
+#define EACH_TEXT_FORMAT(recovery, format) EACH_TEXT_FORMAT_IN((recovery)->parts.formats, format)
 
 struct recovery {
     cJSON *document;
@@ -32,8 +31,13 @@ struct recovery {
     label_t *program;
     parts_t parts;
     bool has_ledger, may_be_alive, gave_up;
-    filed_t filed; /* up to the last line that every format has whole */
-    uint64_t last_ts;
+    recount_t kept; /* up to the last line or row group that every format has whole */
+    recount_t next; /* with the row group whose lines are being looked for */
+    uint64_t lines_owed;
+    bool keeps_end; /* run_end, since a row group cannot be cut */
+    int parquet_fd;
+    parquet_file_t parquet;
+    size_t group;
     FILE *files[TT_FORMAT_COUNT];
     char line[EVENT_MOST_BYTES];
 };
@@ -101,14 +105,20 @@ static void count_closed_parts(recovery_t *recovery)
             closed = part + 1;
     if (listing)
         closedir(listing);
-    recovery->has_ledger = listing && (!closed || parts_read_ledger(folder, closed - 1, &recovery->filed));
-    memset(recovery->filed.size, 0, sizeof recovery->filed.size);
+    recovery->has_ledger = listing && (!closed || parts_read_ledger(folder, closed - 1, &recovery->kept.filed));
+    filed_begin_part(&recovery->kept.filed);
+    if (!closed || !recovery->parts.formats)
+        return;
+    /* The first format's file is renamed first, and made again only after the others. */
+    const tt_format_t first = (tt_format_t)__builtin_ctz(recovery->parts.formats);
     char open_name[PART_NAME_BYTES], closed_name[PART_NAME_BYTES];
-    part_name(PART_OPEN, TT_FORMAT_CSV, open_name);
-    /* The CSV file is renamed first, and made again only after the other. */
-    if (closed && recovery->parts.formats >> TT_FORMAT_CSV & 1 && faccessat(folder, open_name, F_OK, 0) != 0) {
-        part_name(PART_OPEN, TT_FORMAT_JSONL, open_name);
-        part_name(closed - 1, TT_FORMAT_JSONL, closed_name);
+    part_name(PART_OPEN, first, open_name);
+    if (faccessat(folder, open_name, F_OK, 0) == 0)
+        return;
+    EACH_FORMAT(recovery, format)
+    {
+        part_name(PART_OPEN, format, open_name);
+        part_name(closed - 1, format, closed_name);
         if (faccessat(folder, closed_name, F_OK, AT_SYMLINK_NOFOLLOW) != 0) /* NFS has no RENAME_NOREPLACE */
             renameat(folder, open_name, folder, closed_name);
     }
@@ -122,15 +132,34 @@ static size_t read_line(recovery_t *recovery, tt_format_t format)
     return length && recovery->line[length - 1] == '\n' ? length : 0;
 }
 
-/* Both files are made before either is written, so one that is missing beside a written one was deleted. */
-static void forget_deleted_format(recovery_t *recovery)
+static uint64_t size_of(FILE *file)
 {
-    for (tt_format_t format = 0; format < TT_FORMAT_COUNT; format++) {
-        FILE *const file = recovery->files[format], *const other = recovery->files[TT_FORMAT_COUNT - 1 - format];
-        struct stat status;
-        if (file && !other && fstat(fileno(file), &status) == 0 && status.st_size > 0)
-            recovery->parts.formats = 1u << format;
+    struct stat status;
+    return file && fstat(fileno(file), &status) == 0 ? (uint64_t)status.st_size : 0;
+}
+
+/* All files are made before any is written, so one that is missing beside a written one was deleted. */
+static void forget_deleted_formats(recovery_t *recovery)
+{
+    uint32_t present = 0;
+    bool is_written = false;
+    EACH_FORMAT(recovery, format)
+    {
+        present |= recovery->files[format] ? 1u << format : 0;
+        is_written |= size_of(recovery->files[format]) > 0;
     }
+    recovery->parts.formats = is_written ? present : recovery->parts.formats;
+}
+
+static void find_groups(recovery_t *recovery)
+{
+    FILE *const file = recovery->files[TT_FORMAT_PARQUET];
+    if (!file)
+        return;
+    recovery->parquet_fd = fileno(file);
+    recovery->parquet =
+        (parquet_file_t){.read = parquet_read_descriptor, .source = &recovery->parquet_fd, .size = size_of(file)};
+    parquet_file_walk(&recovery->parquet, NULL);
 }
 
 /* False if a file cannot be read, or a dead collector's write is still under way. */
@@ -150,9 +179,10 @@ static bool open_files(recovery_t *recovery)
             return false;
         }
     }
-    forget_deleted_format(recovery);
-    recovery->filed.size[TT_FORMAT_CSV] = read_line(recovery, TT_FORMAT_CSV);
-    if (!recovery->filed.size[TT_FORMAT_CSV] && recovery->files[TT_FORMAT_CSV])
+    forget_deleted_formats(recovery);
+    find_groups(recovery);
+    recovery->kept.filed.size[TT_FORMAT_CSV] = read_line(recovery, TT_FORMAT_CSV);
+    if (!recovery->kept.filed.size[TT_FORMAT_CSV] && recovery->files[TT_FORMAT_CSV])
         fseek(recovery->files[TT_FORMAT_CSV], 0, SEEK_END);
     return true;
 }
@@ -180,6 +210,7 @@ void recovery_free(recovery_t *recovery)
             fclose(recovery->files[format]);
     if (recovery->parts.folder >= 0)
         close(recovery->parts.folder);
+    parquet_file_free(&recovery->parquet);
     cJSON_Delete(recovery->document);
     free(recovery->program);
     free(recovery);
@@ -207,29 +238,15 @@ static size_t word_length(const char *text)
     return strcspn(text, ",\"\n");
 }
 
-static uint32_t word_index(const char *text, const char *const *words, uint32_t count, uint32_t otherwise)
-{
-    for (uint32_t i = 0; i < count; i++)
-        if (word_length(text) == strlen(words[i]) && !strncmp(text, words[i], strlen(words[i])))
-            return i;
-    return otherwise;
-}
-
 /* False at the end of what can be kept. A run_end line is noted, and written again. */
 static bool count_line(recovery_t *recovery, tt_format_t format)
 {
     const char *const line = recovery->line, *const type_text = field(line, format, TT_COLUMN_TYPE);
     const uint32_t type = tt_type_from_text(type_text, word_length(type_text));
-    const uint64_t ts = type ? strtoull(field(line, format, TT_COLUMN_TS), NULL, 10) : 0;
-    filed_t *const filed = &recovery->filed;
-    recovery->last_ts = max_u64(ts, recovery->last_ts);
-    filed->began |= type == TT_RUN_START;
-    filed->written += tt_type_is(type, TT_TRAIT_RECORDED);
-    if (type == TT_LOST)
-        filed->lost[word_index(field(line, format, TT_COLUMN_NAME), lost_place_names, LOST_READER, LOST_RING)] +=
-            strtoull(field(line, format, TT_COLUMN_ARG), NULL, 10);
-    if (type == TT_RUN_END)
-        filed->state = word_index(field(line, format, TT_COLUMN_NAME), run_outcome_names, RUN_OUTCOMES, RUN_INCOMPLETE);
+    const bool is_own = type == TT_LOST || type == TT_RUN_END;
+    const char *const name = is_own ? field(line, format, TT_COLUMN_NAME) : "";
+    recount_event(&recovery->kept, type, type ? strtoull(field(line, format, TT_COLUMN_TS), NULL, 10) : 0, name,
+                  word_length(name), is_own ? strtoull(field(line, format, TT_COLUMN_ARG), NULL, 10) : 0);
     return type && type != TT_RUN_END;
 }
 
@@ -237,17 +254,53 @@ static bool take_line(recovery_t *recovery)
 {
     size_t lengths[TT_FORMAT_COUNT] = {0};
     tt_format_t last = 0;
-    EACH_FORMAT(recovery, format)
+    EACH_TEXT_FORMAT(recovery, format)
     {
         if (!(lengths[last = format] = read_line(recovery, format)))
             return false;
     }
     if (!count_line(recovery, last))
         return false;
-    EACH_FORMAT(recovery, format)
+    EACH_TEXT_FORMAT(recovery, format)
     {
-        recovery->filed.size[format] += lengths[format];
+        recovery->kept.filed.size[format] += lengths[format];
     }
+    return true;
+}
+
+static bool take_lines(recovery_t *recovery)
+{
+    int lines = 0;
+    while (lines < LINES_PER_STEP && take_line(recovery))
+        lines++;
+    return lines == LINES_PER_STEP;
+}
+
+/* Reads a row group, or some of the lines that the other formats must have for it to be kept. */
+static bool take_rows(recovery_t *recovery)
+{
+    const parquet_file_t *const parquet = &recovery->parquet;
+    if (!recovery->lines_owed) {
+        recovery->next = recovery->kept;
+        if (recovery->keeps_end || recovery->group == parquet->groups.count ||
+            !recount_group(&recovery->next, &recovery->parquet, recovery->group))
+            return false;
+        const parquet_group_t *const group = &parquet->groups.items[recovery->group++];
+        recovery->next.filed.parquet_size = group->frame_end;
+        recovery->lines_owed = recovery->parts.formats == 1u << TT_FORMAT_PARQUET ? 0 : group->rows;
+    }
+    for (int lines = 0; lines < LINES_PER_STEP && recovery->lines_owed; lines++, recovery->lines_owed--) {
+        EACH_TEXT_FORMAT(recovery, format)
+        {
+            const size_t length = read_line(recovery, format);
+            if (!length)
+                return false;
+            recovery->next.filed.size[format] += length;
+        }
+    }
+    if (!recovery->lines_owed)
+        recovery->kept = recovery->next;
+    recovery->keeps_end = recovery->kept.filed.state != RUN_RUNNING;
     return true;
 }
 
@@ -255,19 +308,22 @@ static bool take_line(recovery_t *recovery)
 static int end_files(const recovery_t *recovery, filed_t *kept)
 {
     const label_t *const state = &run_outcome_labels[kept->state];
-    const event_t events[] = {
-        {.type = TT_RUN_START, .core = EVENT_NO_CORE, .name = recovery->program},
-        {.type = TT_RUN_END, .core = EVENT_NO_CORE, .ts = recovery->last_ts, .name = state, .arg = filed_lost(kept)}};
-    const size_t first = kept->began ? 1 : 0, count = recovery->has_ledger ? 2 - first : 0;
+    const event_t events[] = {{.type = TT_RUN_START, .core = EVENT_NO_CORE, .name = recovery->program},
+                              {.type = TT_RUN_END,
+                               .core = EVENT_NO_CORE,
+                               .ts = recovery->kept.last_ts,
+                               .name = state,
+                               .arg = filed_lost(kept)}};
+    const size_t first = kept->began ? 1 : 0, count = recovery->has_ledger && !recovery->keeps_end ? 2 - first : 0;
     int error = 0;
     EACH_FORMAT(recovery, format)
     {
         char name[PART_NAME_BYTES];
         part_name(PART_OPEN, format, name);
-        kept->bytes += kept->size[format];
+        kept->bytes += *filed_size(kept, format);
         if (!error)
-            error =
-                parts_append(&recovery->parts, name, format, kept->size[format], events + first, count, &kept->bytes);
+            error = parts_append(&recovery->parts, name, format, *filed_size(kept, format), events + first, count,
+                                 &kept->bytes);
     }
     return error;
 }
@@ -283,7 +339,7 @@ static int end_document(recovery_t *recovery, const filed_t *kept)
         cJSON_AddStringToObject(document, "reason", recovery->has_ledger ? reason : REASON_WITHOUT_LEDGER);
     if (kept->state == RUN_INCOMPLETE && recovery->may_be_alive)
         cJSON_AddTrueToObject(document, "resumable");
-    cJSON *const totals = recovery->has_ledger ? describe_totals(document, kept, recovery->last_ts) : NULL;
+    cJSON *const totals = recovery->has_ledger ? describe_totals(document, kept, recovery->kept.last_ts) : NULL;
     if (totals && kept->state == RUN_INCOMPLETE)
         describe_unknown_rest(totals, false);
     return rewrite(recovery->parts.folder, cJSON_Duplicate(document, true));
@@ -296,9 +352,11 @@ static int end_run(recovery_t *recovery)
         if (recovery->files[format] && ferror(recovery->files[format]))
             return EIO;
     }
+    if (recovery->parquet.error)
+        return recovery->parquet.error;
     removed_t removed = {0};
     int error = parts_recall_removed(&recovery->parts, &removed);
-    filed_t kept = parts_kept(recovery->filed, &removed);
+    filed_t kept = parts_kept(recovery->kept.filed, &removed);
     kept.state = kept.state == RUN_RUNNING ? RUN_INCOMPLETE : kept.state;
     error = error ? error : end_files(recovery, &kept);
     error = error ? error : end_document(recovery, &kept);
@@ -313,10 +371,7 @@ bool recovery_gave_up(const recovery_t *recovery)
 
 bool recovery_step(recovery_t *recovery)
 {
-    int lines = 0;
-    while (lines < LINES_PER_STEP && take_line(recovery))
-        lines++;
-    if (lines == LINES_PER_STEP)
+    if (recovery->parts.formats >> TT_FORMAT_PARQUET & 1 ? take_rows(recovery) : take_lines(recovery))
         return true;
     const int error = end_run(recovery);
     const char *const name = document_text(recovery->document, "run");

@@ -38,10 +38,10 @@ static bool may_continue(const survey_t *survey, int folder, const cJSON *docume
     return fate == PROCESS_ALIVE || (fate == PROCESS_OUT_OF_SIGHT && is_recent(folder));
 }
 
-static void consider_recovery(survey_t *survey, int folder, const cJSON *document, bool has_moved)
+static void consider_recovery(survey_t *survey, int folder, const cJSON *document, bool is_given_up)
 {
     survey->saw_open_run = true;
-    const process_fate_t fate = has_moved ? PROCESS_GONE : origin_process_fate(&survey->runs->origin, document);
+    const process_fate_t fate = is_given_up ? PROCESS_GONE : origin_process_fate(&survey->runs->origin, document);
     if (!survey->recovery && fate != PROCESS_ALIVE)
         survey->recovery = recovery_begin(folder, document, fate == PROCESS_OUT_OF_SIGHT);
 }
@@ -53,14 +53,15 @@ static void look_after(survey_t *survey, int folder, const char *name, const cJS
     const origin_t *const origin = &survey->runs->origin;
     const bool is_open = !has_ended(document) || is_resumable(document);
     const run_t *const run = runs_find_id(survey->runs, id, uid);
-    const bool is_adopted =
-        is_open && !run && origin_has_our_socket(origin, document) && survey->adopt(survey->owner, document);
+    const bool is_snapshot = origin_is_snapshot(document); /* nobody continues one, and its writer holds a lock */
+    const bool is_adopted = is_open && !run && !is_snapshot && origin_has_our_socket(origin, document) &&
+                            survey->adopt(survey->owner, document);
     /* A run that could not continue these files has started another folder. */
     const bool is_in_use = run && !strcmp(run->at->name, name), has_moved = run && !is_in_use;
     if (is_adopted)
         survey->saw_open_run = true;
     else if (!is_in_use && !has_ended(document))
-        consider_recovery(survey, folder, document, has_moved);
+        consider_recovery(survey, folder, document, has_moved || is_snapshot);
     else if (!run && is_open && origin_process_fate(origin, document) == PROCESS_GONE)
         survey->unknown_runs += recovery_give_up_on(folder, document);
     if (!survey->runs->options->max_disk || origin_is_private(document))
@@ -69,7 +70,7 @@ static void look_after(survey_t *survey, int folder, const char *name, const cJS
     snprintf(path, sizeof path, "%s%s%s", survey->user_folder ? survey->user : "", survey->user_folder ? "/" : "",
              name);
     const bool is_over = !is_adopted && has_ended(document) && (has_moved || !may_continue(survey, folder, document));
-    cap_measure(&survey->cap, folder, path, id, is_in_use ? run : NULL, is_over);
+    cap_measure(&survey->cap, folder, path, document, is_in_use ? run : NULL, is_over);
 }
 
 static void visit_run(survey_t *survey, int folder, const char *name)

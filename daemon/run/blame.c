@@ -7,9 +7,9 @@
 
 static const int fatal_signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
 
-/* A signal handler takes no argument. The actions are set once, and each thread has its own suspect. */
+/* A signal handler takes no argument. The actions are set once. Helper threads work only on the suspect. */
 static struct sigaction former_actions[NSIG];
-static _Thread_local tt_header_t *_Atomic suspect;
+static tt_header_t *_Atomic suspect;
 
 static void note_crash(int number, siginfo_t *cause, void *context)
 {

@@ -8,12 +8,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #define CLOCK_READS 200
+#define SYSTEM_CALLS 20
 #define CLOCK_TRIALS 5
 
 void describe_count(cJSON *object, const char *key, uint64_t value)
@@ -67,17 +69,39 @@ static void add_origin(cJSON *document, const run_t *run)
     cJSON_AddStringToObject(start, "unix_ns", text);
 }
 
-static double clock_read_ns(uint64_t *fastest, tt_clock_t clock)
+static void read_clock(tt_clock_t clock)
 {
-    for (int trial = fastest[clock] ? CLOCK_TRIALS : 0; trial < CLOCK_TRIALS; trial++) {
+    __asm__ __volatile__("" : : "r"(tt_clock_read(clock)));
+}
+
+static void call_system(tt_clock_t unused)
+{
+    (void)unused;
+    sigset_t signals;
+    sigprocmask(SIG_BLOCK, NULL, &signals);
+}
+
+/* Measured once, into *fastest. */
+static inline double cost_ns(uint64_t *fastest, void (*call)(tt_clock_t), tt_clock_t clock, uint64_t calls)
+{
+    for (int trial = *fastest ? CLOCK_TRIALS : 0; trial < CLOCK_TRIALS; trial++) {
         const uint64_t began = tt_host_ns();
-        for (int i = 0; i < CLOCK_READS; i++)
-            __asm__ __volatile__("" : : "r"(tt_clock_read(clock)));
+        for (uint64_t i = 0; i < calls; i++)
+            call(clock);
         const uint64_t took = tt_host_ns() - began;
-        fastest[clock] = !fastest[clock] || took < fastest[clock] ? took : fastest[clock];
+        *fastest = !*fastest || took < *fastest ? took : *fastest;
     }
-    const uint64_t tenths = fastest[clock] * 10 / CLOCK_READS;
+    const uint64_t tenths = *fastest * 10 / calls;
     return (double)tenths / 10;
+}
+
+cJSON *describe_formats(uint32_t mask)
+{
+    cJSON *const formats = cJSON_CreateArray();
+    for (tt_format_t format = 0; format < TT_FORMAT_COUNT; format++)
+        if (mask >> format & 1)
+            cJSON_AddItemToArray(formats, cJSON_CreateString(tt_format_names[format]));
+    return formats;
 }
 
 static void add_method(cJSON *document, const run_t *run)
@@ -85,7 +109,11 @@ static void add_method(cJSON *document, const run_t *run)
     const tt_identity_t *const identity = &run->source.identity;
     cJSON *const clock = cJSON_AddObjectToObject(document, "clock");
     cJSON_AddStringToObject(clock, "source", tt_clock_names[identity->clock]);
-    cJSON_AddNumberToObject(clock, "read_ns", clock_read_ns(run->runs->fastest_clock_ns, (tt_clock_t)identity->clock));
+    const tt_clock_t kind = (tt_clock_t)identity->clock;
+    cJSON_AddNumberToObject(clock, "read_ns",
+                            cost_ns(&run->runs->fastest_clock_ns[kind], read_clock, kind, CLOCK_READS));
+    cJSON_AddNumberToObject(clock, "syscall_ns",
+                            cost_ns(&run->runs->fastest_calls_ns, call_system, kind, SYSTEM_CALLS));
     if (identity->clock == TT_CLOCK_COUNTER && !tt_counter_is_trusted())
         cJSON_AddStringToObject(clock, "note",
                                 "the kernel no longer trusts this clock, so cores may disagree on the time");
@@ -99,10 +127,7 @@ static void add_method(cJSON *document, const run_t *run)
     cJSON_AddStringToObject(document, "detail", tt_detail_names[source_detail(&run->source)]);
     cJSON_AddStringToObject(document, "on_full", tt_on_full_names[identity->on_full]);
     cJSON_AddStringToObject(document, "sites", tt_grain_names[identity->grain]);
-    cJSON *const formats = cJSON_AddArrayToObject(document, "formats");
-    for (tt_format_t format = 0; format < TT_FORMAT_COUNT; format++)
-        if (run->at->filed.formats >> format & 1)
-            cJSON_AddItemToArray(formats, cJSON_CreateString(tt_format_names[format]));
+    cJSON_AddItemToObject(document, "formats", describe_formats(run->at->filed.formats));
 }
 
 static void add_counters(cJSON *document, const run_t *run)
@@ -203,6 +228,8 @@ static void add_outcome(cJSON *document, const run_t *run)
     cJSON *const totals =
         describe_totals(document, &filed, run->phase >= PHASE_CLOSING ? run->end_ts : run->at->last_ts);
     describe_count(totals, "stall_ns", atomic_load(&run->source.header->stall_ns));
+    describe_count(totals, "page_faults", warm_missed_pages(&run->source, run->warmth));
+    describe_count(totals, "collector_cpu_ns", run->cpu_ns);
     if (has_ended && run_has_unknown_rest(run))
         describe_unknown_rest(totals, run->resumable);
 }
@@ -225,27 +252,29 @@ cJSON *describe_run(run_t *run)
     return document;
 }
 
-static void print_schema(FILE *out, const run_t *run)
+static void print_schema(FILE *out, uint32_t formats, const columns_t *columns)
 {
-    const bool csv = run->at->filed.formats & 1u << TT_FORMAT_CSV;
-    fputs("-- Loads this run into the table `events`. In this folder: duckdb -init schema.sql\n"
-          "CREATE OR REPLACE TABLE events AS\n",
-          out);
+    const bool csv = formats & 1u << TT_FORMAT_CSV;
+    if (formats == 1u << TT_FORMAT_PARQUET) {
+        fputs(tt_parquet_schema_sql, out);
+        return;
+    }
+    fputs(TT_SCHEMA_SQL_OPENING "CREATE OR REPLACE TABLE events AS\n", out);
     fputs(csv ? "SELECT * REPLACE (regexp_replace(name, '^''', '') AS name, regexp_replace(site, '^''', '') AS site)\n"
                 "FROM read_csv('events*.csv*', header = true, auto_detect = false, delim = ',', quote = '\"', "
                 "escape = '\"', columns = {"
               : "SELECT * FROM read_json('events*.jsonl*', format = 'newline_delimited', columns = {",
           out);
-    for (uint32_t i = 0; i < TT_COLUMN_COUNT + run->columns.count; i++)
+    for (uint32_t i = 0; i < TT_COLUMN_COUNT + columns->count; i++)
         fprintf(out, "%s\n    '%s': '%s'", i ? "," : "",
-                i < TT_COLUMN_COUNT ? tt_columns[i].heading : run->columns.name[i - TT_COLUMN_COUNT],
+                i < TT_COLUMN_COUNT ? tt_columns[i].heading : columns->name[i - TT_COLUMN_COUNT],
                 i < TT_COLUMN_COUNT ? tt_columns[i].sql_type : "UBIGINT");
     fputs("\n});", out);
 }
 
-int describe_into(run_t *run, int folder)
+int describe_save(int folder, const cJSON *document, uint32_t formats, const columns_t *columns)
 {
-    char *text = describe_print(describe_run(run), true);
+    char *text = xchecked(cJSON_Print(document));
     int error = folder_write(folder, "run.json", text);
     free(text);
     if (error || faccessat(folder, "schema.sql", F_OK, 0) == 0)
@@ -254,8 +283,16 @@ int describe_into(run_t *run, int folder)
     FILE *const out = open_memstream(&text, &length);
     if (!out)
         return errno;
-    print_schema(out, run);
+    print_schema(out, formats, columns);
     error = fclose(out) == 0 ? folder_write(folder, "schema.sql", text) : errno;
     free(text);
+    return error;
+}
+
+int describe_into(run_t *run, int folder)
+{
+    cJSON *const document = describe_run(run);
+    const int error = describe_save(folder, document, run->at->filed.formats, &run->columns);
+    cJSON_Delete(document);
     return error;
 }

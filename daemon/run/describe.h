@@ -6,7 +6,10 @@
 
 cJSON *describe_run(run_t *run);
 
-/* Writes both. Returns 0 or an errno value. */
+cJSON *describe_formats(uint32_t mask);
+
+/* These write both, and return 0 or an errno value. */
+int describe_save(int folder, const cJSON *document, uint32_t formats, const columns_t *columns);
 int describe_into(run_t *run, int folder);
 
 /* Adds `totals`, as far as the files alone show them, and returns it. */

@@ -79,6 +79,11 @@ bool origin_is_private(const cJSON *document)
     return !cJSON_IsFalse(cJSON_GetObjectItemCaseSensitive(document, "private"));
 }
 
+bool origin_is_snapshot(const cJSON *document)
+{
+    return cJSON_IsObject(cJSON_GetObjectItemCaseSensitive(document, "snapshot"));
+}
+
 bool origin_has_our_socket(const origin_t *origin, const cJSON *document)
 {
     const char *const socket = document_text(document, "socket");

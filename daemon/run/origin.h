@@ -25,6 +25,8 @@ bool origin_is_here(const cJSON *document, const char *folder_name);
 
 bool origin_is_private(const cJSON *document);
 
+bool origin_is_snapshot(const cJSON *document);
+
 /* Whether its program would come to this collector. Release 0.1.0 did not note the socket. */
 bool origin_has_our_socket(const origin_t *origin, const cJSON *document);
 

@@ -6,6 +6,7 @@
 #include "daemon/io/process.h"
 #include "daemon/run/blame.h"
 #include "daemon/run/describe.h"
+#include "daemon/run/flow.h"
 #include "daemon/run/runs.h"
 
 #include <errno.h>
@@ -18,16 +19,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Polling costs CPU, so it is fast only while events flow and someone is watching. A ring that fills wakes us. */
-#define WATCHED_INTERVAL_NS (TT_NS_PER_MS * 3 / 4)
-#define UNWATCHED_INTERVAL_NS (8 * TT_NS_PER_MS)
-#define IDLE_INTERVAL_NS (50 * TT_NS_PER_MS)
-
-/* Events in one turn, before other runs and the readers' sockets get theirs. */
-#define WATCHED_QUOTA 1024
-#define UNWATCHED_QUOTA 8192
-
-#define MANY_EVENTS 1000
 #define DOCUMENTS_INTERVAL_NS (250 * TT_NS_PER_MS)
 #define VERIFY_INTERVAL_NS (400 * TT_NS_PER_MS)
 #define NAME_QUIET_RUN_AFTER_NS (50 * TT_NS_PER_MS)
@@ -93,7 +84,7 @@ run_t *run_new(runs_t *runs, int segment, const peer_t *peer, int connection, ui
         run->overhead_bytes = store_overhead(&runs->store, 1, 1);
         runs->store.captured_bytes += run->overhead_bytes + run->at->filed.bytes;
     }
-    run->until_ticks = UINT64_MAX;
+    run->until_ticks = run->needed_ns = UINT64_MAX;
     run->interval_ns = WATCHED_INTERVAL_NS;
     steal_refresh(&runs->steal, tt_host_ns());
     drain_init(&run->drain, &run->source, run->at, &runs->steal);
@@ -107,6 +98,9 @@ run_t *run_new(runs_t *runs, int segment, const peer_t *peer, int connection, ui
                          .columns = &run->columns,
                          .describe = describe_for_feed,
                          .owner = run};
+    run->warmth = xcalloc(ring_count(run), sizeof *run->warmth);
+    watch_init(&run->watch, &runs->watches);
+    atomic_store(&run->source.header->keeps_window, tt_keeps(runs->options->keep));
     life_watch(&run->life, runs->io, peer->pid, connection);
     blame_set(NULL);
     return run;
@@ -114,11 +108,14 @@ run_t *run_new(runs_t *runs, int segment, const peer_t *peer, int connection, ui
 
 bool run_free(run_t *run)
 {
-    if (!life_release(&run->life))
+    if (!life_release(&run->life) || run->holders || run->lingers)
         return false;
+    helpers_forget(&run->runs->helpers, run);
+    watch_free(&run->watch);
     sink_free(&run->sink);
     drain_free(&run->drain);
     source_close(&run->source);
+    free(run->warmth);
     free(run->at);
     free(run->program);
     free(run);
@@ -162,14 +159,15 @@ void run_shut_out(run_t *run)
 
 static void announce_folder(const run_t *run)
 {
-    if (run->sink.folder >= 0 && run->runs->folder_made)
-        run->runs->folder_made(run->runs->owner, run);
+    if (run->sink.folder >= 0)
+        runs_announce_folder(run->runs, run->peer.uid, run->at->name);
 }
 
 static void write_documents(run_t *run, uint64_t now_ns)
 {
     sink_t *const sink = &run->sink;
     run->documents_due_ns = now_ns + DOCUMENTS_INTERVAL_NS;
+    runs_share_cpu_time(run->runs);
     if (run->at->filed.formats && sink->folder < 0) {
         sink->folder = folder_create_late(&run->runs->store.folders, run->peer.uid, run->program->plain, run->at->name);
         announce_folder(run);
@@ -185,13 +183,19 @@ static void write_documents(run_t *run, uint64_t now_ns)
     run->described_part = run->at->filed.part;
 }
 
+/* A flight recorder's runs have no files: its snapshots do. */
+static uint32_t formats_of(const options_t *options)
+{
+    return tt_keeps(options->keep) ? 0 : options->formats;
+}
+
 /* Whether the files that a predecessor left can be continued. */
 static bool resume(run_t *run)
 {
     const options_t *const options = run->runs->options;
     sink_t *const sink = &run->sink;
-    if (!run->at->filed.formats || !options->formats)
-        return run->at->filed.formats == options->formats && folder_name_is_safe(run->at->name);
+    if (!run->at->filed.formats || !formats_of(options))
+        return run->at->filed.formats == formats_of(options) && folder_name_is_safe(run->at->name);
     sink->folder = folder_reopen(options, run->peer.uid, run->at->name, run->id);
     if (sink->folder >= 0 && (run->at->filed.state != RUN_RUNNING || sink_open_files(sink) == 0))
         return true;
@@ -203,21 +207,23 @@ static bool resume(run_t *run)
 static void begin(run_t *run, uint64_t now_ns)
 {
     const options_t *const options = run->runs->options;
-    if (!*run->at->name && options->formats && !has_room_to_begin(run)) {
+    if (!*run->at->name && formats_of(options) && !has_room_to_begin(run)) {
         run_shut_out(run);
         return;
     }
     run->columns = source_fix_columns(&run->source);
     run->revision = atomic_load(&run->source.header->revision);
     run->phase = PHASE_FLOWING;
+    if (!options->is_private || tt_keeps(options->keep)) /* nobody scrapes a private collector's metrics */
+        watch_start(&run->watch, &run->drain, run->peer.uid, run->columns.count);
     if (*run->at->name && resume(run)) {
         log_note("%s continues", run->at->name);
         sink_recall_removed(&run->sink);
         checkpoint_commit(&run->source, run->at); /* the predecessor may have gone before it freed the room */
     } else {
-        sink_start_over(&run->sink, options->formats);
+        sink_start_over(&run->sink, formats_of(options));
         run->sink.folder = folder_create(&run->runs->store.folders, run->peer.uid, run->program->plain,
-                                         options->formats != 0, run->at->name);
+                                         formats_of(options) != 0, run->at->name);
         sink_commit(&run->sink);
         log_note("%s begins (pid %d)", run->at->name, (int)run->peer.pid);
     }
@@ -241,51 +247,8 @@ static bool should_begin(const run_t *run, uint64_t now_ns)
 {
     const tt_identity_t *const identity = &run->source.identity;
     const bool is_quiet = identity->detail != TT_DETAIL_FULL && now_ns - identity->start.ns > NAME_QUIET_RUN_AFTER_NS;
-    return *run->at->name || drain_backlog(&run->drain) ||
+    return *run->at->name || drain_backlog(&run->drain) || atomic_load(&run->source.header->snapshot_calls) ||
            (is_quiet && !run->runs->options->is_private && run->state == RUN_RUNNING);
-}
-
-static void notice_revision(run_t *run)
-{
-    const uint32_t revision = atomic_load(&run->source.header->revision);
-    if (revision == run->revision)
-        return;
-    run->revision = revision;
-    run->documents_are_stale = true;
-    feed_revise(&run->feed);
-}
-
-typedef enum { FLOW_CAUGHT_UP, FLOW_HAS_MORE, FLOW_AWAITS_DISK } flow_t;
-
-/* Moves one turn's events from the rings to the files and the readers. */
-static flow_t flow(run_t *run, uint64_t now_ns, uint64_t backlog)
-{
-    const bool watched = run->feed.subscriptions != NULL;
-    const uint64_t *const captured = &run->runs->store.captured_bytes, until = *captured + run->runs->allowance;
-    if (!run->runs->allowance)
-        return FLOW_AWAITS_DISK;
-    flow_t outcome = FLOW_HAS_MORE;
-    steal_refresh(&run->runs->steal, now_ns);
-    drain_begin(&run->drain, run->until_ticks, run->phase == PHASE_DRAINING);
-    notice_revision(run); /* after the heads, so that a module is told before any site in it */
-    const size_t quota = watched ? WATCHED_QUOTA : UNWATCHED_QUOTA;
-    for (size_t taken = 0; outcome == FLOW_HAS_MORE && taken < quota && *captured < until;) {
-        event_t events[EVENT_CHUNK];
-        const char *lines[EVENT_CHUNK + 1];
-        const size_t room = sink_room(&run->sink, now_ns, backlog > MANY_EVENTS);
-        const size_t most = min_u64(FEED_CHUNK_BYTES, elapsed(*captured, until) + EVENT_MOST_BYTES);
-        const size_t count = room ? drain_take(&run->drain, events, min_u64(room, most)) : 0;
-        const bool has_lines = sink_write(&run->sink, events, count, watched ? lines : NULL);
-        if (watched && count)
-            feed_publish(&run->feed, events, count, has_lines ? lines : NULL);
-        taken += count;
-        outcome = !room ? FLOW_AWAITS_DISK : drain_is_complete(&run->drain) ? FLOW_CAUGHT_UP : FLOW_HAS_MORE;
-    }
-    drain_end(&run->drain);
-    /* Other users pay for their own memory. */
-    if (outcome == FLOW_CAUGHT_UP && run->phase == PHASE_FLOWING && run->peer.uid == geteuid())
-        drain_warm_ahead(&run->drain);
-    return outcome;
 }
 
 static void measure_rate(run_t *run, uint64_t now_ns)
@@ -330,13 +293,11 @@ static void finish_draining(run_t *run)
         source_set_detail(&run->source, TT_DETAIL_OFF);
         log_warning("%s is cut short: %s", run->at->name, run->reason);
     }
-    /* Without an exit time, the last event is the last that we know of the run. */
-    const uint64_t exit_ticks = atomic_load(&run->source.header->exit_ticks);
-    const bool knows_exit = run->state == RUN_EXITED && exit_ticks <= run->drain.now.ticks;
-    const uint64_t exit_ts = knows_exit ? timeline_ts(&run->drain.timeline, exit_ticks) : 0;
-    run->end_ts = max_u64(exit_ts, run->at->last_ts);
+    run->end_ts = flow_last_known_ts(run);
     run->phase = PHASE_CLOSING;
     run->closing_since_ns = tt_host_ns();
+    if (run->state == RUN_DIED)
+        watch_death(&run->watch, max_u64(run->end_ts, elapsed(run->source.identity.start.ns, run->life.gone_since_ns)));
     const event_t last = last_line(run);
     feed_revise(&run->feed);
     feed_close(&run->feed, run->resumable ? NULL : &last);
@@ -348,16 +309,6 @@ static void renew_lease(run_t *run)
     const uint64_t moment = tt_clock_moment((tt_clock_t)run->source.identity.clock), now = ticks_now(run);
     if (atomic_load_explicit(&run->source.header->lease, memory_order_relaxed) < now + moment * 3 / 2)
         atomic_store_explicit(&run->source.header->lease, now + 2 * moment, memory_order_relaxed);
-}
-
-static uint64_t next_poll(run_t *run, uint64_t now_ns, bool had_events)
-{
-    const uint64_t shortest = run->feed.subscriptions ? WATCHED_INTERVAL_NS : UNWATCHED_INTERVAL_NS;
-    run->interval_ns = had_events ? shortest : run->interval_ns + run->interval_ns / 2;
-    run->interval_ns = min_u64(run->interval_ns, IDLE_INTERVAL_NS);
-    /* On a common beat, so that many runs share one wake-up. */
-    const uint64_t beat = run->interval_ns == IDLE_INTERVAL_NS ? IDLE_INTERVAL_NS : shortest;
-    return (now_ns + run->interval_ns) / beat * beat;
 }
 
 /* Whoever removes what we write must not make us write on into nothing. */
@@ -387,8 +338,9 @@ static uint64_t step_open(run_t *run, uint64_t now_ns)
     verify_files(run, now_ns);
     const uint64_t backlog = drain_backlog(&run->drain);
     const bool is_ending = run->phase == PHASE_DRAINING;
-    const flow_t outcome = backlog || is_ending ? flow(run, now_ns, backlog) : FLOW_CAUGHT_UP;
-    notice_revision(run);
+    const bool is_due = backlog || is_ending || watch_is_due(&run->watch, now_ns);
+    const flow_t outcome = is_due ? flow_turn(run, now_ns, backlog) : FLOW_CAUGHT_UP;
+    flow_notice_revision(run);
     sink_flush(&run->sink, now_ns, is_ending && outcome == FLOW_CAUGHT_UP);
     if (run->drain.fault || (is_ending && outcome == FLOW_CAUGHT_UP)) {
         finish_draining(run);
@@ -400,7 +352,7 @@ static uint64_t step_open(run_t *run, uint64_t now_ns)
     measure_rate(run, now_ns);
     if (outcome != FLOW_CAUGHT_UP)
         return outcome == FLOW_HAS_MORE ? 0 : now_ns + IDLE_INTERVAL_NS;
-    return min_u64(next_poll(run, now_ns, backlog > 0), sink_deadline(&run->sink));
+    return min_u64(flow_next_poll(run, now_ns, backlog > 0), sink_deadline(&run->sink));
 }
 
 /* Once it has its last line, the cap can take it only whole. */
@@ -468,7 +420,7 @@ uint64_t run_step(run_t *run, uint64_t now_ns)
         if (run->phase == PHASE_WAITING && should_begin(run, now_ns))
             begin(run, now_ns);
         if (run->phase == PHASE_WAITING)
-            run->due_ns = next_poll(run, now_ns, false);
+            run->due_ns = flow_next_poll(run, now_ns, false);
         else if (run->phase == PHASE_CLOSING)
             run->due_ns = step_closing(run, now_ns);
         else if (run->phase != PHASE_DONE)

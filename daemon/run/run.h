@@ -5,8 +5,10 @@
 #include "daemon/live/live.h"
 #include "daemon/source/drain.h"
 #include "daemon/source/life.h"
+#include "daemon/source/warm.h"
 #include "daemon/store/folder.h"
 #include "daemon/store/sink.h"
+#include "daemon/window/watch.h"
 
 #include <inttypes.h>
 
@@ -36,9 +38,11 @@ typedef struct run {
     source_t source;
     checkpoint_t *at;
     drain_t drain;
+    warmth_t *warmth;
     sink_t sink;
     feed_t feed;
     life_t life;
+    watch_t watch;
 
     phase_t phase;
     run_outcome_t state;
@@ -54,12 +58,19 @@ typedef struct run {
     uint64_t closing_since_ns;
 
     uint64_t due_ns, interval_ns;
+    uint64_t awaited_disk_ns; /* when it last did */
+    lines_t usual_slice;      /* only its sizes count */
     uint32_t revision;        /* of the header, as the feed knows it */
     bool documents_are_stale; /* run.json or schema.sql needs writing */
     uint32_t described_part;
     uint64_t documents_due_ns, verify_due_ns;
     uint64_t overhead_bytes; /* what --max-size has been charged for it, beyond its lines */
 
+    uint32_t holders;   /* snapshots that need its segment's texts */
+    bool lingers;       /* once it is done, since a snapshot may yet want its window */
+    uint64_t needed_ns; /* the earliest trigger that waits for its events, or UINT64_MAX */
+
+    uint64_t cpu_ns, unshared_events; /* see runs_share_cpu_time() */
     uint64_t rate_since_ns, rate_since_events, rate;
 } run_t;
 
@@ -67,7 +78,7 @@ typedef struct run {
 run_t *run_new(runs_t *runs, int segment, const peer_t *peer, int connection, uint64_t most_bytes,
                const char **problem);
 
-/* False while it still has I/O under way; call it again. */
+/* False while it is held, or has I/O under way; call it again. */
 bool run_free(run_t *run);
 
 /* Does what is due. Returns when it next has something to do. */

@@ -117,8 +117,7 @@ uint64_t admission_step(server_t *server, uint64_t now_ns)
     uint64_t due = now_ns < options->capture_from_ns    ? options->capture_from_ns
                    : now_ns < options->capture_until_ns ? options->capture_until_ns
                                                         : UINT64_MAX;
-    for (run_t **link = &runs->first; *link;) {
-        run_t *const run = *link, *const next = run->next;
+    for (run_t *run = runs->first; run; run = run->next) {
         const bool was_done = run->phase == PHASE_DONE;
         if (options->is_private && !was_done)
             bound_capture(run, now_ns);
@@ -127,12 +126,15 @@ uint64_t admission_step(server_t *server, uint64_t now_ns)
         if (run->phase == PHASE_DONE && !run->is_remembered)
             retire(server, run);
         run->is_remembered = run->phase == PHASE_DONE;
-        if (run->phase == PHASE_DONE && run_free(run)) {
+        due = run->phase == PHASE_DONE ? due : min_u64(run_due, due);
+    }
+    due = min_u64(due, snapshots_step(&server->snapshots, now_ns));
+    for (run_t **link = &runs->first; *link;) {
+        run_t *const run = *link, *const next = run->next;
+        if (run->phase == PHASE_DONE && run_free(run))
             *link = next;
-            continue;
-        }
-        due = min_u64(run_due, due);
-        link = &run->next;
+        else
+            link = &run->next;
     }
     return due;
 }

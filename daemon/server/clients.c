@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "daemon/io/log.h"
 #include "daemon/server/admission.h"
+#include "daemon/server/orders.h"
 #include "daemon/server/requests.h"
 #include "shm/handshake.h"
 #include "shm/job.h"
@@ -23,7 +24,7 @@
 #define SPARE_CONNECTIONS 64 /* beyond runs and readers */
 #define READER_SOCKET_BYTES (4 << 20)
 
-typedef enum { NEWCOMER, PROGRAM, READER, ANSWERED, GONE } role_t;
+typedef enum { NEWCOMER, PROGRAM, READER, WAITING, ANSWERED, GONE } role_t;
 
 /* Inherited: from a predecessor. Relayed: from a program, which could pass off any socket as its own. */
 typedef enum { ACCEPTED, INHERITED, RELAYED } arrival_t;
@@ -38,9 +39,10 @@ typedef struct client {
     io_op_t readable;
     outbox_t outbox;
     uint64_t deadline_ns;
-    uint64_t inode;   /* of a program's segment */
-    reader_t *reader; /* a reader's */
-    char *request;    /* a newcomer's, so far */
+    uint64_t inode;          /* of a program's segment */
+    reader_t *reader;        /* a reader's */
+    snapshot_order_t *order; /* what one that is waiting waits for */
+    char *request;           /* a newcomer's, so far */
     size_t request_length;
 } client_t;
 
@@ -152,8 +154,10 @@ static void answer(client_t *client)
         return;
     }
     client->request[strcspn(client->request, "\n")] = '\0';
-    client->reader = request_answer(client->server, client->request, &client->peer, &client->outbox);
-    client->role = client->reader ? READER : ANSWERED;
+    const answer_t given = request_answer(client->server, client->request, &client->peer, &client->outbox);
+    client->reader = given.reader;
+    client->order = given.order;
+    client->role = client->reader ? READER : client->order ? WAITING : ANSWERED;
     if (client->reader)
         setsockopt(client->fd, SOL_SOCKET, SO_SNDBUF, &(int){READER_SOCKET_BYTES}, sizeof(int));
 }
@@ -301,6 +305,13 @@ static bool is_finished(client_t *client, uint64_t now_ns)
     case NEWCOMER: /* a program says nothing more to a successor until it needs to */
         return is_overdue &&
                !(client->arrival == INHERITED && journal_has_admitted(&client->server->job.journal, client->peer.pid));
+    case WAITING:
+        if (order_answer_snapshot(client->order, &client->outbox)) {
+            client->role = ANSWERED;
+            client->deadline_ns = now_ns + PATIENCE_NS;
+            outbox_send(&client->outbox);
+        }
+        return false;
     case ANSWERED:
         return is_overdue || client->outbox.broken || !client->outbox.queued;
     case PROGRAM:
@@ -335,6 +346,8 @@ static bool dismiss(client_t *client)
     io_cancel(&client->outbox.op);
     if (client->readable.pending || client->outbox.op.pending)
         return false;
+    if (client->order)
+        snapshot_order_release(client->order);
     outbox_free(&client->outbox);
     close(client->fd);
     free(client->request);

@@ -36,11 +36,9 @@ void job_hear_signal(server_t *server, int number, pid_t sender)
         server->told_to_stop |= (uint64_t)sender == server->options.launcher || !launcher_lives(server);
 }
 
-static void list_folder(void *journal, const run_t *run)
+static void list_folder(void *journal, const char *path)
 {
-    char *const path = folder_path(run->runs->options, run->peer.uid, run->at->name);
     journal_note_folder(journal, path);
-    free(path);
 }
 
 void job_begin(server_t *server)
@@ -93,7 +91,8 @@ void job_take_over(server_t *server)
             continue;
         cJSON *const document = folder_read_json(folder, "run.json");
         close(folder);
-        adoption_find(server, document);
+        if (!origin_is_snapshot(document))
+            adoption_find(server, document);
         cJSON_Delete(document);
     }
     adoption_step(server, UINT64_MAX);
@@ -155,9 +154,11 @@ static void close_lost_run(journal_t *journal, const char *path)
         continue;
     if (recovery)
         recovery_free(recovery);
+    if (recovery && origin_is_snapshot(document))
+        log_warning("the snapshot %s is incomplete: the collector died while writing it", path);
     cJSON_Delete(document);
     document = folder_read_json(folder, "run.json");
-    if (document && !journal_has_settled(journal, document_text(document, "id")))
+    if (document && !origin_is_snapshot(document) && !journal_has_settled(journal, document_text(document, "id")))
         journal_note_end(journal, document_text(document, "id"), status_entry_of_stored(document, path), 0, true);
     if (!document)
         folder_remove_if_unused(folder, AT_FDCWD, path);

@@ -1,17 +1,15 @@
 #include "daemon/server/requests.h"
 
 #include "base/alloc.h"
-#include "base/parse.h"
 #include "daemon/run/describe.h"
+#include "daemon/server/orders.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define GRANTED "{\"ok\":true}"
-
-static void reply(outbox_t *outbox, cJSON *document)
+void request_reply(outbox_t *outbox, cJSON *document)
 {
     char *const text = describe_print(document, false);
     outbox_put_line(outbox, text);
@@ -29,13 +27,7 @@ void request_refuse(outbox_t *outbox, const char *format, ...)
     cJSON *const document = cJSON_CreateObject();
     cJSON_AddStringToObject(document, "error", printable);
     free(printable);
-    reply(outbox, document);
-}
-
-static const char *text_of(const cJSON *request, const char *key)
-{
-    const char *const text = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(request, key));
-    return text ? text : "";
+    request_reply(outbox, document);
 }
 
 static reader_t *answer_tail(server_t *server, const cJSON *request, const peer_t *peer, outbox_t *outbox)
@@ -51,7 +43,7 @@ static reader_t *answer_tail(server_t *server, const cJSON *request, const peer_
         request_refuse(outbox, "too many live readers (see ticktraild --max-readers and --max-readers-per-user)");
         server->status.refusals++;
     } else {
-        outbox_put_line(outbox, GRANTED);
+        outbox_put_line(outbox, REQUEST_GRANTED);
         live_add_reader(live, reader);
         return reader;
     }
@@ -60,48 +52,26 @@ static reader_t *answer_tail(server_t *server, const cJSON *request, const peer_
     return NULL;
 }
 
-static bool is_called(const run_t *run, const peer_t *peer, const char *wanted)
-{
-    char name[RUN_NAME_BYTES + USER_NAME_BYTES];
-    feed_name_for(&run->feed, peer, name, sizeof name);
-    uint64_t pid = 0;
-    return run->phase <= PHASE_FLOWING && peer_may_see(peer, run->peer.uid) && *wanted &&
-           (!strcmp(wanted, name) || (tt_parse_count(wanted, &pid) && pid == (uint64_t)run->peer.pid));
-}
-
-static void answer_set(server_t *server, const cJSON *request, const peer_t *peer, outbox_t *outbox)
-{
-    const int detail = tt_parse_choice(text_of(request, "detail"), tt_detail_names, TT_DETAIL_NONE);
-    run_t *run = server->runs.first;
-    while (run && !is_called(run, peer, text_of(request, "run")))
-        run = run->next;
-    if (detail < 0) {
-        request_refuse(outbox, "'detail' takes full, work, spans or off");
-    } else if (!run) {
-        request_refuse(outbox, "no run called '%s' is going on. `ticktrail status` lists them",
-                       text_of(request, "run"));
-    } else {
-        source_set_detail(&run->source, (tt_detail_t)detail);
-        run_wake(run);
-        outbox_put_line(outbox, GRANTED);
-    }
-}
-
-reader_t *request_answer(server_t *server, const char *text, const peer_t *peer, outbox_t *outbox)
+answer_t request_answer(server_t *server, const char *text, const peer_t *peer, outbox_t *outbox)
 {
     cJSON *const request = cJSON_ParseWithOpts(text, NULL, true);
-    const char *const kind = text_of(request, "request");
-    reader_t *reader = NULL;
+    const char *const kind = document_text(request, "request");
+    answer_t answer = {0};
     if (!cJSON_IsObject(request))
         request_refuse(outbox, "a request is one JSON object on one line");
     else if (!strcmp(kind, "tail"))
-        reader = answer_tail(server, request, peer, outbox);
+        answer.reader = answer_tail(server, request, peer, outbox);
     else if (!strcmp(kind, "status"))
-        reply(outbox, status_document(server, peer));
+        request_reply(outbox, status_document(server, peer));
     else if (!strcmp(kind, "set"))
-        answer_set(server, request, peer, outbox);
+        order_set(server, request, peer, outbox);
+    else if (!strcmp(kind, "snapshot"))
+        answer.order = order_snapshot(server, request, peer, outbox);
+    else if (!strcmp(kind, "pin"))
+        order_pin(server, request, peer, outbox);
     else
-        request_refuse(outbox, "unknown request '%s': ticktraild " TT_VERSION " knows tail, status and set", kind);
+        request_refuse(
+            outbox, "unknown request '%s': ticktraild " TT_VERSION " knows tail, status, set, snapshot and pin", kind);
     cJSON_Delete(request);
-    return reader;
+    return answer;
 }

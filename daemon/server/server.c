@@ -77,7 +77,7 @@ static void fit_limits(server_t *server)
     setrlimit(RLIMIT_NOFILE, &limit);
     limit_runs(server, elapsed(SPARE_DESCRIPTORS, limit.rlim_cur) / 8 * 7 / DESCRIPTORS_PER_RUN,
                "too many runs at once for the collector's limit on open files (ulimit -n)");
-    if (server->options.max_disk && server->options.formats)
+    if (server->options.max_disk && server->options.formats && !tt_keeps(server->options.keep))
         limit_runs(server, server->options.max_disk / CAP_OPEN_RUN_BYTES,
                    "too many runs at once for ticktraild --max-disk");
 }
@@ -135,6 +135,7 @@ static void serve(server_t *server)
 static void shut_down(server_t *server)
 {
     manager_notify("STOPPING=1");
+    server->runs.is_stopping = true;
     listener_stop(server);
     adoption_step(server, UINT64_MAX);
     for (uint64_t due = 0; server->runs.first; due = work(server)) {
@@ -152,6 +153,7 @@ void server_init(server_t *server, options_t options)
     tt_clock_init();
     server->options = options;
     runs_init(&server->runs, &server->options, &server->io);
+    snapshots_init(&server->snapshots, &server->runs);
     server->survey =
         (survey_t){.runs = &server->runs, .cap.runs = &server->runs, .adopt = adoption_find, .owner = server};
     server->manager = (manager_t){.listening = -1};

@@ -9,12 +9,14 @@
 #include "daemon/server/listener.h"
 #include "daemon/server/manager.h"
 #include "daemon/server/status.h"
+#include "daemon/snapshot/snapshots.h"
 
 struct server {
     options_t options;
     io_t io;
     runs_t runs;
     survey_t survey;
+    snapshots_t snapshots;
     manager_t manager;
     listener_t listener;
     clients_t clients;

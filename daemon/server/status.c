@@ -1,6 +1,7 @@
 #include "daemon/server/status.h"
 
 #include "base/alloc.h"
+#include "base/minmax.h"
 #include "daemon/run/describe.h"
 #include "daemon/server/server.h"
 
@@ -79,6 +80,8 @@ cJSON *status_entry(const run_t *run)
         cJSON_AddStringToObject(entry, "folder", path);
         free(path);
     }
+    if (tt_keeps(run->runs->options->keep))
+        cJSON_AddItemToObject(entry, "triggers", rules_describe(run->watch.rules));
     if (run->sink.error)
         cJSON_AddStringToObject(entry, "sink_error", strerror(run->sink.error));
     totals_t totals = {0};
@@ -145,6 +148,8 @@ static void add_collector(cJSON *document, const server_t *server)
     cJSON_AddStringToObject(document, "io_backend", server->io.backend->name);
     if (server->io.fallback_reason)
         cJSON_AddStringToObject(document, "io_uring_error", server->io.fallback_reason);
+    describe_count(document, "threads", server->runs.helpers.crew.started);
+    describe_count(document, "helped_events", server->runs.helpers.events);
     describe_count(document, "readers", server->runs.live.reader_count);
     describe_count(document, "missed_by_readers", server->runs.live.missed);
     describe_count(document, "refused", server->status.refusals);
@@ -177,6 +182,9 @@ cJSON *status_document(const server_t *server, const peer_t *peer)
         if (peer_may_see(peer, run->peer.uid))
             cJSON_InsertItemInArray(open, 0, status_entry(run));
     }
+    const uint64_t cut = min_u64(server->snapshots.totals.cut_events, totals.written);
+    totals.written -= cut;
+    totals.lost[LOST_RETENTION] += cut;
     cJSON *const recent = cJSON_AddArrayToObject(document, "ended");
     for (const cJSON *entry = status->ended->child; entry; entry = entry->next)
         if (peer_may_see(peer, (uid_t)document_count(entry, "uid")))
@@ -192,6 +200,9 @@ cJSON *status_document(const server_t *server, const peer_t *peer)
         cJSON_AddTrueToObject(sink, "reached_max_size");
     if (server->options.max_disk && server->options.formats)
         add_disk(document, &server->survey.cap);
+    if (tt_keeps(server->options.keep))
+        cJSON_AddItemToObject(document, "keep_last", snapshots_describe(&server->snapshots));
+    cJSON_AddItemToObject(document, "spans", latencies_describe(&server->runs.watches.latencies, peer));
     cJSON *const sums = cJSON_AddObjectToObject(document, "totals");
     describe_count(sums, "runs", totals.runs);
     describe_count(sums, "unknown_runs", totals.unknown_runs + server->survey.unknown_runs);

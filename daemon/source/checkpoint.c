@@ -66,3 +66,14 @@ uint64_t filed_lost(const filed_t *filed)
 {
     return filed->lost[LOST_RING] + filed->lost[LOST_DISK] + filed->lost[LOST_RETENTION];
 }
+
+void filed_count_events(filed_t *filed, const event_t *events, size_t count, lost_place_t place)
+{
+    uint64_t written = 0;
+    for (const event_t *event = events; event < events + count; event++) {
+        written += tt_type_is(event->type, TT_TRAIT_RECORDED);
+        if (__builtin_expect(event->type == TT_LOST, 0))
+            filed->lost[place] += event->arg;
+    }
+    filed->written += written;
+}

@@ -25,13 +25,14 @@ typedef struct {
 typedef struct {
     uint32_t formats;
     uint32_t part;                  /* the K that events.csv will get */
-    uint64_t size[TT_FORMAT_COUNT]; /* of this part */
+    uint64_t size[TT_TEXT_FORMATS]; /* of this part */
     uint64_t part_began_ns;         /* of tt_host_ns(); 0 until it has a line */
     uint64_t bytes;                 /* of all parts */
     uint64_t written;               /* events */
     uint64_t lost[LOST_READER];     /* by place */
     uint32_t began;                 /* run_start is written */
     uint32_t state;                 /* run_outcome_t: run_end is written, and says this */
+    uint64_t parquet_size;          /* of this part, which has a footer only after run_end */
 } filed_t;
 
 typedef struct {
@@ -39,7 +40,7 @@ typedef struct {
     tt_sync_t anchor; /* ticks and ts of the latest instant converted */
     uint64_t last_ts;
     filed_t filed;
-    uint64_t reserved[35];
+    uint64_t reserved[34];
     cursor_t cursors[];
 } checkpoint_t;
 
@@ -55,5 +56,26 @@ void checkpoint_copy(const source_t *source, checkpoint_t *to, const checkpoint_
 void checkpoint_commit(source_t *source, const checkpoint_t *checkpoint);
 
 uint64_t filed_lost(const filed_t *filed);
+
+/* `lost` lines count as lost to `place`. */
+void filed_count_events(filed_t *filed, const event_t *events, size_t count, lost_place_t place);
+
+static inline uint64_t *filed_size(filed_t *filed, tt_format_t format)
+{
+    return format == TT_FORMAT_PARQUET ? &filed->parquet_size : &filed->size[format];
+}
+
+static inline void filed_begin_part(filed_t *filed)
+{
+    filed->part_began_ns = filed->size[TT_FORMAT_CSV] = filed->size[TT_FORMAT_JSONL] = filed->parquet_size = 0;
+}
+
+#define EACH_FORMAT_IN(formats, format)                                                                                \
+    for (tt_format_t format = 0; (format) < TT_FORMAT_COUNT; (format)++)                                               \
+        if ((formats) >> (format)&1)
+
+#define EACH_TEXT_FORMAT_IN(formats, format)                                                                           \
+    for (tt_format_t format = 0; (format) < TT_TEXT_FORMATS; (format)++)                                               \
+        if ((formats) >> (format)&1)
 
 #endif

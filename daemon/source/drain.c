@@ -7,9 +7,12 @@
 #include <string.h>
 
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
-#define WARM_AFTER_BYTES (UINT64_C(64) << 10)
-#define MOST_WARM_BYTES (UINT64_C(2) << 20)
 #define PREFETCH_BYTES 1024
+
+/* Rings lie a power of two apart, so many of them evict each other from the TLB. Then each is copied a block at a time.
+ */
+#define MOST_UNSTAGED 16
+#define STAGE_BYTES 1024u
 
 /* At ten million a second, that takes three years to drop. */
 #define MOST_DROPPED (UINT64_C(1) << 50)
@@ -26,19 +29,23 @@ static uint32_t ring_count(const drain_t *drain)
 
 void drain_init(drain_t *drain, source_t *source, checkpoint_t *at, const steal_t *steal)
 {
-    *drain = (drain_t){.source = source, .at = at, .steal = steal};
+    *drain = (drain_t){.winner.key = UINT64_MAX, .source = source, .at = at, .steal = steal};
     labels_init(&drain->labels, source);
     drain->lanes = xcalloc(ring_count(drain), sizeof *drain->lanes);
-    drain->heap = xcalloc(ring_count(drain), sizeof *drain->heap);
+    drain->tree = xcalloc(2 * (size_t)tournament_leaves(ring_count(drain)), sizeof *drain->tree);
+    const char *const slots = source->memory + source->layout.slots;
     for (uint32_t i = 0; i < ring_count(drain); i++)
-        drain->lanes[i] = (lane_t){.steal_told = steal->total_ns[i], .steal_due = UINT64_MAX};
+        drain->lanes[i] = (lane_t){.slots = slots + i * source->identity.shape.ring_bytes,
+                                   .steal_told = steal->total_ns[i],
+                                   .steal_due = UINT64_MAX};
 }
 
 void drain_free(drain_t *drain)
 {
     labels_free(&drain->labels);
     free(drain->lanes);
-    free(drain->heap);
+    free(drain->tree);
+    free(drain->stage);
 }
 
 uint64_t drain_backlog(const drain_t *drain)
@@ -54,15 +61,14 @@ uint64_t drain_backlog(const drain_t *drain)
     return events;
 }
 
-static const char *slots_of(const drain_t *drain, uint32_t ring)
+bool drain_is_behind(const drain_t *drain)
 {
-    const source_t *const source = drain->source;
-    return source->memory + source->layout.slots + ring * source->identity.shape.ring_bytes;
-}
-
-static uint64_t ticks_at(const char *slots, uint64_t offset)
-{
-    return __atomic_load_n((const uint64_t *)(slots + offset), __ATOMIC_RELAXED);
+    bool is_behind = false;
+    for (uint32_t i = 0; i < ring_count(drain); i++)
+        is_behind |=
+            atomic_load_explicit(&drain->source->rings[i].head, memory_order_relaxed) - drain->at->cursors[i].tail >
+            drain->source->identity.shape.ring_bytes / 4;
+    return is_behind;
 }
 
 uint64_t drain_lag_ns(const drain_t *drain)
@@ -73,8 +79,7 @@ uint64_t drain_lag_ns(const drain_t *drain)
         const uint64_t tail = drain->at->cursors[i].tail;
         if (atomic_load(&drain->source->rings[i].head) == tail)
             continue;
-        const uint64_t ticks = ticks_at(slots_of(drain, i), tail & (identity->shape.ring_bytes - 1));
-        oldest = min_u64(ticks, oldest);
+        oldest = min_u64(drain_ticks_at(drain, i, tail), oldest);
     }
     const tt_sync_t now = tt_clock_sync((tt_clock_t)identity->clock);
     return oldest < now.ticks ? slope_apply(slope_between(identity->start, now), now.ticks - oldest) : 0;
@@ -102,17 +107,71 @@ static void open_lane(drain_t *drain, uint32_t index)
     if (lane->head - tail > identity->shape.ring_bytes || lane->head % identity->shape.record_bytes ||
         lane->dropped > MOST_DROPPED) {
         drain->fault = "a ring's indices were overwritten";
+        lane->head = tail;
         return;
     }
     if (lane->head == tail)
         return;
     note_steal(drain, index);
-    const uint64_t ticks = ticks_at(slots_of(drain, index), tail & (identity->shape.ring_bytes - 1));
+    const uint64_t ticks = drain_ticks_at(drain, index, tail);
     const tt_clock_t clock = (tt_clock_t)identity->clock;
-    if (ticks <= drain->horizon)
-        drain->heap[drain->heap_size++] = (heap_entry_t){ticks, index};
-    else if (ticks > tt_clock_read(clock) + 8 * tt_clock_moment(clock))
+    if (ticks > drain->horizon && ticks > tt_clock_read(clock) + 8 * tt_clock_moment(clock))
         drain->fault = "an event lies in the future: its ring was overwritten, or the clock ran backwards";
+}
+
+/* Reading at the head would make the kernel allocate that page. */
+static inline uint64_t next_ticks(const drain_t *drain, uint32_t ring, uint64_t tail)
+{
+    return tail != drain->lanes[ring].head ? drain_ticks_at(drain, ring, tail) : UINT64_MAX;
+}
+
+/* Points a lane at the records from its cursor on. Returns the first one's ticks, as next_ticks() does. */
+static __attribute__((noinline)) uint64_t refill(drain_t *drain, uint32_t ring)
+{
+    lane_t *const lane = &drain->lanes[ring];
+    const uint64_t tail = drain->at->cursors[ring].tail, ring_bytes = drain->source->identity.shape.ring_bytes;
+    uint64_t bytes = min_u64(lane->head - tail, ring_bytes - (tail & (ring_bytes - 1)));
+    if (!bytes)
+        return UINT64_MAX;
+    lane->next = lane->slots + (tail & (ring_bytes - 1));
+    if (drain->is_staged) {
+        bytes = min_u64(bytes, STAGE_BYTES);
+        const char *const records = lane->next;
+        lane->next = memcpy(drain->stage + (size_t)ring * STAGE_BYTES, records, bytes);
+        for (uint32_t at = 0; at < STAGE_BYTES; at += TT_RECORD_NARROW)
+            __builtin_prefetch(records + bytes + at, 0, 2);
+    }
+    lane->end = lane->next + bytes;
+    return *(const volatile uint64_t *)lane->next;
+}
+
+/* Steps over a lane's record, and returns the next one's ticks. */
+static inline uint64_t advance(drain_t *drain, uint32_t ring, lane_t *lane, cursor_t *cursor, uint32_t record_bytes)
+{
+    cursor->tail += record_bytes;
+    lane->next += record_bytes;
+    return UNLIKELY(lane->next == lane->end) ? refill(drain, ring) : *(const volatile uint64_t *)lane->next;
+}
+
+void drain_resume(drain_t *drain)
+{
+    uint32_t players = 0;
+    for (uint32_t i = 0; i < ring_count(drain); i++) {
+        const uint64_t ticks = next_ticks(drain, i, drain->at->cursors[i].tail);
+        if (ticks <= drain->horizon)
+            drain->tree[players++] = (heap_entry_t){ticks, i};
+    }
+    drain->is_staged = players > MOST_UNSTAGED;
+    if (drain->is_staged && !drain->stage)
+        drain->stage = xcalloc(ring_count(drain), STAGE_BYTES);
+    const uint32_t leaves = tournament_leaves(players);
+    for (uint32_t i = 0; i < leaves; i++) {
+        const uint32_t ring = i < players ? drain->tree[i].index : UINT32_MAX;
+        drain->tree[leaves + i] = (heap_entry_t){i < players ? refill(drain, ring) : UINT64_MAX, ring};
+        if (i < players)
+            drain->lanes[ring].leaf = leaves + i;
+    }
+    drain->winner = tournament_play(drain->tree, leaves);
 }
 
 void drain_begin(drain_t *drain, uint64_t until, bool is_last_pass)
@@ -128,11 +187,11 @@ void drain_begin(drain_t *drain, uint64_t until, bool is_last_pass)
         drain->horizon = min_u64(drain->horizon, watermark);
     drain->timeline = timeline_draw(identity->start.ticks, drain->at->anchor, drain->now);
     drain->is_last_pass = is_last_pass;
-    drain->heap_size = drain->closing_ring = 0;
+    drain->closing_ring = 0;
     drain->last_ticks = 0;
     for (uint32_t i = 0; i < ring_count(drain); i++)
         open_lane(drain, i);
-    heap_build(drain->heap, drain->heap_size);
+    drain_resume(drain);
 }
 
 static bool chunk_is_full(const chunk_t *chunk)
@@ -205,62 +264,56 @@ static inline size_t decode(labels_t *labels, const volatile tt_record_t *record
     return EVENT_FIXED_BYTES + (name ? name->json_length : 0) + (site ? site->json_length : 0);
 }
 
-/* Takes a ring's records from `entry` up to tick `until`. Returns the next one's ticks, or UINT64_MAX at the head.
- * What changes is kept in locals, since the compiler must assume that storing an event overwrites the rest. */
-static inline uint64_t take_stretch(drain_t *drain, chunk_t *chunk, heap_entry_t entry, uint64_t until)
+/* Takes records until one is unusual. What changes is kept in locals, since the compiler must assume that storing an
+ * event overwrites the rest. */
+static inline void take_usual(drain_t *drain, chunk_t *chunk)
 {
-    const tt_shape_t *const shape = &drain->source->identity.shape;
-    const lane_t *const lane = &drain->lanes[entry.index];
-    cursor_t *const cursor = &drain->at->cursors[entry.index];
-    const char *const slots = slots_of(drain, entry.index);
-    const uint64_t mask = shape->ring_bytes - 1;
-    const uint32_t record_bytes = shape->record_bytes;
-    uint64_t tail = cursor->tail, seq = cursor->seq, ts = cursor->last_ts, ticks = entry.key;
+    const uint64_t horizon = drain->horizon;
+    const uint32_t record_bytes = drain->source->identity.shape.record_bytes;
+    const timeline_t timeline = drain->timeline;
+    lane_t *const lanes = drain->lanes;
+    cursor_t *const cursors = drain->at->cursors;
+    heap_entry_t *const tree = drain->tree, winner = drain->winner;
+    uint64_t last_ticks = drain->last_ticks, last_ts = drain->at->last_ts;
     chunk_t left = *chunk;
-    bool is_unusual = false;
-    do {
-        const volatile tt_record_t *const record = (const volatile tt_record_t *)(slots + (tail & mask));
+    while (winner.key <= horizon && !chunk_is_full(&left)) {
+        lane_t *const lane = &lanes[winner.index];
+        cursor_t *const cursor = &cursors[winner.index];
+        const volatile tt_record_t *const record = (const volatile tt_record_t *)lane->next;
         const uint32_t kind = record->kind;
-        is_unusual = ticks >= lane->steal_due || !tt_type_is(tt_kind_type(kind), TT_TRAIT_RECORDED);
-        if (UNLIKELY(is_unusual))
+        if (UNLIKELY(winner.key >= lane->steal_due || !tt_type_is(tt_kind_type(kind), TT_TRAIT_RECORDED)))
             break;
         __builtin_prefetch((const char *)record + PREFETCH_BYTES);
-        const uint64_t converted = timeline_ts(&drain->timeline, ticks);
         event_t *const event = left.next++;
-        event->core = (uint16_t)entry.index;
-        event->seq = seq++;
-        event->ts = ts = converted > ts ? converted : ts;
+        event->core = (uint16_t)winner.index;
+        event->seq = cursor->seq++;
+        event->ts = cursor->last_ts = max_u64(timeline_ts(&timeline, winner.key), cursor->last_ts);
+        last_ts = max_u64(last_ts, event->ts);
+        last_ticks = max_u64(last_ticks, winner.key);
         left.room -= decode(&drain->labels, record, kind, record_bytes, event);
-        entry.key = ticks;
-        tail += record_bytes;
-        /* Reading at the head would make the kernel allocate that page. */
-        ticks = tail != lane->head ? ticks_at(slots, tail & mask) : UINT64_MAX;
-    } while (ticks <= until && !chunk_is_full(&left));
-    *chunk = left;
-    cursor->seq = seq;
-    cursor->last_ts = ts;
-    if (UNLIKELY(is_unusual)) {
-        entry.key = ticks;
-        if (take_unusual(drain, chunk, entry, (const volatile tt_record_t *)(slots + (tail & mask))))
-            ticks = (tail += record_bytes) != lane->head ? ticks_at(slots, tail & mask) : UINT64_MAX;
+        winner.key = advance(drain, winner.index, lane, cursor, record_bytes);
+        winner = tournament_replay(tree, lane->leaf, winner);
     }
-    cursor->tail = tail;
-    drain->last_ticks = entry.key > drain->last_ticks ? entry.key : drain->last_ticks;
-    drain->at->last_ts = cursor->last_ts > drain->at->last_ts ? cursor->last_ts : drain->at->last_ts;
-    return ticks;
+    *chunk = left;
+    drain->winner = winner;
+    drain->last_ticks = last_ticks;
+    drain->at->last_ts = last_ts;
 }
 
 static void merge(drain_t *drain, chunk_t *chunk)
 {
-    heap_entry_t *const heap = drain->heap;
-    while (drain->heap_size && !chunk_is_full(chunk) && !drain->fault) {
-        const uint32_t size = drain->heap_size;
-        const uint64_t second = size > 1 ? heap[1].key : drain->horizon, third = size > 2 ? heap[2].key : second;
-        heap_entry_t top = heap[0];
-        top.key = take_stretch(drain, chunk, top, min_u64(second, third));
-        if (UNLIKELY(top.key > drain->horizon))
-            top = heap[--drain->heap_size];
-        heap_sift_down(heap, drain->heap_size, 0, top);
+    const tt_shape_t *const shape = &drain->source->identity.shape;
+    while (!drain->fault && (take_usual(drain, chunk), drain_has_events(drain)) && !chunk_is_full(chunk)) {
+        heap_entry_t entry = drain->winner;
+        lane_t *const lane = &drain->lanes[entry.index];
+        cursor_t *const cursor = &drain->at->cursors[entry.index];
+        const bool is_used_up = take_unusual(drain, chunk, entry, (const volatile tt_record_t *)lane->next);
+        drain->last_ticks = max_u64(drain->last_ticks, entry.key);
+        drain->at->last_ts = max_u64(drain->at->last_ts, cursor->last_ts);
+        if (is_used_up) {
+            entry.key = advance(drain, entry.index, lane, cursor, shape->record_bytes);
+            drain->winner = tournament_replay(drain->tree, lane->leaf, entry);
+        }
     }
 }
 
@@ -282,12 +335,19 @@ static void close_lanes(drain_t *drain, chunk_t *chunk)
     }
 }
 
+size_t drain_merge(drain_t *drain, event_t *events, size_t room)
+{
+    chunk_t chunk = {events, events + EVENT_CHUNK, room};
+    merge(drain, &chunk);
+    return (size_t)(chunk.next - events);
+}
+
 size_t drain_take(drain_t *drain, event_t *events, size_t room)
 {
     labels_trim(&drain->labels);
     chunk_t chunk = {events, events + EVENT_CHUNK, room};
     merge(drain, &chunk);
-    if (drain->heap_size == 0)
+    if (!drain_has_events(drain))
         close_lanes(drain, &chunk);
     return (size_t)(chunk.next - events);
 }
@@ -297,26 +357,9 @@ bool drain_is_complete(const drain_t *drain)
     return drain->fault || drain->closing_ring == ring_count(drain);
 }
 
-void drain_warm_ahead(drain_t *drain)
-{
-    const uint64_t ring_bytes = drain->source->identity.shape.ring_bytes;
-    for (uint32_t i = 0; i < ring_count(drain); i++) {
-        lane_t *const lane = &drain->lanes[i];
-        if (lane->head < WARM_AFTER_BYTES || lane->head >= ring_bytes)
-            continue;
-        const uint64_t lead = min_u64(WARM_AFTER_BYTES + 4 * (lane->head - lane->warm_head), MOST_WARM_BYTES);
-        const uint64_t from = lane->warm_until > lane->head ? lane->warm_until : lane->head;
-        lane->warm_head = lane->head;
-        if (from < ring_bytes && from < lane->head + lead) {
-            lane->warm_until = min_u64(lane->head + lead + WARM_AFTER_BYTES, ring_bytes);
-            source_warm(drain->source, i, from, lane->warm_until);
-        }
-    }
-}
-
 void drain_end(drain_t *drain)
 {
-    const uint64_t ticks = drain->heap_size ? drain->last_ticks : drain->horizon;
+    const uint64_t ticks = drain->winner.key <= drain->horizon ? drain->last_ticks : drain->horizon;
     if (ticks > drain->at->anchor.ticks)
         drain->at->anchor = (tt_sync_t){ticks, timeline_ts(&drain->timeline, ticks)};
 }

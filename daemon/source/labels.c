@@ -3,11 +3,13 @@
 #include "base/alloc.h"
 
 #include <inttypes.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define FIRST_SHIFT 58
+#define BYTES_PER_LETTER 5 /* over all of a label's spellings */
 #define MOST_BYTES (UINT64_C(16) << 20)
 
 static size_t slot_count(const label_table_t *table)
@@ -41,7 +43,9 @@ static const label_t *table_add(label_table_t *table, uint64_t key, const char *
         table->shift = grown.shift;
     }
     label_t *const label = text && *text ? label_new(json_key, text) : NULL;
-    table->bytes += 256 + (label ? 5 * label->json_length : 0);
+    if (label)
+        label->key = key;
+    table->bytes += 256 + (label ? BYTES_PER_LETTER * label->json_length : 0);
     *label_slot(table, key) = (label_slot_t){key, label};
     return label;
 }
@@ -57,9 +61,19 @@ void labels_free(labels_t *labels)
     table_free(&labels->sites);
 }
 
+uint64_t labels_text_bytes(const labels_t *labels)
+{
+    return (labels->names.bytes + labels->sites.bytes) / BYTES_PER_LETTER;
+}
+
+bool labels_are_many(const labels_t *labels)
+{
+    return labels->names.bytes + labels->sites.bytes > MOST_BYTES;
+}
+
 void labels_trim(labels_t *labels)
 {
-    if (labels->names.bytes + labels->sites.bytes > MOST_BYTES) {
+    if (labels_are_many(labels)) {
         labels_free(labels);
         labels_init(labels, labels->source);
     }
@@ -84,10 +98,14 @@ static bool print_frame(source_t *source, uint64_t site, char *out, size_t size)
     const uint64_t value = tt_site_value(site);
     if (tt_site_kind(site) == TT_SITE_ADDRESS)
         return snprintf(out, size, "0x%" PRIx64, value) > 0;
+    static pthread_mutex_t modules = PTHREAD_MUTEX_INITIALIZER; /* slices share the source, which reads them lazily */
+    pthread_mutex_lock(&modules);
     const module_t *const module =
         tt_site_kind(site) == TT_SITE_MODULE ? source_module(source, value >> TT_SITE_OFFSET_BITS) : NULL;
     const uint64_t offset = value & ((UINT64_C(1) << TT_SITE_OFFSET_BITS) - 1);
-    return module && snprintf(out, size, "%s+0x%" PRIx64, module->name, offset) > 0;
+    const bool is_known = module && snprintf(out, size, "%s+0x%" PRIx64, module->name, offset) > 0;
+    pthread_mutex_unlock(&modules);
+    return is_known;
 }
 
 const label_t *labels_add_site(labels_t *labels, uint64_t site)

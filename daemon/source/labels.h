@@ -24,7 +24,12 @@ typedef struct {
 void labels_init(labels_t *labels, source_t *source);
 void labels_free(labels_t *labels);
 
-/* Starts afresh if the program has used very many, so that memory stays bounded. Earlier labels are then gone. */
+/* A bound on the length of all their texts. */
+uint64_t labels_text_bytes(const labels_t *labels);
+
+bool labels_are_many(const labels_t *labels);
+
+/* Starts afresh if they are, so that memory stays bounded. Earlier labels are then gone. */
 void labels_trim(labels_t *labels);
 
 const label_t *labels_add_name(labels_t *labels, tt_name_t name);

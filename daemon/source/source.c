@@ -1,9 +1,11 @@
 #include "daemon/source/source.h"
 
 #include "base/alloc.h"
+#include "base/minmax.h"
 #include "daemon/io/log.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/futex.h>
@@ -17,6 +19,11 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#ifndef MADV_COLLAPSE
+#define MADV_COLLAPSE 25 /* Linux 6.1 */
+#endif
+
+#define MOST_COLLAPSE_NS (50 * TT_NS_PER_MS)
 #define MODULE_BLOB_BYTES 4096u
 #define MODULE_NAME_BYTES 255u
 #define ALL_MODULES_BYTES (1u << 20) /* every run.json and run_info repeats them */
@@ -49,6 +56,20 @@ tt_header_t source_peek(int fd)
     return is_sealed_memory(fd) && pread(fd, &header, sizeof header, 0) == sizeof header ? header : (tt_header_t){0};
 }
 
+/* As mmap, at an address where the kernel can use huge pages. */
+static char *map_aligned(int fd, size_t bytes)
+{
+    char *const room = mmap(NULL, bytes + TT_HUGE_PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (room == MAP_FAILED)
+        return room;
+    const size_t before = -(uintptr_t)room % TT_HUGE_PAGE;
+    char *const memory = mmap(room + before, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd, 0);
+    const size_t used = memory == MAP_FAILED ? 0 : bytes + -bytes % (size_t)getpagesize();
+    munmap(room, before);
+    munmap(room + before + used, bytes + TT_HUGE_PAGE - before - used);
+    return memory;
+}
+
 const char *source_open(source_t *source, int fd, uint64_t most_bytes)
 {
     *source = (source_t){.fd = fd};
@@ -66,7 +87,7 @@ const char *source_open(source_t *source, int fd, uint64_t most_bytes)
         return "its segment is too short";
     if (source->layout.end > most_bytes)
         return "its segment is over the size limit (lower TICKTRAIL_RING_SIZE, or see ticktraild --max-mapped)";
-    char *const memory = mmap(NULL, source->layout.end, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    char *const memory = map_aligned(fd, source->layout.end);
     if (memory == MAP_FAILED)
         return "its segment cannot be mapped";
     madvise(memory, source->layout.end, MADV_DONTDUMP);
@@ -260,11 +281,38 @@ void source_signal_progress(source_t *source)
         syscall(SYS_futex, &source->header->progress, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
 }
 
-void source_warm(source_t *source, uint32_t ring, uint64_t from, uint64_t to)
+static void populate(const source_t *source, uint64_t from, uint64_t to)
 {
-    const uint64_t start = source->layout.slots + ring * source->identity.shape.ring_bytes + from;
-    const uint64_t into_page = start % (uint64_t)getpagesize();
-    madvise(source->memory + start - into_page, to - from + into_page, MADV_POPULATE_WRITE);
+    const uint64_t into_page = from % (uint64_t)getpagesize();
+    madvise(source->memory + from - into_page, to - from + into_page, MADV_POPULATE_WRITE);
+}
+
+/* This works whatever shmem_enabled says, short of `deny`. It may have to compact memory, which can take long. */
+static bool make_huge(source_t *source, uint64_t at)
+{
+    if (source->shuns_huge_pages)
+        return false;
+    const uint64_t began_ns = tt_host_ns();
+    populate(source, at, at + 1); /* it refuses an empty stretch */
+    const bool is_made = madvise(source->memory + at, TT_HUGE_PAGE, MADV_COLLAPSE) == 0;
+    source->shuns_huge_pages = (!is_made && errno != EAGAIN) || tt_host_ns() - began_ns > MOST_COLLAPSE_NS;
+    return is_made;
+}
+
+uint64_t source_warm(source_t *source, uint32_t ring, uint64_t from, uint64_t to)
+{
+    const uint64_t ring_bytes = source->identity.shape.ring_bytes, start = source->layout.slots + ring * ring_bytes;
+    uint64_t at = start + from;
+    while (at < start + to) {
+        const uint64_t block_end = at - at % TT_HUGE_PAGE + TT_HUGE_PAGE;
+        if (at % TT_HUGE_PAGE == 0 && block_end <= start + ring_bytes && make_huge(source, at)) {
+            at = block_end;
+        } else {
+            populate(source, at, min_u64(block_end, start + to));
+            at = min_u64(block_end, start + to);
+        }
+    }
+    return at - start;
 }
 
 void source_discard_rings(source_t *source)

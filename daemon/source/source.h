@@ -25,6 +25,7 @@ typedef struct {
     module_t *modules;
     uint32_t module_count;
     size_t module_bytes; /* of their paths and build ids */
+    bool shuns_huge_pages;
 } source_t;
 
 /* A copy of the header, unchecked, without mapping it. All zeros if it is no sealed memfd. */
@@ -58,8 +59,9 @@ void source_let_go(source_t *source);
 /* Tells a program that waits for room that there is some. */
 void source_signal_progress(source_t *source);
 
-/* Allocates a ring's pages between two offsets, so that the program's first touch finds them ready. */
-void source_warm(source_t *source, uint32_t ring, uint64_t from, uint64_t to);
+/* Allocates a ring's pages between two offsets, so that the program's first touch finds them ready. It
+ * takes huge pages where it can, and returns how far it got. */
+uint64_t source_warm(source_t *source, uint32_t ring, uint64_t from, uint64_t to);
 
 /* Frees the rings' pages, which a forked child's mapping would otherwise keep. */
 void source_discard_rings(source_t *source);

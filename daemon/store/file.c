@@ -125,9 +125,9 @@ int file_open(file_t *file, int folder, const char *name, uint64_t size)
         file_close(file);
         return error;
     }
-    file->can_skip_cache = true;
+    file->can_skip_cache = !file->is_cached;
     file->verified_size = size;
-    file->direct_fd = openat(folder, name, flags | O_DIRECT);
+    file->direct_fd = file->is_cached ? -1 : openat(folder, name, flags | O_DIRECT);
     if (file->direct_fd >= 0)
         flock(file->direct_fd, LOCK_SH | LOCK_NB);
     return 0;
@@ -142,7 +142,7 @@ void file_close(file_t *file)
     file->fd = file->direct_fd = -1;
 }
 
-/* A file that was truncated or overwritten grows back with our next write, but no line ends where ours did. */
+/* A file that was truncated or overwritten grows back with our next write, but no line or frame ends where ours did. */
 static bool was_rewritten(const file_t *file, uint64_t size)
 {
     char last = 0;
@@ -173,4 +173,10 @@ void file_append(file_t *file, const char *data, uint64_t length, uint64_t offse
     file->left = length;
     file->offset = offset;
     write_next(file);
+}
+
+bool file_awaits_loop(const file_t *file, uint64_t loop_ns)
+{
+    const bool is_at_head = file->op.request.length < FILE_BLOCK;
+    return file->op.pending && file->left >= BULK_BYTES && (is_at_head || file->started_ns >= loop_ns);
 }

@@ -27,6 +27,7 @@ typedef struct {
     disk_t *disk;
     int fd, direct_fd; /* -1 while closed; the second also where there is no direct I/O */
     bool can_skip_cache;
+    bool is_cached; /* set by the owner, whose data then may lie anywhere */
     io_op_t op;
     const char *data;
     uint64_t offset, left;
@@ -47,5 +48,8 @@ void file_close(file_t *file);
 bool file_is_in_place(file_t *file, int folder, const char *name, uint64_t size);
 
 void file_append(file_t *file, const char *data, uint64_t length, uint64_t offset);
+
+/* Whether the bulk of a write cannot start until the loop, which last ran at `loop_ns`, runs again. */
+bool file_awaits_loop(const file_t *file, uint64_t loop_ns);
 
 #endif

@@ -168,14 +168,14 @@ static numbering_t *numbering_of(folders_t *folders, int parent, uid_t uid, cons
 int folder_create(folders_t *folders, uid_t uid, const char *program, bool make, char name[RUN_NAME_BYTES])
 {
     const options_t *const options = folders->options;
-    const int parent = make ? open_parent(options, uid) : -1, parent_error = errno;
+    const int parent = options->formats ? open_parent(options, uid) : -1, parent_error = errno;
     numbering_t *const numbering = numbering_of(folders, parent, uid, program);
     int folder = -1;
     do {
         snprintf(name, RUN_NAME_BYTES, "%s.%" PRIu64, numbering->program, numbering->next++);
         errno = parent_error;
-        folder = parent >= 0 ? make_folder(options, parent, name, uid) : -1;
-    } while (folder < 0 && parent >= 0 && errno == EEXIST);
+        folder = make && parent >= 0 ? make_folder(options, parent, name, uid) : -1;
+    } while (folder < 0 && make && parent >= 0 && errno == EEXIST);
     close_keeping_errno(parent);
     return folder;
 }

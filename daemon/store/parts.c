@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "daemon/io/log.h"
+#include "daemon/store/groups.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -44,7 +45,8 @@ file_kind_t part_classify(const char *name, uint32_t *part)
         const size_t length = strlen(ours);
         if (!strncmp(name, ours, length) && (!name[length] || !strcmp(name + length, ".zst")))
             return FILE_OF_EVENTS;
-        if (*name == '.' && !strncmp(name + 1, ours, length) && !strcmp(name + 1 + length, ".zst.tmp"))
+        if (*name == '.' && !strncmp(name + 1, ours, length) &&
+            !strcmp(name + 1 + length, format == TT_FORMAT_PARQUET ? ".tmp" : ".zst.tmp"))
             return FILE_OF_PACKING;
     }
     ledger_name(*part, ours);
@@ -58,6 +60,19 @@ DIR *parts_list(int folder)
     if (!listing && fd >= 0)
         close(fd);
     return listing;
+}
+
+bool parts_empty_folder(int folder)
+{
+    DIR *const listing = parts_list(folder);
+    if (!listing)
+        return false;
+    bool emptied = true;
+    for (const struct dirent *entry; (entry = readdir(listing));)
+        if (part_classify(entry->d_name, &(uint32_t){0}) != FILE_OF_STRANGER && strcmp(entry->d_name, "run.json") != 0)
+            emptied &= unlinkat(folder, entry->d_name, 0) == 0;
+    closedir(listing);
+    return emptied && (unlinkat(folder, "run.json", 0) == 0 || errno == ENOENT);
 }
 
 static int write_at(int folder, const char *name, uint64_t offset, const void *bytes, size_t length)
@@ -121,11 +136,11 @@ bool parts_read_ledger(int folder, uint32_t part, filed_t *filed)
 
 static void detach(int folder, const char *name)
 {
-    const char *const extension = strstr(name, ".csv") ? strstr(name, ".csv") : strstr(name, ".jsonl");
+    const char *const extension = name + strlen("events") + strspn(name + strlen("events"), ".0123456789") - 1;
     char detached[2 * PART_NAME_BYTES];
     unsigned number = 0;
     do
-        snprintf(detached, sizeof detached, DETACHED_PREFIX "%u%s", number++, extension ? extension : "");
+        snprintf(detached, sizeof detached, DETACHED_PREFIX "%u%s", number++, extension);
     while (faccessat(folder, detached, F_OK, AT_SYMLINK_NOFOLLOW) == 0);
     renameat(folder, name, folder, detached);
 }
@@ -152,9 +167,29 @@ checkpoint_t *parts_detach_open(int folder, uint32_t open_part)
     return ledger;
 }
 
+static int append_group(const parts_t *parts, const char *name, uint64_t size, const event_t *events, size_t count,
+                        uint64_t *bytes)
+{
+    groups_t groups = {0};
+    const int fd = size ? openat(parts->folder, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK) : -1;
+    int error = size && fd < 0 ? errno : groups_continue(&groups, parts->columns, fd, size);
+    if (fd >= 0)
+        close(fd);
+    if (!error) {
+        groups_add(&groups, events, count);
+        groups_encode(&groups, true);
+        error = write_at(parts->folder, name, size, groups.flying.items, groups.flying.count);
+    }
+    *bytes += groups.flying.count;
+    groups_free(&groups);
+    return error;
+}
+
 int parts_append(const parts_t *parts, const char *name, tt_format_t format, uint64_t size, const event_t *events,
                  size_t count, uint64_t *bytes)
 {
+    if (format == TT_FORMAT_PARQUET)
+        return append_group(parts, name, size, events, count, bytes);
     char *const text = xcalloc(1, EVENT_MOST_BYTES + (count + 1) * 2 * EVENT_FIXED_BYTES);
     output_t output = {0};
     output.at[format] = format == TT_FORMAT_CSV && size == 0 ? encode_csv_heading(parts->columns, text) : text;

@@ -36,6 +36,9 @@ file_kind_t part_classify(const char *name, uint32_t *part);
 /* To close, or NULL. */
 DIR *parts_list(int folder);
 
+/* Removes run.json last, so that a kill leaves a folder that is still known to be ours. Other people's files stay. */
+bool parts_empty_folder(int folder);
+
 /* Before the part `at->filed.part` is closed. Returns 0 or an errno value. */
 int parts_write_ledger(int folder, const checkpoint_t *at, uint32_t ring_count);
 
@@ -55,7 +58,8 @@ int parts_recall_removed(const parts_t *parts, removed_t *removed);
 /* Turns totals of all that was ever written into those of what is left. */
 filed_t parts_kept(filed_t filed, const removed_t *removed);
 
-/* Cuts a file to `size` and appends the events, after a heading if it needs one. Adds to *bytes what it appends. */
+/* Cuts a file to `size` and appends the events, after a heading if it needs one, and then Parquet's footer.
+ * Adds to *bytes what it appends. */
 int parts_append(const parts_t *parts, const char *name, tt_format_t format, uint64_t size, const event_t *events,
                  size_t count, uint64_t *bytes);
 

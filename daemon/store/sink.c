@@ -1,30 +1,19 @@
-#include "daemon/store/sink.h"
+#include "daemon/store/sink_private.h"
 
 #include "base/alloc.h"
 #include "base/minmax.h"
 #include "daemon/io/log.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #define FLUSH_AFTER_NS (40 * TT_NS_PER_MS)
+#define GROUP_AFTER_NS TT_NS_PER_S /* since each row group costs over a kilobyte */
 #define RETRY_AFTER_NS (250 * TT_NS_PER_MS)
 #define BUSY_BYTES (100u << 10)
 #define RINGS_IN_SMALL_BUFFER 256 /* whose `lost` lines fit one */
 #define PARTS_IN_CAP 20           /* of one format, so that --max-disk has small pieces to remove */
-
-#define EACH_FORMAT(sink, format)                                                                                      \
-    for (tt_format_t format = 0; (format) < TT_FORMAT_COUNT; (format)++)                                               \
-        if ((sink)->now->filed.formats >> (format)&1)
-
-static uint32_t ring_count(const sink_t *sink)
-{
-    return sink->source->identity.shape.ring_count;
-}
 
 void sink_commit(sink_t *sink)
 {
@@ -43,23 +32,24 @@ void sink_fail(sink_t *sink, int error)
     sink->retry_ns = tt_host_ns() + RETRY_AFTER_NS;
 }
 
-static void close_files(sink_t *sink)
+void sink_drop_batch(sink_t *sink, bool part_is_gone)
 {
-    for (tt_format_t format = 0; format < TT_FORMAT_COUNT; format++)
-        file_close(&sink->files[format]);
+    buffer_give_back(&sink->store->buffers, &sink->filling.buffer);
+    sink->store->captured_bytes -= sink->groups.most_bytes;
+    groups_roll_back(&sink->groups, part_is_gone);
 }
 
-/* Both formats go back together, so that they hold the same events. The rings do not: the live stream has had those
+/* All formats go back together, so that they hold the same events. The rings do not: the live stream has had those
  * events, and the program needs the room. */
 static void roll_back(sink_t *sink)
 {
-    buffer_give_back(&sink->store->buffers, &sink->filling.buffer);
+    sink_drop_batch(sink, false);
     sink->now->filed = sink->safe->filed;
     for (uint32_t i = 0; i < ring_count(sink); i++)
         sink->now->cursors[i].filed = sink->safe->cursors[i].filed;
     EACH_FORMAT(sink, format)
     {
-        if (ftruncate(sink->files[format].fd, (off_t)sink->now->filed.size[format]) != 0)
+        if (ftruncate(sink->files[format].fd, (off_t)*filed_size(&sink->now->filed, format)) != 0)
             file_close(&sink->files[format]); /* opening it again makes the cut */
     }
     sink_commit(sink);
@@ -82,6 +72,7 @@ static void write_ended(void *owner, int error)
         log_note("writing %s works again", sink->now->name);
     sink->error = 0;
     sink->store->written_bytes += sink->in_flight->filed.bytes - sink->safe->filed.bytes;
+    groups_commit(&sink->groups);
     checkpoint_copy(sink->source, sink->safe, sink->in_flight);
     if (!sink->is_suspending)
         checkpoint_commit(sink->source, sink->safe);
@@ -97,139 +88,26 @@ void sink_init(sink_t *sink, store_t *store, source_t *source, checkpoint_t *now
     checkpoint_copy(source, sink->safe, now);
     for (tt_format_t format = 0; format < TT_FORMAT_COUNT; format++)
         file_init(&sink->files[format], &store->disk, write_ended, sink);
+    sink->files[TT_FORMAT_PARQUET].is_cached = true; /* its few bytes cost the cache little */
 }
 
 void sink_free(sink_t *sink)
 {
-    close_files(sink);
+    sink_close_files(sink);
     if (sink->folder >= 0)
         close(sink->folder);
     buffer_give_back(&sink->store->buffers, &sink->filling.buffer);
+    groups_free(&sink->groups);
     free(sink->in_flight);
     free(sink->safe);
-}
-
-/* Goes back to the end of a closed part, or with NULL to before the first. */
-static void forget_since(sink_t *sink, const checkpoint_t *ledger, uint32_t formats)
-{
-    close_files(sink);
-    buffer_give_back(&sink->store->buffers, &sink->filling.buffer);
-    filed_t *const filed = &sink->now->filed;
-    *filed = ledger ? ledger->filed : (filed_t){0};
-    filed->formats = formats;
-    filed->part += ledger != NULL;
-    filed->part_began_ns = filed->size[TT_FORMAT_CSV] = filed->size[TT_FORMAT_JSONL] = 0;
-    sink->removed = ledger ? sink->removed : (removed_t){0};
-    for (uint32_t i = 0; i < ring_count(sink); i++)
-        sink->now->cursors[i].filed = ledger ? min_u64(ledger->cursors[i].filed, sink->now->cursors[i].seq) : 0;
-    checkpoint_copy(sink->source, sink->safe, sink->now);
-}
-
-void sink_start_over(sink_t *sink, uint32_t formats)
-{
-    if (sink->folder >= 0)
-        close(sink->folder);
-    sink->folder = -1;
-    forget_since(sink, NULL, formats);
-}
-
-static void name_parts(const sink_t *sink, tt_format_t format, char *open_name, char *closed_name)
-{
-    part_name(PART_OPEN, format, open_name);
-    part_name(sink->now->filed.part, format, closed_name);
-}
-
-static bool part_is_closed(const sink_t *sink, tt_format_t format)
-{
-    char open_name[PART_NAME_BYTES], closed_name[PART_NAME_BYTES];
-    name_parts(sink, format, open_name, closed_name);
-    return faccessat(sink->folder, closed_name, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
-}
-
-static bool files_are_in_place(sink_t *sink)
-{
-    EACH_FORMAT(sink, format)
-    {
-        char name[PART_NAME_BYTES];
-        part_name(PART_OPEN, format, name);
-        file_t *const file = &sink->files[format];
-        const uint64_t size = sink->safe->filed.size[format];
-        const bool is_expected = file->fd >= 0 || (size && !part_is_closed(sink, format));
-        if (is_expected && !file_is_in_place(file, sink->folder, name, size))
-            return false;
-    }
-    return true;
-}
-
-void sink_verify(sink_t *sink)
-{
-    const uint32_t formats = sink->now->filed.formats;
-    if (sink->folder < 0)
-        return;
-    if (folder_is_removed(sink->folder)) {
-        log_warning("the folder of %s was removed: making it again. Its events so far count as lost.", sink->now->name);
-        sink_start_over(sink, formats);
-    } else if (!files_are_in_place(sink)) {
-        log_warning("an event file of %s was removed or replaced: starting new ones. What they held counts as lost, "
-                    "and what is left of them is now called detached.*",
-                    sink->now->name);
-        checkpoint_t *const ledger = parts_detach_open(sink->folder, sink->now->filed.part);
-        forget_since(sink, ledger, formats);
-        free(ledger);
-    } else {
-        return;
-    }
-    sink_commit(sink);
-    sink->store->disturbed++;
-    sink->is_disturbed = sink->owes_files = true;
-}
-
-/* Also finishes a rotation that was interrupted. */
-static int rotate(sink_t *sink)
-{
-    const int error = parts_write_ledger(sink->folder, sink->now, ring_count(sink));
-    if (error)
-        return error;
-    sink->must_rotate = false;
-    close_files(sink);
-    EACH_FORMAT(sink, format)
-    {
-        char open_name[PART_NAME_BYTES], closed_name[PART_NAME_BYTES];
-        name_parts(sink, format, open_name, closed_name);
-        if (!part_is_closed(sink, format) && renameat(sink->folder, open_name, sink->folder, closed_name) != 0 &&
-            errno != ENOENT)
-            return errno;
-    }
-    filed_t *const filed = &sink->now->filed;
-    filed->part++;
-    filed->part_began_ns = filed->size[TT_FORMAT_CSV] = filed->size[TT_FORMAT_JSONL] = 0;
-    sink_commit(sink);
-    return 0;
-}
-
-int sink_open_files(sink_t *sink)
-{
-    int error = 0;
-    EACH_FORMAT(sink, format)
-    {
-        if (!error && sink->files[format].fd < 0 && part_is_closed(sink, format))
-            error = rotate(sink);
-    }
-    EACH_FORMAT(sink, format)
-    {
-        char name[PART_NAME_BYTES], closed_name[PART_NAME_BYTES];
-        name_parts(sink, format, name, closed_name);
-        if (!error && sink->files[format].fd < 0)
-            error = file_open(&sink->files[format], sink->folder, name, sink->now->filed.size[format]);
-    }
-    return error;
 }
 
 static uint64_t part_room(const sink_t *sink)
 {
     const options_t *const options = sink->store->options;
     const uint64_t *const size = sink->now->filed.size;
-    const uint64_t larger = max_u64(size[TT_FORMAT_CSV], size[TT_FORMAT_JSONL]);
+    const uint64_t larger =
+        max_u64(max_u64(size[TT_FORMAT_CSV], size[TT_FORMAT_JSONL]), groups_part_size(&sink->groups));
     const uint64_t share = options->max_disk / PARTS_IN_CAP;
     const uint64_t most =
         share && (!options->rotate_bytes || share < options->rotate_bytes) ? share : options->rotate_bytes;
@@ -240,13 +118,13 @@ static bool part_is_over(const sink_t *sink, uint64_t now_ns)
 {
     const options_t *const options = sink->store->options;
     const uint64_t began = sink->now->filed.part_began_ns;
-    return began && (sink->must_rotate || !part_room(sink) ||
+    return began && (sink->must_rotate || !part_room(sink) || groups_are_many(&sink->groups) ||
                      (options->rotate_ns && now_ns > began && now_ns - began >= options->rotate_ns));
 }
 
 static void count_bytes(sink_t *sink, const output_t *before)
 {
-    EACH_FORMAT(sink, format)
+    EACH_TEXT_FORMAT(sink, format)
     {
         const uint64_t bytes = (uint64_t)(sink->filling.end.at[format] - before->at[format]);
         sink->now->filed.size[format] += bytes;
@@ -255,15 +133,25 @@ static void count_bytes(sink_t *sink, const output_t *before)
     }
 }
 
-static void count_events(filed_t *filed, const event_t *events, size_t count, lost_place_t place)
+/* A row group's size is known only at its end. Until then the bounds on the output count the most that it can be. */
+static void recount_group(sink_t *sink, uint64_t counted, uint64_t bytes)
 {
-    uint64_t written = 0;
-    for (const event_t *event = events; event < events + count; event++) {
-        written += tt_type_is(event->type, TT_TRAIT_RECORDED);
-        if (__builtin_expect(event->type == TT_LOST, 0))
-            filed->lost[place] += event->arg;
-    }
-    filed->written += written;
+    sink->now->filed.bytes += bytes - counted;
+    sink->store->captured_bytes += bytes - counted;
+}
+
+static void add_rows(sink_t *sink, const event_t *events, size_t count)
+{
+    const uint64_t counted = sink->groups.most_bytes;
+    groups_add(&sink->groups, events, count);
+    recount_group(sink, counted, sink->groups.most_bytes);
+}
+
+static void end_group(sink_t *sink)
+{
+    const uint64_t counted = sink->groups.most_bytes;
+    recount_group(sink, counted, groups_encode(&sink->groups, sink->now->filed.state != RUN_RUNNING));
+    sink->now->filed.parquet_size += sink->groups.flying.count;
 }
 
 static void add_lines(sink_t *sink, const event_t *events, size_t count, const char **json_lines, lost_place_t place)
@@ -271,7 +159,9 @@ static void add_lines(sink_t *sink, const event_t *events, size_t count, const c
     const output_t before = sink->filling.end;
     encode_events(sink->store->encoder, sink->columns, events, count, &sink->filling.end, json_lines);
     count_bytes(sink, &before);
-    count_events(&sink->now->filed, events, count, place);
+    if (has_parquet(sink))
+        add_rows(sink, events, count);
+    filed_count_events(&sink->now->filed, events, count, place);
 }
 
 static void tell_gaps(sink_t *sink)
@@ -302,16 +192,18 @@ static void mark_filed(sink_t *sink)
 
 static void open_batch(sink_t *sink, uint64_t now_ns, bool is_big)
 {
-    const buffer_wish_t wish = ring_count(sink) > RINGS_IN_SMALL_BUFFER ? BUFFER_LARGE
-                               : is_big                                 ? BUFFER_LARGE_IF_FREE
-                                                                        : BUFFER_SMALL;
+    const uint32_t texts = sink->now->filed.formats & ~(1u << TT_FORMAT_PARQUET);
+    const buffer_wish_t wish = !texts                                     ? BUFFER_SMALL
+                               : ring_count(sink) > RINGS_IN_SMALL_BUFFER ? BUFFER_LARGE
+                               : is_big                                   ? BUFFER_LARGE_IF_FREE
+                                                                          : BUFFER_SMALL;
     batch_t *const batch = &sink->filling;
     filed_t *const filed = &sink->now->filed;
     *batch = (batch_t){.buffer = buffer_take(&sink->store->buffers, wish), .opened_ns = now_ns};
     /* A JSON line is about twice as long as its CSV line. */
-    const size_t eighths = filed->formats == 1u << TT_FORMAT_CSV ? 8 : filed->formats & 1u << TT_FORMAT_CSV ? 3 : 0;
+    const size_t eighths = texts == 1u << TT_FORMAT_CSV ? 8 : texts & 1u << TT_FORMAT_CSV ? 3 : 0;
     const size_t bounds[] = {0, batch->buffer.size / 8 * eighths, batch->buffer.size};
-    EACH_FORMAT(sink, format)
+    EACH_TEXT_FORMAT(sink, format)
     {
         batch->start[format] = batch->buffer.memory + bounds[format] + filed->size[format] % FILE_BLOCK;
         batch->limit[format] = batch->buffer.memory + bounds[format + 1];
@@ -333,6 +225,8 @@ static void open_batch(sink_t *sink, uint64_t now_ns, bool is_big)
 static void start_writing(sink_t *sink)
 {
     mark_filed(sink);
+    if (has_parquet(sink))
+        end_group(sink);
     checkpoint_copy(sink->source, sink->in_flight, sink->now);
     sink->flying = sink->filling;
     sink->filling.buffer.memory = NULL;
@@ -341,10 +235,13 @@ static void start_writing(sink_t *sink)
     sink->writes_pending = 1;
     EACH_FORMAT(sink, format)
     {
-        const uint64_t length = (uint64_t)(sink->flying.end.at[format] - sink->flying.start[format]);
+        const char *const data =
+            format == TT_FORMAT_PARQUET ? (const char *)sink->groups.flying.items : sink->flying.start[format];
+        const uint64_t offset = *filed_size(&sink->safe->filed, format);
+        const uint64_t length = *filed_size(&sink->now->filed, format) - offset;
         sink->writes_pending += length > 0;
         if (length)
-            file_append(&sink->files[format], sink->flying.start[format], length, sink->safe->filed.size[format]);
+            file_append(&sink->files[format], data, length, offset);
     }
     write_ended(sink, 0);
 }
@@ -354,7 +251,11 @@ static size_t batch_room(const sink_t *sink)
     /* Bounds on the files may be passed by one line, but the buffer's may not. */
     uint64_t room = part_room(sink) < store_room(sink->store) / 2 ? part_room(sink) : (store_room(sink->store) + 1) / 2;
     room = room ? room + EVENT_MOST_BYTES : 0;
-    EACH_FORMAT(sink, format)
+    /* A row group leaves half of --max-size to other runs, which must not find it used up by a mere estimate. */
+    if (has_parquet(sink) &&
+        (parquet_encoder_is_full(&sink->groups.table->encoder) || sink->groups.most_bytes > store_room(sink->store)))
+        return 0;
+    EACH_TEXT_FORMAT(sink, format)
     {
         const uint64_t left = (uint64_t)(sink->filling.limit[format] - sink->filling.end.at[format]);
         room = min_u64(left, room);
@@ -370,8 +271,9 @@ static bool is_letting_go(const sink_t *sink, uint64_t now_ns)
 
 size_t sink_room(sink_t *sink, uint64_t now_ns, bool many_wait)
 {
-    if (sink->filling.buffer.memory && batch_room(sink))
-        return batch_room(sink);
+    const size_t room = sink->filling.buffer.memory ? batch_room(sink) : 0;
+    if (room)
+        return room;
     sink_flush(sink, now_ns, sink->filling.buffer.memory != NULL);
     const bool needs_quiet = sink->error || is_letting_go(sink, now_ns) || part_is_over(sink, now_ns);
     if (sink->filling.buffer.memory || (needs_quiet && sink->writes_pending))
@@ -382,7 +284,7 @@ size_t sink_room(sink_t *sink, uint64_t now_ns, bool many_wait)
         sink->is_cut_off |= store_is_full(sink->store);
         return SIZE_MAX;
     }
-    int error = part_is_over(sink, now_ns) ? rotate(sink) : 0;
+    int error = part_is_over(sink, now_ns) ? sink_rotate(sink) : 0;
     error = error ? error : sink_open_files(sink);
     if (error) {
         sink_fail(sink, error);
@@ -396,11 +298,44 @@ size_t sink_room(sink_t *sink, uint64_t now_ns, bool many_wait)
 bool sink_write(sink_t *sink, const event_t *events, size_t count, const char **json_lines)
 {
     if (!sink->now->filed.formats)
-        count_events(&sink->now->filed, events, count, LOST_RING);
+        filed_count_events(&sink->now->filed, events, count, LOST_RING);
     if (!sink->filling.buffer.memory)
         return false;
     add_lines(sink, events, count, json_lines, LOST_RING);
     return json_lines && sink->filling.end.at[TT_FORMAT_JSONL];
+}
+
+uint64_t sink_times_fit(const sink_t *sink, const lines_t *lines)
+{
+    if (!sink->now->filed.formats)
+        return UINT32_MAX;
+    if (!sink->filling.buffer.memory || !batch_room(sink))
+        return 0;
+    const uint64_t longest = max_u64(max_u64(lines->length[TT_FORMAT_CSV], lines->length[TT_FORMAT_JSONL]),
+                                     has_parquet(sink) ? lines->rows * TT_RECORD_NARROW + lines->label_bytes : 0);
+    uint64_t times = min_u64(part_room(sink), store_room(sink->store) / TT_FORMAT_COUNT) / (longest + 1);
+    EACH_TEXT_FORMAT(sink, format)
+    {
+        const uint64_t left = (uint64_t)(sink->filling.limit[format] - sink->filling.end.at[format]);
+        times = min_u64(times, left / (lines->length[format] + 1));
+    }
+    if (has_parquet(sink))
+        times = min_u64(times, (PARQUET_GROUP_ROWS - sink->groups.table->encoder.rows) / (lines->rows + 1));
+    return times;
+}
+
+void sink_write_lines(sink_t *sink, const lines_t *lines)
+{
+    const output_t before = sink->filling.end;
+    EACH_TEXT_FORMAT(sink, format)
+    {
+        sink->filling.end.at[format] = mempcpy(before.at[format], lines->text[format], lines->length[format]);
+    }
+    count_bytes(sink, &before);
+    if (has_parquet(sink))
+        add_rows(sink, lines->events, lines->count);
+    sink->now->filed.written += lines->counted.written;
+    sink->now->filed.lost[LOST_RING] += lines->counted.lost[LOST_RING];
 }
 
 /* Of the fullest ring: what we have taken but not yet given back. */
@@ -417,7 +352,12 @@ static uint64_t held_bytes(const sink_t *sink)
 
 uint64_t sink_deadline(const sink_t *sink)
 {
-    return sink->filling.buffer.memory && !sink->writes_pending ? sink->filling.opened_ns + FLUSH_AFTER_NS : UINT64_MAX;
+    if (!sink->filling.buffer.memory || sink->writes_pending)
+        return UINT64_MAX;
+    const uint64_t opened_ns = sink->filling.opened_ns, age = sink->store->options->rotate_ns;
+    const bool can_wait = has_parquet(sink) && !sink->must_rotate && !sink->error;
+    const uint64_t part_left = age ? elapsed(elapsed(sink->now->filed.part_began_ns, opened_ns), age) : UINT64_MAX;
+    return opened_ns + max_u64(FLUSH_AFTER_NS, can_wait ? min_u64(GROUP_AFTER_NS, part_left) : 0);
 }
 
 void sink_flush(sink_t *sink, uint64_t now_ns, bool at_once)
@@ -440,6 +380,16 @@ bool sink_is_idle(const sink_t *sink)
     return !sink->writes_pending && !sink->filling.buffer.memory;
 }
 
+bool sink_awaits_loop(const sink_t *sink, uint64_t loop_ns)
+{
+    bool awaits = false;
+    EACH_FORMAT(sink, format)
+    {
+        awaits |= file_awaits_loop(&sink->files[format], loop_ns);
+    }
+    return awaits;
+}
+
 void sink_end(sink_t *sink, event_t last, run_outcome_t state, bool resumable)
 {
     sink->is_suspending = resumable;
@@ -454,36 +404,4 @@ void sink_end(sink_t *sink, event_t last, run_outcome_t state, bool resumable)
     add_lines(sink, &last, 1, NULL, 0);
     sink->now->filed.state = state;
     start_writing(sink);
-}
-
-void sink_close_part(sink_t *sink)
-{
-    if (sink_is_idle(sink))
-        sink_verify(sink);
-    const uint64_t *const size = sink->now->filed.size;
-    sink->must_rotate = size[TT_FORMAT_CSV] + size[TT_FORMAT_JSONL] > FILE_BLOCK;
-    if (sink->must_rotate && sink_is_idle(sink) && rotate(sink) == 0)
-        sink_open_files(sink); /* the next batch reports a failure of either */
-}
-
-static parts_t parts_of(const sink_t *sink)
-{
-    return (parts_t){sink->folder, sink->now->filed.formats, sink->columns, sink->program};
-}
-
-bool sink_has_closed_parts(const sink_t *sink)
-{
-    return sink->removed.parts < sink->safe->filed.part;
-}
-
-int sink_remove_parts(sink_t *sink, uint32_t last)
-{
-    const parts_t parts = parts_of(sink);
-    return last < sink->safe->filed.part ? parts_remove(&parts, last, &sink->removed) : 0;
-}
-
-int sink_recall_removed(sink_t *sink)
-{
-    const parts_t parts = parts_of(sink);
-    return parts_recall_removed(&parts, &sink->removed);
 }

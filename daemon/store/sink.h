@@ -5,27 +5,40 @@
 #define TT_DAEMON_SINK_H
 
 #include "daemon/source/checkpoint.h"
+#include "daemon/store/groups.h"
 #include "daemon/store/parts.h"
 #include "daemon/store/store.h"
 
 typedef struct {
     buffer_t buffer;
-    char *start[TT_FORMAT_COUNT], *limit[TT_FORMAT_COUNT];
+    char *start[TT_TEXT_FORMATS], *limit[TT_TEXT_FORMATS];
     output_t end;
     uint64_t opened_ns;
 } batch_t;
+
+/* Events that another thread has encoded. */
+typedef struct {
+    const char *text[TT_TEXT_FORMATS];
+    size_t length[TT_TEXT_FORMATS];
+    size_t rows;
+    uint64_t label_bytes; /* the most that they add to Parquet's dictionaries */
+    filed_t counted;
+    const event_t *events; /* for Parquet, all of them */
+    size_t count;
+} lines_t;
 
 typedef struct {
     /* Set by the owner. */
     store_t *store;
     source_t *source;
-    checkpoint_t *now; /* its `filed` counts batches that are not yet written */
+    checkpoint_t *now; /* its `filed` counts batches that are not yet written, a row group at the most it can take */
     const columns_t *columns;
     const label_t *program;
     int folder; /* -1 while there is none */
 
     checkpoint_t *in_flight, *safe;
     file_t files[TT_FORMAT_COUNT];
+    groups_t groups;
     batch_t filling, flying;
     uint32_t writes_pending;
     int write_error;
@@ -67,6 +80,10 @@ size_t sink_room(sink_t *sink, uint64_t now_ns, bool many_wait);
 /* Returns whether it has filled `json_lines`, which may be NULL. */
 bool sink_write(sink_t *sink, const event_t *events, size_t count, const char **json_lines);
 
+/* After sink_room(): how many times the batch has room for so much, within every bound; and adding it once. */
+uint64_t sink_times_fit(const sink_t *sink, const lines_t *lines);
+void sink_write_lines(sink_t *sink, const lines_t *lines);
+
 /* Starts writing, if it is time to or `at_once`. */
 void sink_flush(sink_t *sink, uint64_t now_ns, bool at_once);
 
@@ -74,6 +91,9 @@ void sink_flush(sink_t *sink, uint64_t now_ns, bool at_once);
 uint64_t sink_deadline(const sink_t *sink);
 
 bool sink_is_idle(const sink_t *sink);
+
+/* As file_awaits_loop(), for any of its files. */
+bool sink_awaits_loop(const sink_t *sink, uint64_t loop_ns);
 
 /* Tries to write `last` as the last line; `safe->filed.state` shows when it has. If `resumable`, a successor will cut
  * that line off again. Only while sink_is_idle(). */

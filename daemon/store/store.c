@@ -2,7 +2,7 @@
 
 #include "base/minmax.h"
 
-#define CLOSING_BYTES 4096u /* kept back from --max-size, for last lines */
+#define CLOSING_BYTES 4096u /* kept back from --max-size, for last lines; Parquet's take twice that */
 
 void store_init(store_t *store, const options_t *options, io_t *io)
 {
@@ -12,7 +12,8 @@ void store_init(store_t *store, const options_t *options, io_t *io)
 uint64_t store_room(const store_t *store)
 {
     const uint64_t most = store->options->capture_bytes;
-    return most ? elapsed(store->captured_bytes + CLOSING_BYTES, most) : UINT32_MAX;
+    const uint64_t closing = store->options->formats >> TT_FORMAT_PARQUET & 1 ? 2 * CLOSING_BYTES : CLOSING_BYTES;
+    return most ? elapsed(store->captured_bytes + closing, most) : UINT32_MAX;
 }
 
 uint64_t store_overhead(const store_t *store, uint64_t info_bytes, uint64_t schema_bytes)

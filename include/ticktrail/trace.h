@@ -139,6 +139,10 @@ void tt_event(tt_event_type_t type, uint64_t vp, uint64_t unit, tt_name_t name, 
 /* Sets `key` in run.json's "annotations". Returns 0, EINVAL for an empty key or value, or ENOSPC after 64 keys. */
 int tt_annotate(const char *key, const char *value);
 
+/* Records a mark named `reason`, which may be NULL, and has a collector with --keep-last save its window. It does not
+ * wait. Each different reason takes room among the run's names. */
+void tt_snapshot(const char *reason);
+
 /* For schedulers whose VPs the kernel can preempt. When TICKTRAIL_COUNTERS is `auto` and the records have room, adds a
  * `task-clock` column, read at most once in 100 us on a thread. Call it before the first event. Returns whether the
  * run has CPU time. */
@@ -238,6 +242,11 @@ TT_INLINE_ int tt_annotate(const char *key, const char *value)
 {
     (void)key, (void)value;
     return 0;
+}
+
+TT_INLINE_ void tt_snapshot(const char *reason)
+{
+    (void)reason;
 }
 
 TT_INLINE_ int tt_record_cpu_time(void)

@@ -37,6 +37,8 @@ static _Thread_local struct {
     int destructor_rounds;
 } self __attribute__((tls_model("initial-exec")));
 
+_Thread_local const tt_group_t *tt_thread_pair __attribute__((tls_model("initial-exec")));
+
 static bool take(slot_t *slot, pid_t owner)
 {
     return atomic_load_explicit(&slot->owner, memory_order_relaxed) == owner &&
@@ -84,6 +86,8 @@ static void thread_ended(void *value)
     slot_t *const slot = self.generation == generation ? self.slot : NULL;
     self.slot = NULL;
     atomic_signal_fence(memory_order_seq_cst);
+    tt_thread_pair = NULL;
+    atomic_signal_fence(memory_order_seq_cst);
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     /* The owner differs in a forked child that has recorded nothing. */
@@ -118,7 +122,12 @@ static __attribute__((noinline, cold)) void open_reader(void)
 
 static uint32_t read_if_open(uint64_t *values)
 {
-    return self.slot ? tt_reader_read(&self.slot->reader, values, policy.on_trouble) : 0;
+    if (!self.slot)
+        return 0;
+    tt_reader_t *const reader = &self.slot->reader;
+    const uint32_t measured = tt_reader_read(reader, values, policy.on_trouble);
+    tt_thread_pair = measured == TT_PAIR_COLUMNS && reader->user.columns == TT_PAIR_COLUMNS ? &reader->user : NULL;
+    return measured;
 }
 
 /* Opening and PAPI must not be entered twice, and PAPI has cancellation points. */

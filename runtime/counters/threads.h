@@ -11,6 +11,12 @@ typedef struct {
     bool by_default; /* nobody asked for these counters, so they are not worth any risk */
 } tt_thread_policy_t;
 
+/* Set by a reading that found the thread with just two counters, both read in user space, as is the default wherever
+ * there is a PMU. Anyone may clear it, and must after a fork. */
+extern _Thread_local const tt_group_t *tt_thread_pair __attribute__((tls_model("initial-exec"), visibility("hidden")));
+
+#define TT_PAIR_COLUMNS 3u
+
 /* Once, before the others. */
 void tt_threads_start(const tt_thread_policy_t *policy);
 

@@ -6,7 +6,6 @@
 #include "runtime/sched/ready.h"
 #include "runtime/sched/timers.h"
 #include "runtime/sched/vp.h"
-#include "runtime/trace/adapter.h"
 
 _Thread_local tt_vp_t *tt_current;
 
@@ -44,7 +43,7 @@ ALWAYS_INLINE outcome_t respond(core_t *core, tt_vp_t *vp, bool in_full, bool al
     if (in_full)
         RECORD_REQUEST(TT_APP_RESPONDER_START, vp, 0);
     if (vp->state == VP_ENDING) {
-        RECORD(TT_VP_EXIT, vp->id, vp->unit - 1, 0, NULL, 0);
+        RECORD_ON(core, TT_VP_EXIT, vp->id, vp->unit - 1, 0, NULL, 0);
         context_discard(&vp->context);
     }
     if (!is_answered)
@@ -147,13 +146,6 @@ ALWAYS_INLINE bool only_yields(const tt_vp_t *vp)
     return !vp->type->handler && vp->type->flags == TT_REQUEST_SUSPENDS && vp->state == VP_ACTIVE;
 }
 
-static __attribute__((noinline, cold)) void record_assignment(const tt_vp_t *vp)
-{
-    RECORD_CORE(TT_ASSIGNER_INVOCATION_START, 0);
-    RECORD_CORE(TT_ASSIGNER_START, 0);
-    RECORD(TT_ASSIGNER_END, vp->id, vp->unit, 0, NULL, 0);
-}
-
 /* run_slots() for one slot, but it goes on for as long as the passes are usual and need no responder events. Those
  * that would only be dropped are counted instead. */
 ALWAYS_INLINE void run_one_slot(core_t *core, bool alone)
@@ -161,7 +153,7 @@ ALWAYS_INLINE void run_one_slot(core_t *core, bool alone)
     for (tt_vp_t *vp = core->slots[0]; LIKELY(vp);) {
         run_unit(core, vp);
         const bool in_full = tt_wanted(TT_HW_RESPONDER_INVOCATION_START);
-        if (UNLIKELY(in_full) && !tt_drop_events_(RESPONDER_EVENTS)) {
+        if (UNLIKELY(in_full) && !core->skipped) {
             RECORD_REQUEST(TT_HW_RESPONDER_INVOCATION_START, vp, 0);
             answer_in_full(core, vp);
             return;
@@ -172,9 +164,13 @@ ALWAYS_INLINE void run_one_slot(core_t *core, bool alone)
         } else {
             vp = assign_as_usual(core, respond(core, vp, false, alone), false, alone);
         }
-        if (UNLIKELY(in_full) && vp && !tt_drop_events_(ASSIGNER_EVENTS))
-            record_assignment(vp);
+        if (UNLIKELY(in_full))
+            core->skipped += vp ? RESPONDER_EVENTS + ASSIGNER_EVENTS : RESPONDER_EVENTS;
     }
+    if (UNLIKELY(core->skipped))
+        tt_end_skipping_(core->skipped);
+    core->skipped = 0;
+    core->may_skip = false;
 }
 
 static __attribute__((noinline)) void run_one_slot_alone(core_t *core)
@@ -204,7 +200,7 @@ void tt_core_loop(core_t *core)
             continue;
         }
         share_the_rest(core);
-        if (tt_runtime.slot_count > 1 || with_asan())
+        if (!runs_one_slot())
             run_slots(core);
         else if (tt_runtime.alone)
             run_one_slot_alone(core);

@@ -58,9 +58,9 @@ static __attribute__((noinline)) int suspend(tt_vp_t *vp)
 
 /* A handler that says to wait need not run again in the master, if the VP takes its guards there with it. But no other
  * slot's unit may come in between, and the responder events must enclose a handler. */
-ALWAYS_INLINE bool can_keep_verdict(void)
+ALWAYS_INLINE bool can_keep_verdict(const core_t *core)
 {
-    return tt_runtime.slot_count == 1 && !tt_wanted(TT_APP_RESPONDER_START);
+    return tt_runtime.slot_count == 1 && (!tt_wanted(TT_APP_RESPONDER_START) || core->may_skip);
 }
 
 ALWAYS_INLINE void publish_woken(core_t *core, bool depth_first, bool alone)
@@ -87,7 +87,7 @@ ALWAYS_INLINE int try_in_place(tt_vp_t *vp, bool alone)
             publish_woken(vp->core, vp->type->flags & TT_REQUEST_DEPTH_FIRST, alone);
         return result;
     }
-    if (LIKELY(can_keep_verdict())) {
+    if (LIKELY(can_keep_verdict(vp->core))) {
         vp->core->held = guards;
     } else {
         guards_release(guards);
@@ -135,11 +135,11 @@ int tt_wait(const tt_request_t *request, tt_queue_t *queue)
     return tt_wait_until(request, queue, NEVER);
 }
 
-static __attribute__((noinline)) const tt_request_t *finish_waking(tt_vp_t *vp, uint64_t waker)
+static __attribute__((noinline)) const tt_request_t *finish_waking(tt_vp_t *vp, const tt_vp_t *waker)
 {
     if (vp->timer.core)
         tt_timer_cancel(vp);
-    RECORD(TT_UNBLOCK, vp->id, vp->unit, 0, NULL, waker);
+    RECORD_ON(waker->core, TT_UNBLOCK, vp->id, vp->unit, 0, NULL, waker->id);
     return &vp->request;
 }
 
@@ -150,7 +150,7 @@ const tt_request_t *tt_wake(const tt_request_t *request, tt_queue_t *queue, int 
         return NULL;
     vp->result = result;
     ready_later(request->vp->core, vp);
-    return UNLIKELY(vp->timer.core || tt_wanted(TT_UNBLOCK)) ? finish_waking(vp, request->vp->id) : &vp->request;
+    return UNLIKELY(vp->timer.core || tt_wanted(TT_UNBLOCK)) ? finish_waking(vp, request->vp) : &vp->request;
 }
 
 void tt_depend(const tt_request_t *request, uint64_t vp_id)

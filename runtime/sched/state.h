@@ -101,6 +101,8 @@ struct core {
     tt_vp_t *woken, **woken_end; /* made ready by the current handler, and held back until its guards are free */
     guards_t held;               /* by a VP that suspends as VP_WAITING: see request.c */
     int fast_calls_left;         /* in this unit */
+    bool may_skip;               /* see tt_start_unit_() */
+    uint32_t skipped;            /* events since the last unit ended */
     uint32_t float_mode;         /* the thread's, between units */
     exceptions_t *exceptions;    /* the thread's; NULL in a program without C++ */
     unsigned filled;             /* slots */

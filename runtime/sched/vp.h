@@ -22,23 +22,37 @@ ALWAYS_INLINE int vp_handle(tt_vp_t *vp)
     return LIKELY(vp->type->handler) ? vp->type->handler(&vp->request) : 0;
 }
 
+/* Whether the cores take the short way through their passes: see core.c. */
+ALWAYS_INLINE bool runs_one_slot(void)
+{
+    return tt_runtime.slot_count == 1 && !with_asan();
+}
+
 /* Both ends of a unit are recorded on the VP's own stack, where a call path can be seen. */
 ALWAYS_INLINE void vp_begin_unit(tt_vp_t *vp)
 {
-    const core_t *const core = vp->core;
+    core_t *const core = vp->core;
     context_arrive(&vp->context, &vp->core->context);
     if (UNLIKELY(vp->float_mode != core->float_mode))
         arch_set_float_mode(vp->float_mode);
     if (UNLIKELY(core->exceptions))
         *core->exceptions = vp->exceptions;
-    RECORD(TT_WORK_START, vp->id, vp->unit, 0, NULL, 0);
+    if (UNLIKELY(tt_wanted(TT_WORK_START))) {
+        core->may_skip = tt_start_unit_(vp->id, vp->unit, core->skipped) && runs_one_slot();
+        core->skipped = 0;
+    }
 }
 
 ALWAYS_INLINE void vp_end_unit(tt_vp_t *vp, bool for_good)
 {
-    RECORD(TT_WORK_END, vp->id, vp->unit, request_name(vp->type), vp->site, 0);
-    vp->unit++;
     core_t *const core = vp->core;
+    if (UNLIKELY(tt_wanted(TT_WORK_END))) {
+        if (core->may_skip)
+            core->skipped++;
+        else
+            (tt_event)(TT_WORK_END, vp->id, vp->unit, request_name(vp->type), vp->site, 0);
+    }
+    vp->unit++;
     vp->float_mode = core->float_mode = arch_float_mode();
     if (UNLIKELY(core->exceptions))
         vp->exceptions = *core->exceptions;

@@ -59,6 +59,7 @@ tt_whereabouts_t tt_adapter_watch_units_(tt_watcher_t *watcher)
 {
     tt_self.watcher = watcher;
     tt_self.quick &= ~TT_WATCHED_TYPES;
+    tt_self.counted &= ~TT_WATCHED_TYPES;
     return (tt_whereabouts_t){tt_self.current[0], tt_self.current[1], tt_self.tid};
 }
 

@@ -38,7 +38,12 @@ tt_whereabouts_t tt_adapter_watch_units_(tt_watcher_t *watcher);
 void tt_adapter_event_of_(const tt_whereabouts_t *thread, tt_event_type_t type, tt_name_t name, const void *site,
                           uint64_t arg);
 
-/* If this thread's events are being dropped for want of room, counts that many more and returns true. */
+/* Records work_start. True: the thread's events are being dropped for want of room. The caller may then skip this
+ * unit's work_end and the events that follow at once, and pass their number to its next call of either function. */
+bool tt_start_unit_(uint64_t vp, uint64_t unit, uint32_t skipped);
+void tt_end_skipping_(uint32_t skipped);
+
+/* For the runtime of release 0.1: if events are being dropped, counts that many more and returns true. */
 bool tt_drop_events_(uint32_t count);
 
 /* The process is ending in good order, but without its exit handlers. */

@@ -19,6 +19,7 @@ typedef struct {
     int (*annotate)(const char *key, const char *value);
     int (*record_cpu_time)(void);
     int (*counters_read)(tt_counters_t *counters);
+    void (*snapshot)(tt_name_t reason); /* from release 0.2 */
 } tt_copy_t;
 
 extern tt_copy_t tt_this_copy;

@@ -70,8 +70,11 @@ static uint64_t commit(const tt_run_t *run, place_t place, uint64_t head, tt_rec
     const uint32_t bytes = run->shape.record_bytes;
     const bool stamp_here = place.claimed || tt_settings.clock != TT_CLOCK_COUNTER;
     record->ticks = stamp_here ? tt_clock_read_ordered(tt_settings.clock) : 0;
-    if (!place.claimed)
-        return tt_rseq_append_record(tt_self.rseq, place.index, &ring->head, head, slot, record, bytes);
+    if (!place.claimed) {
+        tt_pair_t pairs[TT_RECORD_PAIRS];
+        memcpy(pairs, record, sizeof pairs);
+        return tt_rseq_append_record(tt_self.rseq, place.index, &ring->head, head, slot, pairs, bytes, UINT64_MAX);
+    }
     memcpy(slot, record, bytes == TT_RECORD_NARROW ? TT_RECORD_NARROW : sizeof *record);
     /* Release: the collector must see the record before the head. */
     atomic_store_explicit(&ring->head, head + bytes, memory_order_release);
@@ -89,9 +92,13 @@ static uint64_t append_at(const tt_run_t *run, place_t place, uint64_t head, con
         return 0;
     }
     tt_record_t record = *event;
+    const uint64_t cpu_time_due = tt_self.cpu_time_due;
     if (record.tid == tt_self.tid)
         tt_measure_event(&record); /* on every try, or a thread's totals could fall behind a handler's */
-    return commit(run, place, head, &record);
+    const uint64_t ticks = commit(run, place, head, &record);
+    if (!ticks) /* a reading of CPU time went with the record, and is still owed */
+        tt_self.cpu_time_due = cpu_time_due;
+    return ticks;
 }
 
 /* Wakes the collector when the ring passes half full, but not again until it has taken what was there: till then it
@@ -101,8 +108,14 @@ static void mind_the_fill(const tt_run_t *run, tt_ring_t *ring)
     const uint64_t tail = atomic_load_explicit(&ring->tail, memory_order_acquire);
     const uint64_t head = atomic_load_explicit(&ring->head, memory_order_relaxed);
     const bool knows = atomic_load_explicit(&ring->woke_at, memory_order_relaxed) > tail;
+    const bool has_huge_pages = run->shape.ring_bytes > TT_HUGE_PAGE;
+    const uint64_t limit = has_huge_pages && head <= TT_BUSY_RING_BYTES
+                               ? TT_BUSY_RING_BYTES
+                               : tail + run->shape.ring_bytes / (knows ? 1 : 2);
     /* Release: whoever uses this room must, like us, see that the collector is done with it. */
-    atomic_store_explicit(&ring->limit, tail + run->shape.ring_bytes / (knows ? 1 : 2), memory_order_release);
+    atomic_store_explicit(&ring->limit, limit, memory_order_release);
+    if (has_huge_pages && head == TT_BUSY_RING_BYTES + run->shape.record_bytes)
+        tt_link_wake();
     if (knows || tt_ring_has_room(ring, head, run->shape.ring_bytes / 2))
         return;
     atomic_store_explicit(&ring->woke_at, head, memory_order_relaxed);
@@ -181,23 +194,39 @@ static bool append_patiently(tt_run_t *run, const tt_record_t *event, tt_ring_t 
 }
 
 /* Only a ring's own CPU counts its drops, so that they need no atomic instruction. */
-static void count_drop(const tt_run_t *run, tt_ring_t *ring)
+static void count_drops(const tt_run_t *run, tt_ring_t *ring, uint32_t count)
 {
     const uint32_t spare = run->shape.ring_count - 1;
     for (int tries = 0; !tt_settings.portable && ring != &run->lanes.rings[spare]; tries++) {
         const uint32_t cpu = tt_rseq_cpu(tt_self.rseq);
         if (cpu >= spare || tries == MOST_RESTARTS)
             ring = &run->lanes.rings[spare];
-        else if (tt_rseq_count(tt_self.rseq, cpu, &run->lanes.rings[cpu].dropped, 1))
+        else if (tt_rseq_count(tt_self.rseq, cpu, &run->lanes.rings[cpu].dropped, count))
             return;
     }
-    atomic_fetch_add_explicit(&ring->dropped, 1, memory_order_release);
+    atomic_fetch_add_explicit(&ring->dropped, count, memory_order_release);
+}
+
+void tt_count_drops(uint32_t count)
+{
+    count_drops(tt_this_run, tt_this_run->lanes.rings, count);
+}
+
+void tt_renew_drops(void)
+{
+    const tt_header_t *const header = __atomic_load_n(&tt_this_run->header, __ATOMIC_RELAXED);
+    const uint64_t now = tt_clock_read(tt_settings.clock);
+    if (header && now <= atomic_load_explicit(&header->lease, memory_order_relaxed) &&
+        atomic_load_explicit(&header->gate, memory_order_relaxed) == tt_self.gate &&
+        now - tt_self.dropped_at < tt_clock_moment(tt_settings.clock) / 16)
+        tt_self.drops_left = QUICK_DROPS;
+    tt_self.dropped_at = now;
 }
 
 /* A thread that drops events in quick succession may drop the next few without coming here. */
 static void drop(const tt_run_t *run, tt_ring_t *ring)
 {
-    count_drop(run, ring);
+    count_drops(run, ring, 1);
     const uint64_t now = tt_clock_read(tt_settings.clock);
     if (!tt_settings.portable && tt_settings.on_full == TT_ON_FULL_DROP &&
         now - tt_self.dropped_at < tt_clock_moment(tt_settings.clock) / QUICK_DROPS / 16)

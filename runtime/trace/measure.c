@@ -55,9 +55,9 @@ void tt_measure_after_fork(void)
     tt_counters_after_fork();
 }
 
-bool tt_measure_is_plain(void)
+bool tt_measure_has_counters(void)
 {
-    return counter_set->columns == samples_cpu_time && tt_settings.grain == TT_GRAIN_CALL_SITE;
+    return counter_set->columns > samples_cpu_time;
 }
 
 uint64_t tt_measure_site(tt_name_t name, const void *address)
@@ -88,7 +88,7 @@ static uint64_t cpu_time_interval(uint64_t now)
 /* Also sets how long the fast path may go on. While a reading is owed, it is no time at all. */
 static bool cpu_time_is_due(uint32_t type)
 {
-    if (!samples_cpu_time && !tt_this_run->lanes.fast_cpus)
+    if (!samples_cpu_time && !tt_this_run->lanes.fast_cpus && !tt_thread_pair)
         return false;
     const uint64_t now = tt_clock_read(tt_settings.clock);
     if (!samples_cpu_time) {

@@ -14,8 +14,8 @@ void tt_measure_describe(void);
 
 void tt_measure_after_fork(void);
 
-/* Whether events need no counter but sampled CPU time, and only a call site, and so may take the fast path. */
-bool tt_measure_is_plain(void);
+/* Whether events have any counter but sampled CPU time. */
+bool tt_measure_has_counters(void);
 
 /* The site of an event recorded on this stack with the return address `address`, which may be NULL, or a site
  * already, from adapter.h. */

@@ -144,12 +144,14 @@ static bool reserve(tt_memory_t *memory, size_t page)
         const uint64_t bytes = tt_layout(&memory->shape).end;
         if (bytes > budget.bytes)
             continue;
-        char *const start =
-            map_unlocked(NULL, page + bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+        const uint64_t slack = memory->shape.ring_bytes > TT_HUGE_PAGE ? TT_HUGE_PAGE : 0;
+        char *start =
+            map_unlocked(NULL, page + bytes + slack, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
         if (start == MAP_FAILED) {
             budget = (budget_t){bytes / OUR_SHARE, "memory is short"};
             continue;
         }
+        start += slack ? -(uintptr_t)(start + page) % slack : 0;
         memory->private_page = start;
         memory->segment = start + page;
         if (memory->shape.ring_bytes < wanted) {

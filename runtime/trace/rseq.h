@@ -4,8 +4,9 @@
  * tt_rseq_append(area, lanes, kind, tid, ids, payload, due)
  *     The usual event, whole: finds the ring, checks its `limit` and that it owes no gap, and stamps and stores a
  *     narrow record without counters. It gives up if the stamp is past *due.
- * tt_rseq_append_record(area, cpu, head_word, head, slot, record, record_bytes)
- *     Any record, if the thread is on `cpu` and *head_word is still `head`. If its `ticks` is 0, stamps it.
+ * tt_rseq_append_record(area, cpu, head_word, head, slot, record, record_bytes, due)
+ *     Any record, if the thread is on `cpu` and *head_word is still `head`. If its `ticks` is 0, stamps it, and gives
+ *     up if that is past `due`.
  *
  * Both return the record's ticks, or 0 when nothing was committed.
  *
@@ -37,8 +38,11 @@
 
 typedef uint64_t tt_pair_t __attribute__((vector_size(16)));
 
+#define TT_RECORD_PAIRS (sizeof(tt_record_t) / sizeof(tt_pair_t))
+
 typedef struct {
-    uint32_t fast_cpus; /* CPUs whose events need nothing but tt_rseq_append(): all or none */
+    uint32_t fast_cpus;    /* CPUs whose events need nothing but tt_rseq_append(): all or none */
+    uint32_t counted_cpus; /* the same, for events that need only their counters besides */
     tt_ring_t *rings;
     char *slots;
     uint64_t ring_bytes, ring_mask;

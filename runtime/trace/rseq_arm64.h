@@ -68,9 +68,9 @@ static inline __attribute__((always_inline)) uint64_t tt_rseq_append(struct rseq
     return ticks;
 }
 
-static inline uint64_t tt_rseq_append_record(struct rseq *area, uint32_t cpu, _Atomic uint64_t *head_word,
-                                             uint64_t head, void *slot, const tt_record_t *record,
-                                             uint64_t record_bytes)
+static inline __attribute__((always_inline)) uint64_t
+tt_rseq_append_record(struct rseq *area, uint32_t cpu, _Atomic uint64_t *head_word, uint64_t head, void *slot,
+                      const tt_pair_t record[TT_RECORD_PAIRS], uint64_t record_bytes, uint64_t due)
 {
     uint64_t ticks;
     // clang-format off
@@ -81,23 +81,26 @@ static inline uint64_t tt_rseq_append_record(struct rseq *area, uint32_t cpu, _A
                          "ldr x15, [%[ring]]\n"
                          "cmp x15, %[head]\n"
                          "b.ne 4f\n"
-                         "ldp q0, q1, [%[record]]\n"
-                         "stp q0, q1, [%[slot]]\n"
-                         "ldp q0, q1, [%[record], 32]\n"
-                         "stp q0, q1, [%[slot], 32]\n"
+                         "prfm pstl1keep, [%[slot], %[ahead]]\n"
+                         "ldr w15, [%[slot]]\n"
+                         "stp %q[first], %q[ids], [%[slot]]\n"
+                         "stp %q[payload], %q[counters], [%[slot], 32]\n"
                          "cmp %[bytes], 64\n"
                          "b.eq 5f\n"
-                         "ldr q0, [%[record], 64]\n"
-                         "str q0, [%[slot], 64]\n"
-                         "5: ldr %[ticks], [%[record]]\n"
+                         "str %q[more], [%[slot], 64]\n"
+                         "5: fmov %[ticks], %d[first]\n"
                          "cbnz %[ticks], 6f\n"
                          TT_RSEQ_STAMP
+                         "cmp %[ticks], %[due]\n"
+                         "b.hi 4f\n"
                          "6:\n"
                          TT_RSEQ_COMMIT("%[bytes]")
                          : [ticks] "=&r"(ticks)
                          : [area] "r"(area), [cpu] "r"(cpu), [ring] "r"(head_word), [head] "r"(head),
-                           [slot] "r"(slot), [record] "r"(record), [bytes] "r"(record_bytes)
-                         : "x15", "v0", "v1", "cc", "memory");
+                           [slot] "r"(slot), [first] "w"(record[0]), [ids] "w"(record[1]), [payload] "w"(record[2]),
+                           [counters] "w"(record[3]), [more] "w"(record[4]), [bytes] "r"(record_bytes), [due] "r"(due),
+                           TT_RSEQ_OFFSETS
+                         : "x15", "cc", "memory");
     // clang-format on
     return ticks;
 }

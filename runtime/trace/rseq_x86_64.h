@@ -67,9 +67,9 @@ static inline __attribute__((always_inline)) uint64_t tt_rseq_append(struct rseq
     return ticks;
 }
 
-static inline uint64_t tt_rseq_append_record(struct rseq *area, uint32_t cpu, _Atomic uint64_t *head_word,
-                                             uint64_t head, void *slot, const tt_record_t *record,
-                                             uint64_t record_bytes)
+static inline __attribute__((always_inline)) uint64_t
+tt_rseq_append_record(struct rseq *area, uint32_t cpu, _Atomic uint64_t *head_word, uint64_t head, void *slot,
+                      const tt_pair_t record[TT_RECORD_PAIRS], uint64_t record_bytes, uint64_t due)
 {
     uint64_t ticks;
     // clang-format off
@@ -78,24 +78,29 @@ static inline uint64_t tt_rseq_append_record(struct rseq *area, uint32_t cpu, _A
                          "jne 4f\n"
                          "cmpq %[head], (%[ring])\n"
                          "jne 4f\n"
-                         ".irp at, 0, 16, 32, 48\n"
-                         "movups \\at(%[record]), %%xmm0\n"
-                         "movups %%xmm0, \\at(%[slot])\n"
-                         ".endr\n"
+                         "prefetchw %c[ahead](%[slot])\n"
+                         "movl (%[slot]), %%eax\n"
+                         "movups %[first], (%[slot])\n"
+                         "movups %[ids], 16(%[slot])\n"
+                         "movups %[payload], 32(%[slot])\n"
+                         "movups %[counters], 48(%[slot])\n"
                          "cmpq $64, %[bytes]\n"
                          "je 5f\n"
-                         "movups 64(%[record]), %%xmm0\n"
-                         "movups %%xmm0, 64(%[slot])\n"
-                         "5: movq (%[record]), %%rax\n"
+                         "movups %[more], 64(%[slot])\n"
+                         "5: movq %[first], %%rax\n"
                          "testq %%rax, %%rax\n"
                          "jnz 6f\n"
                          TT_RSEQ_STAMP
+                         "cmpq %[due], %%rax\n"
+                         "ja 4f\n"
                          "6:\n"
                          TT_RSEQ_COMMIT("(%[head], %[bytes])")
                          : "=&a"(ticks)
-                         : [area] "r"(area), [cpu] "r"(cpu), [head] "r"(head), [slot] "r"(slot), [record] "r"(record),
-                           [bytes] "r"(record_bytes), [ring] "r"(head_word)
-                         : "rdx", "xmm0", "cc", "memory");
+                         : [area] "r"(area), [cpu] "r"(cpu), [head] "r"(head), [slot] "r"(slot), [first] "x"(record[0]),
+                           [ids] "x"(record[1]), [payload] "x"(record[2]), [counters] "x"(record[3]),
+                           [more] "x"(record[4]), [bytes] "r"(record_bytes), [ring] "r"(head_word), [due] "r"(due),
+                           TT_RSEQ_OFFSETS
+                         : "rdx", "cc", "memory");
     // clang-format on
     return ticks;
 }

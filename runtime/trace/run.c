@@ -41,10 +41,9 @@ static void wipe_in_child(void)
 
 static void point_into_segment(tt_run_t *run)
 {
-    const tt_shape_t shape = kept.memory.shape;
+    tt_shape_t shape = kept.memory.shape;
     const tt_layout_t layout = tt_layout(&shape);
     char *const segment = kept.memory.segment;
-    run->shape = shape;
     run->lanes.ring_bytes = shape.ring_bytes;
     run->lanes.ring_mask = shape.ring_bytes - 1;
     run->header = (tt_header_t *)segment;
@@ -52,6 +51,10 @@ static void point_into_segment(tt_run_t *run)
     run->modules = (_Atomic tt_name_t *)(segment + layout.modules);
     run->names = segment + layout.names;
     run->lanes.slots = segment + layout.slots;
+    /* Last: a thread that was dropping events when it forked takes `ring_count` to mean that the rings are there. */
+    shape.ring_count = 0;
+    run->shape = shape;
+    __atomic_store_n(&run->shape.ring_count, kept.memory.shape.ring_count, __ATOMIC_RELEASE);
 }
 
 static tt_name_t intern_command(void)
@@ -151,8 +154,9 @@ static void start(void)
     tt_link_open(&kept.memory.file);
     if (forked)
         tt_thread_after_fork(atomic_load(&run->header->gate));
-    if (!tt_settings.portable && tt_settings.clock == TT_CLOCK_COUNTER && tt_measure_is_plain())
-        __atomic_store_n(&run->lanes.fast_cpus, run->shape.ring_count - 1, __ATOMIC_RELEASE);
+    if (!tt_settings.portable && tt_settings.clock == TT_CLOCK_COUNTER && tt_settings.grain == TT_GRAIN_CALL_SITE)
+        __atomic_store_n(tt_measure_has_counters() ? &run->lanes.counted_cpus : &run->lanes.fast_cpus,
+                         run->shape.ring_count - 1, __ATOMIC_RELEASE);
     /* Release: other threads must see the whole run before they record. */
     atomic_store_explicit(&run->live, true, memory_order_release);
 }
@@ -215,6 +219,17 @@ int tt_run_annotate(const char *key, const char *value)
         }
     }
     return ENOSPC;
+}
+
+/* Through the header, so that a full ring cannot drop it, nor a collector of release 0.1 stumble over it. */
+void tt_run_snapshot(tt_name_t reason)
+{
+    if (!tt_run_ready())
+        return;
+    tt_header_t *const header = tt_this_run->header;
+    atomic_store(&header->snapshot_ticks, tt_clock_read_ordered(tt_settings.clock));
+    atomic_store(&header->snapshot_reason, reason);
+    atomic_fetch_add(&header->snapshot_calls, 1);
 }
 
 void tt_run_exit(void)

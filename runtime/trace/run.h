@@ -44,6 +44,7 @@ void tt_run_ask_about_locks(void);
 void tt_run_revise(void);
 
 int tt_run_annotate(const char *key, const char *value);
+void tt_run_snapshot(tt_name_t reason);
 
 /* Signal-safe, and does nothing in the child of a vfork. */
 void tt_run_exit(void);

@@ -41,6 +41,7 @@ void tt_thread_sync(uint64_t gate)
         tt_self.current = (tt_pair_t){0};
         tt_self.depth = 0;
         tt_self.cpu_time_due = 0;
+        tt_thread_pair = NULL;
         give_back();
     }
     tt_self.recorded = tt_recorded_types(tt_gate_detail(gate)) & ~(tt_run_takes_locks() ? 0 : TT_LOCK_TYPES);

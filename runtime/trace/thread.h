@@ -2,9 +2,10 @@
 #ifndef TT_TRACE_THREAD_H
 #define TT_TRACE_THREAD_H
 
+#include "runtime/counters/threads.h"
 #include "runtime/trace/adapter.h"
 #include "runtime/trace/modules.h"
-#include "runtime/trace/rseq.h"
+#include "runtime/trace/run.h"
 
 #include <stdbool.h>
 
@@ -21,11 +22,12 @@
 
 typedef struct {
     tt_pair_t current; /* VP and unit */
-    uint64_t gate;     /* the run's gate when the next five were set */
+    uint64_t gate;     /* the run's gate when the next six were set */
     struct rseq *rseq;
     const tt_range_t *sites; /* the module of the last site */
     uint64_t recorded;       /* bit N: type N is recorded */
     uint64_t quick;          /* the same, but none while `drops_left` lasts, nor any that is watched */
+    uint64_t counted;        /* in place of `quick`, in a run with counters */
     uint64_t cpu_time_due;   /* after this tick an event takes the slow path, which may read the thread's CPU time */
     uint32_t tid;
     uint32_t drops_left; /* that need no look at the clock, or for a collector */
@@ -64,7 +66,15 @@ static inline uint64_t tt_thread_take_id(void)
 static inline void tt_thread_allow_drops(uint32_t count)
 {
     tt_self.drops_left = count;
-    tt_self.quick = count ? 0 : tt_self.recorded & ~(tt_self.watcher ? TT_WATCHED_TYPES : 0);
+    const uint64_t usual = count ? 0 : tt_self.recorded & ~(tt_self.watcher ? TT_WATCHED_TYPES : 0);
+    tt_self.quick = __atomic_load_n(&tt_this_run->lanes.fast_cpus, __ATOMIC_RELAXED) ? usual : 0;
+    tt_self.counted = tt_thread_pair ? usual : 0;
+}
+
+/* A signal handler can leave `drops_left` set after it has found room. */
+static inline bool tt_thread_is_dropping(void)
+{
+    return tt_self.drops_left && !(tt_self.quick | tt_self.counted);
 }
 
 static inline bool tt_thread_enter_is_deep(void)

@@ -33,13 +33,22 @@ void vp_resume(struct vp *vp)
     tt_adapter_thread_.running = vp;
 }
 
+/* Only a thread's own VP can be cut short by another thread, so the others need no locked instruction. */
+static bool leave_unit(struct vp *vp)
+{
+    if (vp == tt_adapter_thread_.own)
+        return atomic_exchange(&vp->in_unit, false);
+    atomic_store_explicit(&vp->in_unit, false, memory_order_relaxed);
+    return true;
+}
+
 void vp_suspend(struct request *request, const void *site)
 {
     struct vp *vp = tt_adapter_thread_.running;
     if (!vp)
         return;
     tt_adapter_thread_.running = NULL;
-    if (!atomic_exchange(&vp->in_unit, false) || !is_open(vp))
+    if (!leave_unit(vp) || !is_open(vp))
         return;
     tt_event(TT_WORK_END, vp->id, vp->unit, request_name(request), site, 0);
     vp->unit++;

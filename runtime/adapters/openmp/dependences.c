@@ -84,6 +84,7 @@ static void add_clause(struct task *task, const ompt_dependence_t *clause)
         access->latest = (struct task_list){0};
         access->type = clause->dependence_type;
     }
+    task->has_clauses = true;
     task_list_add(&access->latest, task);
 }
 
@@ -113,6 +114,10 @@ static void satisfy(struct task *successor, uint64_t predecessor)
 
 void dependences_finish(struct task *task)
 {
+    if (!task->has_clauses) { /* so no other task can follow it */
+        atomic_store_explicit(&task->is_finished, true, memory_order_release);
+        return;
+    }
     latch_take(&task->latch);
     task->is_finished = true;
     latch_drop(&task->latch);

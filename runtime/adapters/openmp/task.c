@@ -54,7 +54,8 @@ struct task *task_hold(struct task *task)
 
 void task_release(struct task *task)
 {
-    if (task && atomic_fetch_sub_explicit(&task->references, 1, memory_order_acq_rel) == 1)
+    if (task && (atomic_load_explicit(&task->references, memory_order_acquire) == 1 ||
+                 atomic_fetch_sub_explicit(&task->references, 1, memory_order_acq_rel) == 1))
         free(task);
 }
 

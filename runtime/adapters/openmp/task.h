@@ -73,6 +73,7 @@ struct task {
     bool has_parts, skips_part, part_is_due;
     bool splits_taskloop; /* it is libomp's own */
     bool is_undeferred;
+    bool has_clauses;     /* `depend` ones, which are added before it starts */
     bool holds_parent;    /* its creator is blocked until it ends */
     bool is_waiting;      /* blocked; the thread may run other tasks meanwhile */
     bool awaits_inputs;   /* in a taskwait with dependences */

@@ -78,11 +78,11 @@ static void tell_waiters(const struct task *task)
     latch_take(&parent->latch);
     parent->finished_children[parent->finished_count++ % REMEMBERED_CHILDREN] = id;
     latch_drop(&parent->latch);
-    parent->waker = id;
+    atomic_store_explicit(&parent->waker, id, memory_order_release);
     if (task->group)
-        task->group->waker = id;
+        atomic_store_explicit(&task->group->waker, id, memory_order_release);
     if (task->team)
-        task->team->latest[task->round & 1] = id;
+        atomic_store_explicit(&task->team->latest[task->round & 1], id, memory_order_release);
 }
 
 static void finish(struct task *task)
