@@ -42,6 +42,7 @@ if(TICKTRAIL_PROGRAMS)
   add_subdirectory(daemon)
   add_subdirectory(analysis)
   add_subdirectory(cli)
+  add_subdirectory(queries)
   add_subdirectory(systemd)
 endif()
 

@@ -1,4 +1,4 @@
 # Each folder uses only those before it.
-foreach(layer symbols read graph model replay variance summary compare)
+foreach(layer symbols read graph model replay variance summary explain compare)
   add_subdirectory(${layer})
 endforeach()

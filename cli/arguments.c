@@ -46,7 +46,8 @@ static input_t *open_job(const stored_job_t *job, const char *why)
     char *const command = stored_job_command(job);
     message("%sreading the latest job in " TT_DEFAULT_OUT ", of %s: %s", why, stored_job_date(job).text, command);
     free(command);
-    return input_open(job->runs.items, job->runs.count);
+    /* From the folder, the reader takes the latest snapshot and names the others. */
+    return job->snapshot ? input_open(&(char *){TT_DEFAULT_OUT}, 1) : input_open(job->runs.items, job->runs.count);
 }
 
 static int open_by_default(const char *command, input_t **input)

@@ -1,8 +1,10 @@
+#include "analysis/read/event.h"
 #include "analysis/read/folder.h"
 #include "base/alloc.h"
 #include "base/format.h"
 #include "base/parse.h"
 #include "cli/commands.h"
+#include "cli/compress/convert.h"
 #include "cli/compress/pack.h"
 #include "shm/schema.h"
 
@@ -12,14 +14,17 @@
 #include <string.h>
 
 static const char help[] =
-    "Usage: ticktrail compress [--level N] FOLDER...\n"
+    "Usage: ticktrail compress [--format zstd|parquet] [--level N] FOLDER...\n"
     "Packs event files that are closed with zstd. FOLDER is a run's, or a folder of runs.\n"
     "A file that may still be written is left alone, so this is safe beside a running collector.\n\n"
+    "  --format zstd|parquet\n"
+    "             with parquet, it replaces all event files of each ended run by Parquet instead\n"
     "  --level N  zstd's level, from 1 (fast) to 19 (small); 3 by default\n";
 
 enum { DEFAULT_LEVEL = 3, HIGHEST_LEVEL = 19 };
 
 typedef struct {
+    bool to_parquet;
     int level, status;
     size_t packed, open;
     sizes_t sizes;
@@ -37,7 +42,7 @@ static void compress_parts(tally_t *tally, const char *run, bool ended)
 {
     parts_t parts = folder_parts(run);
     for (size_t i = 0; i < parts.count; i++) {
-        if (parts.items[i].packed)
+        if (parts.items[i].packed || parts.items[i].format == TT_FORMAT_PARQUET)
             continue;
         char *const path = part_path(run, parts.items[i]);
         const bool is_closed = ended || parts.items[i].number != PART_CURRENT;
@@ -51,6 +56,19 @@ static void compress_parts(tally_t *tally, const char *run, bool ended)
     VECTOR_FREE(&parts);
 }
 
+/* A collector could not go on with a run whose format had changed, so not even its closed parts are converted. */
+static void convert_parts(tally_t *tally, const char *run, const cJSON *info)
+{
+    const bool is_over = strcmp(run_text(&(run_t){.info = info}, "state", "running"), "running") != 0 &&
+                         !cJSON_HasObjectItem(info, "resumable");
+    const pack_result_t result =
+        is_over ? convert_run(run, info, tally->level, &tally->packed, &tally->sizes) : PACK_BUSY;
+    parts_t parts = folder_parts(run);
+    tally->open += result == PACK_BUSY ? parts.count : 0;
+    tally->status = result == PACK_FAILED ? CLI_FAILED : tally->status;
+    VECTOR_FREE(&parts);
+}
+
 static void compress_run(tally_t *tally, const char *run)
 {
     char *const path = xprintf("%s/run.json", run);
@@ -61,6 +79,8 @@ static void compress_run(tally_t *tally, const char *run)
         message("cannot use %s: %s. Skipping that folder", path, problem ? problem : strerror(ENOENT));
     else if (version > TT_FORMAT_VERSION)
         tally->status = cli_fail("%s has format version %g, which is newer than this ticktrail", path, version);
+    else if (tally->to_parquet)
+        convert_parts(tally, run, info);
     else
         compress_parts(tally, run, has_ended(info));
     cJSON_Delete(info);
@@ -81,23 +101,29 @@ static void compress_folder(tally_t *tally, const char *folder)
 
 int cmd_compress(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"level", required_argument, NULL, 'l'}, {"help", no_argument, NULL, 'h'}, {0}};
+    static const struct option options[] = {{"format", required_argument, NULL, 'f'},
+                                            {"level", required_argument, NULL, 'l'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
+    static const char *const formats[] = {"zstd", "parquet"};
     uint64_t level = DEFAULT_LEVEL;
+    int format = 0;
     for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
         if (option == 'h') {
             fputs(help, stdout);
             return CLI_OK;
         }
-        if (option != 'l')
+        if (option != 'l' && option != 'f')
             return cli_bad_option("compress", option, argv);
-        if (!tt_parse_count(optarg, &level) || level < 1 || level > HIGHEST_LEVEL)
+        if (option == 'f' && (format = tt_parse_choice(optarg, formats, COUNT_OF(formats))) < 0)
+            return cli_wrong_call("compress", "--format takes zstd or parquet, not '%s'", optarg);
+        if (option == 'l' && (!tt_parse_count(optarg, &level) || level < 1 || level > HIGHEST_LEVEL))
             return cli_wrong_call("compress", "--level takes a number from 1 to %d, not '%s'", HIGHEST_LEVEL, optarg);
     }
     if (optind == argc)
         return cli_wrong_call("compress", "name a run's folder, or a folder of runs");
     signal(SIGXFSZ, SIG_IGN); /* so that a size limit is an error to clean up after */
-    tally_t tally = {.level = (int)level};
+    tally_t tally = {.to_parquet = format == 1, .level = (int)level};
     for (int i = optind; i < argc; i++)
         compress_folder(&tally, argv[i]);
     printf("packed %zu file%s, from %s to %s", tally.packed, tally.packed == 1 ? "" : "s",

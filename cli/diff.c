@@ -36,6 +36,7 @@ static bool add_job(side_t *side, char *const *paths, size_t count, const reques
     input_t *const input = input_open(paths, count);
     if (!input)
         return false;
+    input_narrow(input, request->window, false);
     tally_t *const tally = tally_new(input, &(tally_options_t){.model.window = request->window});
     const bool was_read = tally_read(tally, NULL, NULL);
     const model_totals_t *const totals = model_totals(tally->model);
@@ -46,6 +47,9 @@ static bool add_job(side_t *side, char *const *paths, size_t count, const reques
     if (has_events && (totals->lost || unpaired))
         message("the totals of %s are too low: %s events were lost, and %s units or spans could not be paired",
                 paths[0], format_count(totals->lost).text, format_count(unpaired).text);
+    if (has_events && totals->is_snapshot)
+        message("%s is a snapshot: its totals are those of a window of %s, and not of a whole run", paths[0],
+                format_duration(totals->end - totals->start).text);
     if (has_events) {
         summary_t *const summary = summary_new(tally);
         side_add(side, summary);
@@ -61,8 +65,8 @@ static bool jobs_are_repeats(const stored_jobs_t *jobs)
 {
     for (size_t i = 1; i < jobs->count; i++) {
         const stored_job_t *const job = &jobs->items[i], *const last = job - 1;
-        if (!job->id || !last->id || !cJSON_Compare(job->command, last->command, true) ||
-            (!job->repeat && job->first_ns < last->last_ns))
+        if (!job->id || !last->id || job->snapshot || last->snapshot ||
+            !cJSON_Compare(job->command, last->command, true) || (!job->repeat && job->first_ns < last->last_ns))
             return false;
     }
     return jobs->count > 1;

@@ -1,29 +1,37 @@
-#include "cli/output/export/export.h"
 #include "analysis/read/folder.h"
 #include "base/alloc.h"
 #include "base/parse.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
+#include "cli/lake/lake.h"
+#include "cli/output/export/stacks.h"
 
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static const char help[] =
     "Usage: ticktrail export --format FORMAT [OPTIONS] INPUT...\n"
     "Writes a run in another tool's format.\n\n" INPUT_HELP "\n"
-    "  --format chrome      a timeline for Perfetto, Chrome or speedscope\n"
+    "  --format perfetto    a timeline for Perfetto, with thread states, samples and the critical path\n"
+    "           chrome      the same as JSON, for Chrome's DevTools or speedscope\n"
+    "           pprof       a profile for `go tool pprof`, in nanoseconds\n"
+    "           csv         the events, as in events.csv\n"
     "           folded      stacks for a flame graph, in nanoseconds\n"
+    "           parquet     tables for DuckDB or Spark: adds each ended run, once, to the folder that --out names\n"
     "           vms-events  VMS's event lines\n"
     "           vms-records VMS's unit records\n"
     "  -o, --out PATH       a file, or a folder to put a new file in; standard output by default\n"
     "  --stacks samples|path|units|spans\n"
-    "                       what folded shows: all samples, those on the critical path, units or spans\n" WINDOW_HELP;
+    "                       what pprof and folded show: all samples, those on the critical path, units or "
+    "spans\n" WINDOW_HELP;
 
 enum { IDLE_MS = 1000 };
 
 typedef struct {
     const format_t *format;
+    bool is_lake;
     char *path;
     window_t window;
     export_t export;
@@ -31,15 +39,17 @@ typedef struct {
 
 static int choose_format(call_t *call, const char *name)
 {
-    static const format_t *const formats[] = {&chrome_format, &folded_format, &vms_events_format, &vms_records_format,
-                                              NULL};
+    static const format_t *const formats[] = {&chrome_format, &csv_format,        &folded_format,      &perfetto_format,
+                                              &pprof_format,  &vms_events_format, &vms_records_format, NULL};
     for (size_t i = 0; formats[i]; i++) {
         if (tt_parse_choice(name, &formats[i]->name, 1) == 0) {
             call->format = formats[i];
             return CLI_OK;
         }
     }
-    return cli_wrong_call("export", "--format takes chrome, folded, vms-events or vms-records, not '%s'", name);
+    return cli_wrong_call(
+        "export", "--format takes perfetto, chrome, pprof, folded, csv, parquet, vms-events or vms-records, not '%s'",
+        name);
 }
 
 static int take_option(call_t *call, int option, char **argv)
@@ -47,7 +57,8 @@ static int take_option(call_t *call, int option, char **argv)
     static const char *const stacks[] = {"units", "spans", "samples", "path"};
     switch (option) {
     case 'f':
-        return choose_format(call, optarg);
+        call->is_lake = tt_parse_choice(optarg, &(const char *){"parquet"}, 1) == 0;
+        return call->is_lake ? CLI_OK : choose_format(call, optarg);
     case 'o':
         free(call->path);
         call->path = strcmp(optarg, "-") == 0 ? NULL : xstrdup(optarg);
@@ -108,21 +119,18 @@ static int open_output(call_t *call, char *const *inputs)
     return call->export.out ? CLI_OK : cli_fail("cannot create %s: %s", call->path, strerror(errno));
 }
 
-static int convert(const call_t *call)
+static int convert(call_t *call)
 {
-    const format_t *const format = call->format;
+    const format_t *const format = call->export.format = call->format;
     input_t *const input = call->export.input;
-    if (format == &folded_format && call->export.stacks == STACKS_PATH)
-        return folded_write_path(&call->export, call->window) ? CLI_OK : CLI_FAILED;
-    void *const state = format->start(&call->export);
-    const model_options_t options = {call->window,
-                                     .context = state,
-                                     .on_unit = format->on_unit,
-                                     .on_span = format->on_span,
-                                     .on_phase = format->on_phase,
-                                     .on_wake = format->on_wake,
-                                     .on_sample = format->on_sample};
-    model_t *const model = format->on_unit ? model_new(input, &options) : NULL;
+    input_narrow(input, call->window, false);
+    if (format->is_binary && isatty(fileno(call->export.out)))
+        return cli_wrong_call("export", "--format %s is binary, so it needs --out or a redirection", format->name);
+    if (format->write_stacks && call->export.stacks == STACKS_PATH)
+        return stacks_write_path(&call->export, call->window) ? CLI_OK : CLI_FAILED;
+    model_options_t options = {.window = input_window(input, call->window)};
+    void *const state = options.context = format->start(&call->export, &options);
+    model_t *const model = call->export.model = options.on_unit ? model_new(input, &options) : NULL;
     input_set_idle(input, IDLE_MS);
     const event_t *event;
     input_status_t status = INPUT_IDLE;
@@ -132,7 +140,7 @@ static int convert(const call_t *call)
             fflush(call->export.out);
         if (status == INPUT_EVENT && model)
             model_feed(model, event);
-        if (status == INPUT_EVENT && format->on_event && window_holds(call->window, event->ts))
+        if (status == INPUT_EVENT && format->on_event && window_holds(options.window, event->ts))
             format->on_event(state, event);
     }
     if (status == INPUT_END) {
@@ -158,6 +166,17 @@ static int convert_to_file(call_t *call, char *const *inputs)
     return status == CLI_OK ? CLI_OK : cli_fail("%s is incomplete", call->path);
 }
 
+static int add_to_lake(const call_t *call, char *const *inputs, size_t count)
+{
+    if (!call->path || !*call->path)
+        return cli_wrong_call("export", "--format parquet needs --out, the folder that holds the tables");
+    if (call->window.from || call->window.to != UINT64_MAX || call->export.stacks != STACKS_AUTO)
+        return cli_wrong_call("export", "--format parquet adds whole runs, so it takes no --from, --to or --stacks");
+    if (count == 0)
+        return cli_wrong_call("export", "name the runs to add, or a folder of runs");
+    return lake_add(call->path, inputs, count) ? CLI_OK : CLI_FAILED;
+}
+
 int cmd_export(int argc, char **argv)
 {
     static const struct option options[] = {{"format", required_argument, NULL, 'f'},
@@ -170,12 +189,15 @@ int cmd_export(int argc, char **argv)
     int status = CLI_OK;
     for (int option; status == CLI_OK && (option = getopt_long(argc, argv, ":ho:", options, NULL)) != -1;)
         status = take_option(&call, option, argv);
-    if (status == CLI_OK && call.format) {
+    if (status == CLI_OK && call.is_lake) {
+        status = add_to_lake(&call, argv + optind, (size_t)(argc - optind));
+    } else if (status == CLI_OK && call.format) {
         status = input_open_arguments("export", argc, argv, &call.export.input);
         if (status == CLI_OK)
             status = call.path ? convert_to_file(&call, argv + optind) : convert(&call);
     } else if (status == CLI_OK) {
-        status = cli_wrong_call("export", "say which --format: chrome, folded, vms-events or vms-records");
+        status = cli_wrong_call(
+            "export", "say which --format: perfetto, chrome, pprof, folded, csv, parquet, vms-events or vms-records");
     }
     input_close(call.export.input);
     free(call.path);

@@ -6,6 +6,7 @@
 #include "cli/launch/adapt.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #define LEAST_MAX_SIZE (16u << 10)
 #define MOST_RATE_HZ 100000
@@ -14,6 +15,7 @@
 typedef struct {
     const char *name, *user;
     job_plan_t *plan;
+    tt_keep_t keep;
 } call_t;
 
 static int take_count(const call_t *call, const char *flag, uint32_t most, uint32_t *count)
@@ -36,7 +38,8 @@ static int take_format(const call_t *call)
 {
     uint32_t formats = 0;
     if (!tt_parse_formats(optarg, &formats))
-        return cli_wrong_call(call->name, "--format cannot be '%s': it takes csv, jsonl, csv,jsonl or none", optarg);
+        return cli_wrong_call(call->name,
+                              "--format cannot be '%s': it takes csv, jsonl and parquet, with commas, or none", optarg);
     call->plan->format = formats ? optarg : "none";
     return formats || !call->plan->is_profile ? CLI_OK
                                               : cli_wrong_call(call->name, "--format none leaves nothing to report on");
@@ -50,6 +53,14 @@ static int take_pid(const call_t *call)
     const int status = take_count(call, "--pid", INT32_MAX, &pid);
     call->plan->pid = (pid_t)pid;
     return status;
+}
+
+static int take_keep_last(call_t *call)
+{
+    call->plan->keep_last = optarg;
+    return tt_parse_keep(optarg, &call->keep)
+               ? CLI_OK
+               : cli_wrong_call(call->name, "--keep-last cannot be '%s': it takes " TT_KEEP_EXAMPLES, optarg);
 }
 
 static int take_option(call_t *call, int option, char **argv)
@@ -76,6 +87,10 @@ static int take_option(call_t *call, int option, char **argv)
         return take_count(call, "--repeat", MOST_REPEATS, &plan->repeat);
     case 'p':
         return take_pid(call);
+    case 'K':
+        return take_keep_last(call);
+    case 't':
+        return cli_take_trigger(call->name, &plan->triggers, optarg);
     case 'k':
         plan->kernel = true;
         return CLI_OK;
@@ -106,7 +121,8 @@ static int check(const call_t *call)
         return cli_wrong_call(call->name, "--repeat with --pid needs --duration");
     if (plan->rate_hz && !plan->kernel)
         return cli_wrong_call(call->name, "--rate needs --kernel, which takes the samples");
-    return CLI_OK;
+    const char *const conflict = tt_keep_conflict(call->keep, &plan->triggers, strcmp(plan->format, "none") != 0);
+    return conflict ? cli_wrong_call(call->name, "%s", conflict) : CLI_OK;
 }
 
 int launching_parse(int argc, char **argv, const char *help, job_plan_t *plan)
@@ -116,6 +132,8 @@ int launching_parse(int argc, char **argv, const char *help, job_plan_t *plan)
                                             {"delay", required_argument, NULL, 'w'},
                                             {"duration", required_argument, NULL, 'd'},
                                             {"max-size", required_argument, NULL, 'm'},
+                                            {"keep-last", required_argument, NULL, 'K'},
+                                            {"trigger", required_argument, NULL, 't'},
                                             {"rate", required_argument, NULL, 'r'},
                                             {"repeat", required_argument, NULL, 'n'},
                                             {"pid", required_argument, NULL, 'p'},

@@ -15,6 +15,8 @@
     "  --delay TIME     start recording after this long, such as 2s or 500ms\n"                                        \
     "  --duration TIME  record for this long; the program runs on\n"                                                   \
     "  --max-size SIZE  stop recording when the files reach this size, such as 500M\n"                                 \
+    "  --keep-last WINDOW  flight recorder: write only snapshots, of the last 2s, say, or 64M\n"                       \
+    "  --trigger RULE   take one on " TT_TRIGGER_EXAMPLES "\n"                                                         \
     "  --repeat N       record N jobs, one after another; stop at the first that fails\n"
 
 /* Completes a plan that holds the command's defaults. Returns an exit status, or CLI_HELPED. */

@@ -1,5 +1,6 @@
 /* ticktrail ls */
 #include "analysis/read/jobs.h"
+#include "analysis/read/snapshot.h"
 #include "analysis/read/text.h"
 #include "base/alloc.h"
 #include "base/format.h"
@@ -42,6 +43,9 @@ static cJSON *job_json(const stored_job_t *job)
     add_count(object, "bytes", true, stored_job_bytes(job));
     add_count(object, "events", !job->is_running, job->events);
     add_count(object, "lost", job->is_counted, job->lost);
+    cJSON_AddBoolToObject(object, "pinned", job->is_pinned);
+    if (job->snapshot)
+        cJSON_AddItemToObject(object, "snapshot", cJSON_Duplicate(job->snapshot, true));
     add_count(object, "untraced", true, job->untraced);
     cJSON_AddItemToObject(object, "runs",
                           cJSON_CreateStringArray((const char *const *)job->runs.items, (int)job->runs.count));
@@ -68,6 +72,17 @@ static char *runs_cell(const stored_job_t *job)
     return cell;
 }
 
+static void print_reason(const cJSON *snapshot)
+{
+    char *const reason = trigger_words(snapshot_triggers(snapshot));
+    const uint64_t count = snapshot_trigger_count(snapshot);
+    printf("  (snapshot: %s", reason);
+    if (count > 1)
+        printf(", and %s more trigger%s", format_count(count - 1).text, count == 2 ? "" : "s");
+    putchar(')');
+    free(reason);
+}
+
 static void print_row(const stored_job_t *job, int runs_width)
 {
     char *const runs = runs_cell(job), *const command = stored_job_command(job);
@@ -81,6 +96,10 @@ static void print_row(const stored_job_t *job, int runs_width)
         printf("  (repeat %" PRIu64 ")", job->repeat);
     if (job->untraced)
         printf("  (%s of its processes untraced)", format_count(job->untraced).text);
+    if (job->snapshot)
+        print_reason(job->snapshot);
+    if (job->is_pinned)
+        fputs("  (pinned)", stdout);
     putchar('\n');
     free(runs);
     free(command);

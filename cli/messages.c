@@ -31,3 +31,11 @@ int cli_bad_option(const char *command, int result, char *const *argv)
         return cli_wrong_call(command, "unknown option -%c", optopt);
     return cli_wrong_call(command, "unknown option %s", argv[optind - 1]);
 }
+
+int cli_take_trigger(const char *command, tt_triggers_t *triggers, const char *rule)
+{
+    const char *const problem = tt_triggers_add(triggers, rule);
+    return problem ? cli_wrong_call(command, "--trigger cannot be '%.100s': %s. Good ones are " TT_TRIGGER_EXAMPLES,
+                                    rule, problem)
+                   : CLI_OK;
+}

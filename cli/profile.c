@@ -15,7 +15,7 @@ static const char help[] =
     "Records any program through the kernel, prints the report on standard error, and exits with the command's\n"
     "status. Unless you name adapters, it takes those that help and change nothing for the program.\n\n"
     "  --pid N          a running process, its threads and new children, until --duration or Ctrl-C\n"
-    "  --format LIST    csv (the default), jsonl, or both with a comma\n" LAUNCHING_HELP;
+    "  --format LIST    csv (the default), jsonl, parquet, or several with commas\n" LAUNCHING_HELP;
 
 /* Standard output is the command's. */
 static int report_on_standard_error(const paths_t *runs)

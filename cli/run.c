@@ -8,7 +8,7 @@ static const char help[] =
     "Traces a command and its children with a collector of their own, and exits with the command's status\n"
     "once the files are complete. A full ring makes the program wait, unless TICKTRAIL_ON_FULL=drop.\n\n"
     "  --kernel         also record switches, wake-ups and sampled stacks, of any program\n"
-    "  --format LIST    csv, jsonl, both with a comma (the default), or none\n" LAUNCHING_HELP;
+    "  --format LIST    csv, jsonl, parquet, several with commas (csv,jsonl), or none\n" LAUNCHING_HELP;
 
 int cmd_run(int argc, char **argv)
 {

@@ -77,9 +77,31 @@ static void print_collector(const cJSON *status)
         printf("refused    %s programs or readers\n", format_count(json_count(status, "refused")).text);
 }
 
+static void print_flight_recorder(const cJSON *keep)
+{
+    printf("window     the last %s, in %s of at most %s%s\ntriggers  ",
+           json_count(keep, "ns") ? format_duration(json_count(keep, "ns")).text
+                                  : format_bytes(json_count(keep, "bytes")).text,
+           format_bytes(json_count(keep, "used")).text, format_bytes(json_count(keep, "limit")).text,
+           json_count(keep, "dropped_bytes") ? "; cut short at times by --max-kept" : "");
+    const cJSON *trigger = NULL;
+    cJSON_ArrayForEach(trigger, cJSON_GetObjectItem(keep, "triggers"))
+    {
+        printf(" %s", json_text(trigger, "rule"));
+        if (!cJSON_IsTrue(cJSON_GetObjectItem(trigger, "seen")))
+            printf(" (no such %s so far)", json_text(trigger, "kind"));
+        putchar(',');
+    }
+    printf(" a crash\nsnapshots  %s written, %s failed; %s triggers fired, %s skipped\n",
+           format_count(json_count(keep, "snapshots")).text, format_count(json_count(keep, "failed")).text,
+           format_count(json_count(keep, "fired")).text, format_count(json_count(keep, "skipped")).text);
+}
+
 static void print_text(const cJSON *status)
 {
     print_collector(status);
+    if (cJSON_HasObjectItem(status, "keep_last"))
+        print_flight_recorder(cJSON_GetObjectItem(status, "keep_last"));
     const cJSON *const open = cJSON_GetObjectItem(status, "runs"), *const ended = cJSON_GetObjectItem(status, "ended");
     const cJSON *run = NULL;
     int left = cJSON_GetArraySize(ended);

@@ -205,6 +205,7 @@ static bool is_wanted(const listing_t *listing, uint64_t start, uint64_t end, ui
 static void on_unit(void *context, const unit_t *unit)
 {
     listing_t *const listing = context;
+    const bool is_whole = !unit->clipped; /* or else a snapshot has only its start and its later part */
     const point_t *const start = &unit->points[POINT_WORK_START], *const end = &unit->points[POINT_WORK_END];
     if (!is_wanted(listing, start->ts, end->ts,
                    unit->work_ns + (unit->off_cpu_ns == NOT_MEASURED ? 0 : unit->off_cpu_ns)))
@@ -216,14 +217,14 @@ static void on_unit(void *context, const unit_t *unit)
     set_number(&record, FIELD_UNIT, unit->number != TT_NO_UNIT, unit->number);
     set_number(&record, FIELD_TID, unit->tid, unit->tid);
     set_text(&record, FIELD_NAME, input_name(listing->input, unit->request));
-    set_time(&record, FIELD_START, start->ts);
+    set_time(&record, FIELD_START, unit->began);
     set_number(&record, FIELD_END, !unit->unfinished, end->ts);
-    set_number(&record, FIELD_DURATION, !unit->unfinished && end->ts >= start->ts, end->ts - start->ts);
-    set_time(&record, FIELD_BLOCKED, unit->blocked_ns);
-    set_time(&record, FIELD_READY, unit->ready_ns);
+    set_number(&record, FIELD_DURATION, !unit->unfinished && end->ts >= unit->began, end->ts - unit->began);
+    set_time(&record, FIELD_BLOCKED, is_whole ? unit->blocked_ns : NOT_MEASURED);
+    set_time(&record, FIELD_READY, is_whole ? unit->ready_ns : NOT_MEASURED);
     set_time(&record, FIELD_ASSIGNER, unit->assigner_ns);
-    set_time(&record, FIELD_WORK, unit->work_ns);
-    set_time(&record, FIELD_OFF_CPU, unit->off_cpu_ns);
+    set_time(&record, FIELD_WORK, is_whole ? unit->work_ns : NOT_MEASURED);
+    set_time(&record, FIELD_OFF_CPU, is_whole ? unit->off_cpu_ns : NOT_MEASURED);
     set_time(&record, FIELD_GUARD, unit->guard_ns);
     set_time(&record, FIELD_HANDLER, unit->handler_ns);
     set_core(&record, FIELD_ASSIGNER_CORE, &unit->points[POINT_ASSIGNER_END]);
@@ -239,7 +240,7 @@ static void on_unit(void *context, const unit_t *unit)
 static void on_span(void *context, const span_t *span)
 {
     listing_t *const listing = context;
-    if (!is_wanted(listing, span->start, span->end, span->end - span->start))
+    if (!is_wanted(listing, span->began, span->end, elapsed(span->began, span->end)))
         return;
     record_t record = {0};
     set_text(&record, FIELD_KIND, "span");
@@ -247,14 +248,14 @@ static void on_span(void *context, const span_t *span)
     set_number(&record, FIELD_VP, span->vp, span->vp);
     set_number(&record, FIELD_TID, span->tid, span->tid);
     set_text(&record, FIELD_NAME, input_name(listing->input, span->name));
-    set_time(&record, FIELD_START, span->start);
-    set_time(&record, FIELD_END, span->end);
-    set_time(&record, FIELD_DURATION, span->end - span->start);
-    set_time(&record, FIELD_BLOCKED, span->blocked_ns);
+    set_time(&record, FIELD_START, span->began);
+    set_number(&record, FIELD_END, !span->unfinished, span->end);
+    set_number(&record, FIELD_DURATION, !span->unfinished, elapsed(span->began, span->end));
+    set_time(&record, FIELD_BLOCKED, span->clipped ? NOT_MEASURED : span->blocked_ns);
     set_number(&record, FIELD_CORE, span->core != NO_CORE, span->core);
     set_number(&record, FIELD_END_CORE, span->end_core != NO_CORE, span->end_core);
     set_number(&record, FIELD_ARG, true, span->arg);
-    set_number(&record, FIELD_END_ARG, true, span->end_arg);
+    set_number(&record, FIELD_END_ARG, !span->unfinished, span->end_arg);
     print_record(listing, &record, span->site, &span->counters);
 }
 
@@ -270,6 +271,7 @@ static void note_omissions(const listing_t *listing, const model_totals_t *total
 
 static int list(listing_t *listing)
 {
+    input_narrow(listing->input, listing->window, listing->kinds != ONLY_UNITS);
     /* Rows that reach into the window are printed whole, so the model is not to cut them. */
     model_t *const model =
         model_new(listing->input, &(model_options_t){.window = WINDOW_ALL,

@@ -115,6 +115,7 @@ static int predict(const summary_t *summary, request_t *request)
 
 static int whatif(input_t *input, request_t *request)
 {
+    input_narrow(input, request->window, false);
     tally_t *const tally =
         tally_new(input, &(tally_options_t){{.window = request->window, .keeps_spans = request->count > 0},
                                             .keeps_graph = true,

@@ -6,7 +6,6 @@ set(CPACK_SOURCE_IGNORE_FILES "/\\.git" "^${PROJECT_SOURCE_DIR}/build" /ticktrai
 set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_LIST_DIR}/debian/Stage.cmake)
-set(CPACK_PACKAGE_CONTACT "The ticktrail maintainers <maintainers@ticktrail.invalid>" CACHE STRING "Who packaged it")
 set(CPACK_PACKAGE_DESCRIPTION
     "ticktrail records each unit of a program's work, on every core, into CSV,
 JSON Lines and a live stream, and reports on waits, overheads and variance.
@@ -14,6 +13,7 @@ JSON Lines and a live stream, and reports on waits, overheads and variance.
 This package holds the command, the collector and its service, the libraries
 and their headers, and the adapters for pthreads, OpenMP and MPI.")
 
+set(CPACK_DEBIAN_PACKAGE_MAINTAINER "" CACHE STRING "Who builds the Debian package, as NAME <ADDRESS>")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)

@@ -3,7 +3,7 @@
 import re
 
 SPECIAL = {"\\": r"\e", "-": r"\-", "'": r"\(aq", "`": r"\(ga", '"': r"\(dq", "^": r"\(ha", "~": r"\(ti"}
-INLINE = re.compile(r"`([^`]+)`|\*\*(.+?)\*\*|!?\[([^\]]*)\]\(([^)]+)\)")
+INLINE = re.compile(r"`([^`]+)`|\*\*(.+?)\*\*|!?\[([^\]]*)\]\(([^)]+)\)|(?<![\w*])\*([A-Za-z][\w -]*\w)\*\B")
 
 
 def literal(text: str) -> str:
@@ -33,9 +33,12 @@ def prose(text: str) -> str:
     text = " ".join(text.split())
     done, at = "", 0
     for found in INLINE.finditer(text):
-        code, strong, label, target = found.groups()
+        code, strong, label, target, emphasis = found.groups()
         done += literal(text[at:found.start()])
-        done += link(label, target) if target else bold(code or strong.replace("`", ""))
+        if emphasis:
+            done += rf"\fI{literal(emphasis)}\fR"
+        else:
+            done += link(label, target) if target else bold(code or strong.replace("`", ""))
         at = found.end()
     return done + literal(text[at:])
 

@@ -20,7 +20,10 @@ endfunction()
 
 tt_install_unit(system/ticktraild.service.in ${TICKTRAIL_SYSTEM_UNIT_DIR})
 tt_install_unit(system/ticktrail-metrics.service.in ${TICKTRAIL_SYSTEM_UNIT_DIR})
+tt_install_unit(system/ticktrail-export.service.in ${TICKTRAIL_SYSTEM_UNIT_DIR})
 tt_install_unit(user/ticktraild.service.in ${TICKTRAIL_USER_UNIT_DIR})
-install(FILES system/ticktraild.socket system/ticktrail-metrics.timer DESTINATION ${TICKTRAIL_SYSTEM_UNIT_DIR})
-install(FILES user/ticktraild.socket DESTINATION ${TICKTRAIL_USER_UNIT_DIR})
+tt_install_unit(user/ticktrail-export.service.in ${TICKTRAIL_USER_UNIT_DIR})
+install(FILES system/ticktraild.socket system/ticktrail-metrics.timer ticktrail-export.timer
+        DESTINATION ${TICKTRAIL_SYSTEM_UNIT_DIR})
+install(FILES user/ticktraild.socket ticktrail-export.timer DESTINATION ${TICKTRAIL_USER_UNIT_DIR})
 install(FILES sysusers.conf DESTINATION ${TICKTRAIL_SYSUSERS_DIR} RENAME ticktrail.conf)

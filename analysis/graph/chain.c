@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/map.h"
+#include "base/minmax.h"
 
 enum {
     LEAST_BATCH = 1 << 15,       /* links between two compactions */
@@ -25,16 +26,12 @@ void chains_free(chains_t *chains)
 
 static void add_to(link_t *sum, const link_t *link)
 {
-    if (link->unit_ns > 0) {
-        sum->start = sum->unit_ns > 0 && sum->start < link->start ? sum->start : link->start;
-        sum->end = sum->end > link->end ? sum->end : link->end;
-        sum->lane = link->lane;
-    }
+    sum->start = min_u64(sum->start, link->start);
+    sum->end = max_u64(sum->end, link->end);
     sum->work_ns += link->work_ns;
     sum->wait_ns += link->wait_ns;
     sum->blocked_ns += link->blocked_ns;
     sum->ready_ns += link->ready_ns;
-    sum->unit_ns += link->unit_ns;
 }
 
 static inline void turn_to(chains_t *chains, link_t *last, uint32_t label, bool is_elsewhere)
@@ -46,9 +43,23 @@ static inline void turn_to(chains_t *chains, link_t *last, uint32_t label, bool 
     last->label = label;
 }
 
+/* Makes the last link one of that kind and lane, which reaches `ns` past the chain's end. */
+static void place(chains_t *chains, chain_t *chain, uint32_t kind, uint32_t label, uint32_t lane, uint64_t ns)
+{
+    link_t *const last = &chain->last;
+    turn_to(chains, last, label, last->kind != kind || last->lane != lane);
+    last->start = last->work_ns || last->wait_ns ? last->start : chain->end;
+    last->end = chain->end + ns;
+    last->kind = kind;
+    last->lane = lane;
+}
+
 void chain_add_sample(chains_t *chains, chain_t *chain, uint32_t label, uint64_t ns)
 {
-    turn_to(chains, &chain->last, label, false);
+    if (chains->placed)
+        place(chains, chain, LINK_SAMPLE, label, 0, 0);
+    else
+        turn_to(chains, &chain->last, label, false);
     chain->last.work_ns += ns;
 }
 
@@ -57,18 +68,14 @@ void chain_extend(chains_t *chains, chain_t *chain, segment_kind_t kind, uint32_
     if (!ns)
         return;
     link_t *const last = &chain->last;
-    const bool in_unit = kind == SEGMENT_WORK || kind == SEGMENT_OFF_CPU;
-    const bool is_elsewhere =
-        chains->placed && in_unit && last->unit_ns > 0 && (last->end != chain->end || last->lane != lane);
-    turn_to(chains, last, label, is_elsewhere);
-    add_to(last, &(link_t){.work_ns = kind == SEGMENT_WORK ? ns : 0,
-                           .wait_ns = kind == SEGMENT_WORK ? 0 : ns,
-                           .blocked_ns = kind == SEGMENT_BLOCKED || kind == SEGMENT_SPINNING ? ns : 0,
-                           .ready_ns = kind == SEGMENT_READY ? ns : 0,
-                           .start = chain->end,
-                           .end = chain->end + ns,
-                           .unit_ns = in_unit ? (float)ns : 0,
-                           .lane = lane});
+    if (chains->placed)
+        place(chains, chain, kind, label, kind == SEGMENT_WORK || kind == SEGMENT_OFF_CPU ? lane : 0, ns);
+    else
+        turn_to(chains, last, label, false);
+    last->work_ns += kind == SEGMENT_WORK ? ns : 0;
+    last->wait_ns += kind == SEGMENT_WORK ? 0 : ns;
+    last->blocked_ns += kind == SEGMENT_BLOCKED || kind == SEGMENT_SPINNING ? ns : 0;
+    last->ready_ns += kind == SEGMENT_READY ? ns : 0;
     chain->end += ns;
     chain->ns[kind] += ns;
 }
@@ -126,8 +133,8 @@ typedef struct {
 
 static bool can_be_summed(const chains_t *chains, const link_t *a, const link_t *b)
 {
-    return a->label == b->label &&
-           (!chains->placed || (a->lane == b->lane && a->start >> chains->shift == b->start >> chains->shift));
+    return a->label == b->label && (!chains->placed || (a->kind == b->kind && a->lane == b->lane &&
+                                                        a->start >> chains->shift == b->start >> chains->shift));
 }
 
 /* Returns where the kept link that `link` can be added to is noted, or else a 0 where to note `link` itself. */
@@ -202,7 +209,7 @@ static bool is_too_fine(const chains_t *chains, size_t chain_count, uint64_t ela
 {
     const uint64_t buckets = elapsed >> chains->shift;
     const size_t most = (buckets / 4 >= USEFUL_BUCKETS ? PLACED_LINKS : MOST_PLACED_LINKS) + chain_count;
-    return chains->placed && buckets > 1 && chains->links.count > most;
+    return chains->placed && !chains->is_exact && buckets > 1 && chains->links.count > most;
 }
 
 void chains_compact(chains_t *chains, const chain_list_t *live, uint64_t elapsed)

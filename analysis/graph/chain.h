@@ -9,15 +9,18 @@
 #include "analysis/graph/step.h"
 #include "base/vector.h"
 
-/* Time under one label. */
+/* The kind of a link that holds samples. Its `work_ns` is part of the work around it. */
+enum { LINK_SAMPLE = SEGMENT_KIND_COUNT };
+
+/* Time under one label. Only a placed chain has `start`, `end`, `kind` and `lane`. */
 typedef struct {
     uint64_t work_ns, wait_ns;
     uint64_t blocked_ns, ready_ns; /* parts of wait_ns; spinning counts as blocked */
-    uint64_t start, end; /* in units, on `lane`; once links have been summed, only `unit_ns` of this is their own */
-    float unit_ns;
-    uint32_t label; /* or LABEL_PENDING plus a ticket */
-    uint32_t lane;
-    uint32_t parent; /* index + 1 */
+    uint64_t start, end;           /* once links have been summed, only work_ns + wait_ns of this is their own */
+    uint32_t kind;                 /* a segment_kind_t, or LINK_SAMPLE */
+    uint32_t label;                /* or LABEL_PENDING plus a ticket */
+    uint32_t lane;                 /* of work and of time off the CPU; otherwise 0 */
+    uint32_t parent;               /* index + 1 */
 } link_t;
 
 /* All zeros is no chain. */
@@ -37,6 +40,7 @@ typedef struct {
     size_t compact_at;
     bool placed;    /* keep lanes and times apart when summing */
     uint32_t shift; /* ... to within 2^shift ns */
+    bool is_exact;  /* ... which stays 0 */
 } chains_t;
 
 typedef VECTOR(chain_t *) chain_list_t;

@@ -33,6 +33,13 @@ path_t *path_new(bool placed)
     return path;
 }
 
+path_t *path_new_exact(void)
+{
+    path_t *const path = path_new(true);
+    path->chains.is_exact = true;
+    return path;
+}
+
 void path_free(path_t *path)
 {
     chains_free(&path->chains);
@@ -168,6 +175,7 @@ void path_take(path_t *path, const step_t *step)
     case STEP_SPAN_BEGIN:
     case STEP_SPAN_END:
     case STEP_BYSTANDER:
+    case STEP_ASIDE:
         break;
     case STEP_LABEL:
     case STEP_FORGET:

@@ -8,6 +8,8 @@ typedef struct path path_t;
 
 /* With `placed`, its links also say when and on which lane. */
 path_t *path_new(bool placed);
+/* A placed one whose times are never rounded, so that its memory follows the length of the live tasks' paths. */
+path_t *path_new_exact(void);
 void path_free(path_t *path);
 
 void path_take(path_t *path, const step_t *step);

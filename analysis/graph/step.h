@@ -22,7 +22,14 @@ typedef enum {
     STEP_BYSTANDER, /* the task only lasted until it was told to stop */
     STEP_FINISH,    /* the job could end with this task, here */
     STEP_FORGET,    /* nothing will depend on the task any more, and its number may be used again */
+    STEP_ASIDE,     /* no part of the graph; its `kind` is an aside_t */
 } step_type_t;
+
+typedef enum {
+    ASIDE_WHOSE,    /* the task is VP `ns`, or else the thread of `lane`, and its innermost span has the name `label` */
+    ASIDE_WANTS,    /* its next wait is for `lock` */
+    ASIDE_RELEASES, /* it ends a hold of `lock` that it began unrecorded, at `label` */
+} aside_t;
 
 typedef enum {
     SEGMENT_WORK,

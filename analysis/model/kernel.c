@@ -213,6 +213,7 @@ static void on_fork(model_t *model, kernel_t *kernel, os_thread_t *parent, const
     }
     os_thread_t *const os = os_add(kernel, tid, process);
     os->creator = parent->lane.tid;
+    os->waker = 1 + parent->lane.index;
     os->lane.name = parent->lane.name;
     parent->lane.has_created = true;
     model->totals.dependencies += is_within(model);
@@ -268,8 +269,9 @@ static void on_sample(model_t *model, os_thread_t *os, const event_t *event)
     if (os->twin)
         span_saw_sample(span_around(os->twin), meaning.function);
     if (model->options.on_sample)
-        model->options.on_sample(model->options.context, &(stack_sample_t){&os->lane, &model->labels, label,
-                                                                           kernel->period_ns, kernel->runnable, spins});
+        model->options.on_sample(model->options.context,
+                                 &(stack_sample_t){&os->lane, &model->labels, label, kernel->period_ns,
+                                                   kernel->runnable, spins, model->now});
 }
 
 bool kernel_take(run_state_t *run, const event_t *event)
@@ -281,6 +283,8 @@ bool kernel_take(run_state_t *run, const event_t *event)
     if (!os && event->type != TT_FRAME && event->type != TT_EXIT)
         os = adopt(kernel, event->tid, names_process && event->arg ? event->arg : event->tid,
                    names_process ? event->name : 0);
+    if (os && (event->type == TT_SWITCH_IN || os->state != OS_RUNNING))
+        os->lane.core = event->core;
     if (event->type == TT_FRAME)
         on_frame(kernel, event);
     else if (event->type == TT_WAKEUP)
@@ -304,7 +308,6 @@ bool kernel_take(run_state_t *run, const event_t *event)
         os_exit(model, os);
         return true;
     }
-    os->lane.core = event->type == TT_SWITCH_IN ? event->core : os->lane.core;
     return true;
 }
 
@@ -326,6 +329,20 @@ void kernel_catch_up(run_state_t *run)
 {
     for (const map_entry_t *entry = NULL; (entry = map_next(&run->kernel->threads, entry));)
         os_advance(run->model, entry->value);
+}
+
+void kernel_write_waits(const kernel_t *kernel, const run_state_t *run)
+{
+    for (const map_entry_t *entry = NULL; (entry = map_next(&kernel->threads, entry));) {
+        os_thread_t *const os = entry->value;
+        if (kernel->run != run && (!os->twin || os->twin->run != run))
+            continue;
+        os_advance(run->model, os);
+        if (os->state == OS_BLOCKED && !os->in_call && !os->in_mpi)
+            task_wait(run->model, os->task, SEGMENT_BLOCKED, os->block_label);
+        if (os->twin && kernel->run == run)
+            task_assign(run->model, &os->twin->last_task, os->task);
+    }
 }
 
 /* The threads that outlast the recording or the window end no job, so the path is the chain with the most work. */

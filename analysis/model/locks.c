@@ -51,13 +51,13 @@ void lock_blocks(const model_t *model, vp_t *vp)
 void lock_waited(const model_t *model, uint32_t lock, uint32_t label, uint64_t ns)
 {
     if (lock && model->options.on_lock && (ns || is_within(model)))
-        model->options.on_lock(model->options.context, &(lock_use_t){lock, label, ns, LOCK_WAIT});
+        model->options.on_lock(model->options.context, &(lock_use_t){lock, label, ns, .kind = LOCK_WAIT});
 }
 
 void lock_sampled(const model_t *model, uint32_t lock, uint32_t label, uint64_t ns)
 {
     if (lock && model->options.on_lock && is_within(model))
-        model->options.on_lock(model->options.context, &(lock_use_t){lock, label, ns, LOCK_SAMPLE});
+        model->options.on_lock(model->options.context, &(lock_use_t){lock, label, ns, .kind = LOCK_SAMPLE});
 }
 
 static void end_hold(run_state_t *run, vp_t *vp, uint32_t lock)
@@ -70,8 +70,9 @@ static void end_hold(run_state_t *run, vp_t *vp, uint32_t lock)
     vp_split(model, vp);
     task_write(model, &(step_t){.type = STEP_RELEASE, .task = vp->task, .lock = lock, .is_shared = hold->is_shared});
     if (model->options.on_lock && (model->now > hold->since || is_within(model)))
-        model->options.on_lock(model->options.context,
-                               &(lock_use_t){lock, hold->label, elapsed(hold->since, model->now), LOCK_HOLD});
+        model->options.on_lock(
+            model->options.context,
+            &(lock_use_t){lock, hold->label, elapsed(hold->since, model->now), LOCK_HOLD, model->now, vp->lane});
     uint32_t *link = &vp->held;
     while (*link != lock)
         link = &((hold_t *)map_find(&run->holds, vp->id, *link))->outer;
@@ -88,10 +89,13 @@ void lock_take_event(run_state_t *run, vp_t *vp, const event_t *event)
         return;
     lock_t *const known = &model->locks.items[lock];
     /* A lock is watched from its first wait on, so of that hold only the end is recorded. */
-    if (known->unheld_wait && event->type == TT_LOCK_RELEASE && model->options.on_lock)
-        model->options.on_lock(model->options.context,
-                               &(lock_use_t){lock, unit_label(run, event->site, 0),
-                                             elapsed(known->unheld_wait - 1, model->now), LOCK_HOLD});
+    if (known->unheld_wait && event->type == TT_LOCK_RELEASE && model->options.on_lock &&
+        (model->now >= known->unheld_wait || is_within(model)))
+        model->options.on_lock(model->options.context, &(lock_use_t){lock, unit_label(run, event->site, 0),
+                                                                     elapsed(known->unheld_wait - 1, model->now),
+                                                                     LOCK_HOLD, model->now, vp->lane});
+    if (model->options.on_step && event->type == TT_LOCK_RELEASE && !map_find(&run->holds, vp->id, lock))
+        aside_lock(model, ASIDE_RELEASES, vp, lock, unit_label(run, event->site, 0));
     end_hold(run, vp, lock);
     known->unheld_wait = 0;
     if (event->type != TT_LOCK_ACQUIRE)

@@ -11,6 +11,8 @@ model_t *model_new(const input_t *input, const model_options_t *options)
     model_t *const model = xcalloc(1, sizeof *model);
     model->input = input;
     model->options = *options;
+    model->options.window = input_window(input, options->window);
+    model->is_carrying = model->totals.is_snapshot = input_is_snapshot(input);
     model->cpu_counter = -1;
     model->labels.input = (input_t *)input;
     model->lock_numbers = MAP_OF(uint32_t);
@@ -49,6 +51,11 @@ static void finish_run(model_t *model, run_state_t *run)
     model->now = run->end;
     model->early = run->all_early;
     model->late = run->passed_window;
+    model->is_cutting = model->totals.is_snapshot;
+    if (model->options.on_step)
+        asides_finish(run);
+    if (model->options.on_step || model->is_cutting)
+        spans_report_unfinished(run);
     count_idle_ready(run);
     openmp_finish(run);
     for (const map_entry_t *entry = NULL; (entry = map_next(&run->threads, entry));)
@@ -71,6 +78,7 @@ static void finish_run(model_t *model, run_state_t *run)
         task_release(model, run->tombstones.items[i].task);
     VECTOR_FREE(&run->tombstones);
     free(run);
+    model->is_cutting = false;
 }
 
 static void remove_vp(run_state_t *run, vp_t *vp)
@@ -166,9 +174,29 @@ static void sweep_threads(run_state_t *run)
     run->sweep_threads_at = run->threads.count + max_u64(REMEMBERED_VPS, run->threads.count / 4);
 }
 
+/* What a snapshot carries over of a thread can come before what it has of the same thread from the kernel. */
+static __attribute__((noinline)) void stop_carrying(model_t *model)
+{
+    model->is_carrying = false;
+    for (size_t i = 0; i < model->runs.count; i++) {
+        const run_state_t *const run = model->runs.items[i];
+        for (const map_entry_t *entry = NULL; run && (entry = map_next(&run->threads, entry));) {
+            thread_t *const thread = entry->value;
+            if (!thread->os)
+                os_attach(model, thread);
+            if (thread->os)
+                os_follow(model, thread, false);
+            if (thread->os && model->options.on_step)
+                aside_whose(thread->run, thread);
+        }
+    }
+}
+
 static run_state_t *enter(model_t *model, const event_t *event)
 {
     const window_t window = model->options.window;
+    if (model->is_carrying && event->ts > window.from)
+        stop_carrying(model);
     model->early = event->ts < window.from;
     model->late = event->ts > window.to;
     model->now = model->early ? window.from : model->late ? window.to : event->ts;

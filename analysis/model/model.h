@@ -84,6 +84,7 @@ typedef struct {
 typedef struct {
     const run_t *run;
     uint64_t vp, number;    /* the number is TT_NO_UNIT if the events have none */
+    uint64_t began;         /* whatever the window */
     uint32_t tid, depth;    /* the depth counts the units that it is nested in */
     uint32_t site, request; /* of its work_end */
     uint32_t label;         /* of those two */
@@ -118,6 +119,9 @@ typedef struct span {
     uint32_t name, site; /* the site is its begin's */
     uint64_t arg, end_arg;
     uint64_t start, end;
+    uint64_t began;          /* whatever the window */
+    uint32_t task;           /* only with on_step: the one that it ended in, or 0 */
+    bool unfinished;         /* with on_step or in a snapshot: it is clipped by its run's end */
     uint32_t core, end_core; /* NO_CORE if not recorded */
     role_t role;
     story_t story;
@@ -154,6 +158,7 @@ typedef struct {
     uint64_t ns;
     uint32_t runnable; /* threads of the job, this one included */
     bool spins;
+    uint64_t ts;
 } stack_sample_t;
 
 typedef struct {
@@ -169,7 +174,39 @@ typedef struct {
     uint32_t lock, label;
     uint64_t ns;
     enum { LOCK_WAIT, LOCK_HOLD, LOCK_SAMPLE } kind;
+    uint64_t end;  /* of a hold */
+    uint32_t lane; /* the holder's */
 } lock_use_t;
+
+#define NO_WAKER UINT64_MAX
+
+/* From where something blocked until it could go on. */
+typedef struct {
+    /* A VP that shares threads, one that is a thread, a thread as the kernel saw it, or an MPI call. */
+    enum { WAITER_TASK, WAITER_OWN_THREAD, WAITER_KERNEL, WAITER_RANK } waiter;
+    uint32_t lane; /* its index; where a VP ran last */
+    uint32_t label, lock;
+    uint64_t start, end;
+    uint64_t vp;    /* or 0 */
+    uint64_t waker; /* a VP for a VP, a lane's index for the kernel, a rank for a rank; or NO_WAKER */
+} ended_wait_t;
+
+typedef enum { OS_UNKNOWN, OS_RUNNING, OS_RUNNABLE, OS_BLOCKED } os_state_t;
+
+/* A thread enters a state of the kernel's scheduler. Outside the window, `ts` is that of its edge. */
+typedef struct {
+    const lane_t *lane;
+    os_state_t state;
+    uint64_t ts;
+    uint64_t waker; /* a lane's index, or NO_WAKER */
+    uint32_t label; /* of the block that this ends, if it ends one */
+} state_change_t;
+
+/* An MPI message whose send and receive were matched. */
+typedef struct {
+    uint32_t from_lane, to_lane;
+    uint64_t sent, received, bytes, tag;
+} delivery_t;
 
 typedef enum { WAIT_LATE_SENDER, WAIT_LATE_RECEIVER, WAIT_COLLECTIVE, WAIT_KIND_COUNT } wait_kind_t;
 
@@ -194,6 +231,12 @@ typedef struct {
     bool keeps_spans; /* the graph has their edges too */
     void *context;    /* for the callbacks, each of which may be NULL */
 
+    /* Takes the graph with its asides, in place of `path` and `store`. Steps can come later than the other calls. */
+    void (*on_step)(void *context, const step_t *step);
+
+    /* A mark or a stall within a span. */
+    void (*on_mark)(void *context, const span_t *span, const event_t *event);
+
     /* At a unit's start, if it has a waker. */
     void (*on_wake)(void *context, const unit_t *unit, const waker_t *waker);
 
@@ -206,6 +249,10 @@ typedef struct {
 
     /* A VP's wait at `label` is over, be it through its next unit, its exit or the end of the input. */
     void (*on_blocked)(void *context, uint32_t label, uint64_t ns);
+    void (*on_wait)(void *context, const ended_wait_t *wait);
+    void (*on_delivery)(void *context, const delivery_t *delivery);
+    void (*on_state)(void *context, const state_change_t *change);
+    void (*on_lane)(void *context, const lane_t *lane); /* at the first event of a thread in a traced program */
     void (*on_lock)(void *context, const lock_use_t *use);
     void (*on_mpi_wait)(void *context, const mpi_wait_t *wait);
     void (*on_message)(void *context, uint32_t from, uint32_t to, uint64_t bytes);
@@ -237,7 +284,7 @@ typedef struct {
     bool has_cpu_time, has_untold_locks;
     bool has_scheduler, has_adapter,
         has_tasks; /* kinds of runs with units; the last is any with VPs that share threads */
-    bool is_attached;
+    bool is_attached, is_snapshot;
     bool has_messages, stopped_matching;
     uint64_t unmatched;                    /* messages and collectives */
     uint64_t steps_most_ns, steps_mean_ns; /* the ranks' useful time, summed over the steps between collectives */
@@ -279,6 +326,9 @@ static inline bool model_saw(const model_totals_t *totals, tt_event_type_t type)
 {
     return totals->seen >> type & 1;
 }
+
+/* How many of the steps so far have yet to come. */
+size_t model_steps_held_up(const model_t *model);
 
 /* NULL if the run made no MPI call. */
 const rank_totals_t *model_rank(const model_t *model, const run_t *run);

@@ -292,6 +292,12 @@ static void add_call(run_state_t *run, thread_t *thread, const event_t *event, u
     const uint64_t wait_ns = mpi_ns == ns ? late_ns : (uint64_t)((double)late_ns / (double)ns * (double)mpi_ns);
     if (wait_ns)
         charge_wait(model, rank, call->label, last, call->start, wait_ns);
+    if (wait_ns && model->options.on_wait) {
+        const uint64_t end = call->start + late_ns;
+        model->options.on_wait(model->options.context,
+                               &(ended_wait_t){WAITER_RANK, thread->lane.index, call->label, 0, end - wait_ns, end, 0,
+                                               last->stamp.rank->number});
+    }
     if (rank->is_timed)
         rank_did(rank, (deed_t){model->now, ns - late_ns, call->label, call->label, rank});
     rank->met_at = last ? model->now : rank->met_at;

@@ -18,7 +18,8 @@ static const term_t terms[] = {
 
 typedef struct {
     stamp_t sent, posted;
-    uint32_t peer;
+    uint64_t bytes, tag;
+    uint32_t peer, lane;
     uint32_t next[2]; /* in each of its channel's lists */
     uint32_t holders;
     bool is_received;
@@ -136,7 +137,9 @@ static void on_send(run_state_t *run, const thread_t *thread, channel_t *channel
                                 ? matching->spare_messages.items[--matching->spare_messages.count]
                                 : (uint32_t)max_u64(1, matching->messages.count);
     *VECTOR_AT(&matching->messages, number) =
-        (message_t){stamp_now(run, thread), .peer = (uint32_t)(event->unit % PEERS), .holders = 1};
+        (message_t){stamp_now(run, thread),     .bytes = event->arg,
+                    .tag = event->unit / PEERS, .peer = (uint32_t)(event->unit % PEERS),
+                    .lane = thread->lane.index, .holders = 1};
     if (channel->early)
         channel->early--;
     else
@@ -177,6 +180,10 @@ static void on_receive(model_t *model, const thread_t *thread, channel_t *channe
     if (number) {
         message_t *const message = &matching->messages.items[number];
         message->is_received = true;
+        if (model->options.on_delivery && is_within(model))
+            model->options.on_delivery(model->options.context,
+                                       &(delivery_t){message->lane, thread->lane.index, message->sent.ts, model->now,
+                                                     message->bytes, message->tag});
         if (!message->posted.rank && !was_posted)
             message->posted = copy(model, rank_of(thread->run)->any_post);
         let_go(model, number);
@@ -298,9 +305,10 @@ void mpi_take_message(run_state_t *run, const thread_t *thread, const event_t *e
 {
     model_t *const model = run->model;
     const rank_state_t *const rank = rank_of(run);
-    if (rank->number == NO_RANK)
+    /* Messages are matched in order, and a snapshot does not say how many were under way at its start. */
+    if (rank->number == NO_RANK || (model->totals.is_snapshot && model->options.window.from))
         mpi_stop_matching(model);
-    else if (event->type == TT_SEND && is_within(model) && model->options.on_message)
+    if (rank->number != NO_RANK && event->type == TT_SEND && is_within(model) && model->options.on_message)
         model->options.on_message(model->options.context, rank->number, (uint32_t)(event->unit % PEERS), event->arg);
     const matching_t *const matching = matching_of(run);
     if (!model->matching) {

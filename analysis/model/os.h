@@ -9,6 +9,7 @@ typedef struct {
     uint64_t ts;
     uint32_t task, creator; /* that thread's id; 0 once it has been joined */
     bool is_process;
+    uint32_t lane;
 } ending_t;
 
 typedef struct {
@@ -21,8 +22,6 @@ typedef struct {
     uint64_t leader_ended_at;
     VECTOR(ending_t) endings; /* of its threads and its children, oldest first */
 } process_t;
-
-typedef enum { OS_UNKNOWN, OS_RUNNING, OS_RUNNABLE, OS_BLOCKED } os_state_t;
 
 struct os_thread {
     lane_t lane;
@@ -48,6 +47,7 @@ struct os_thread {
 
     uint64_t stopped_at, woken_early_at;
     uint32_t block_label, ready_label, slept_in; /* the last outlasts a preemption */
+    uint32_t waker, lock;                        /* of the block that is ending: 1 + a lane's index, or 0 */
     bool is_joining;   /* it has just waited for one of its threads or children, and may collect more */
     bool is_explained; /* an edge has ended its latest wait */
 };

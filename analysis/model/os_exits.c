@@ -93,6 +93,7 @@ bool os_wake_by_ending(model_t *model, os_thread_t *os)
         return false;
     const uint64_t now = model->now;
     model->now = max_u64(cause->ts, os->since);
+    os->waker = 1 + cause->lane;
     os_wake(model, os, EDGE_JOIN, cause->task, NULL);
     model->now = now;
     if (is_kin) {
@@ -132,12 +133,12 @@ void os_exit(model_t *model, os_thread_t *os)
         process->leader_ended_at = model->now;
     }
     if (process->threads > 1) {
-        add_ending(model, process, (ending_t){model->now, os->task, os->creator, false});
+        add_ending(model, process, (ending_t){model->now, os->task, os->creator, false, os->lane.index});
     } else {
         process_t *const parent = map_find(&os->kernel->processes, process->parent, 0);
         ending_t *const last = &os->kernel->last_ending;
         task_assign(model, &last->task, process->end);
-        *last = (ending_t){model->now, last->task, process->creator, true};
+        *last = (ending_t){model->now, last->task, process->creator, true, os->lane.index};
         if (parent && parent != process)
             add_ending(model, parent, *last);
         if (!model->late)

@@ -101,6 +101,15 @@ void os_advance(model_t *model, os_thread_t *os)
 void os_enter(model_t *model, os_thread_t *os, os_state_t state)
 {
     os_advance(model, os);
+    if (os->state == OS_BLOCKED && state != OS_BLOCKED && model->options.on_wait && model->now > os->stopped_at)
+        model->options.on_wait(model->options.context,
+                               &(ended_wait_t){WAITER_KERNEL, os->lane.index, os->block_label, os->lock, os->stopped_at,
+                                               model->now, 0, os->waker ? os->waker - 1 : NO_WAKER});
+    if (state != os->state && model->options.on_state)
+        model->options.on_state(
+            model->options.context,
+            &(state_change_t){&os->lane, state, model->now, os->waker ? os->waker - 1 : NO_WAKER, os->block_label});
+    os->waker = os->lock = 0;
     os->kernel->runnable += (uint32_t)is_runnable(state) - is_runnable(os->state);
     os->sampled_at = state == OS_RUNNING && os->state != OS_RUNNING ? model->now : os->sampled_at;
     os->state = state;
@@ -135,6 +144,9 @@ void os_wake(model_t *model, os_thread_t *os, edge_kind_t kind, uint32_t cause, 
 {
     const bool waited = os->state == OS_BLOCKED;
     const vp_t *const vp = waiting_vp(os);
+    os->waker = waker ? 1 + waker->lane.index : os->waker;
+    if (waited && !vp && !os->in_call && !os->in_mpi && kind == EDGE_WAKE && role_takes_lock(os_wait_role(model, os)))
+        os->lock = lock_waited_in(model, os->block_label);
     os_enter(model, os, waited ? OS_RUNNABLE : os->state);
     if (os->in_mpi || (os->in_call && (os->is_explained || !waited)))
         return;
@@ -213,6 +225,8 @@ void os_inherit(model_t *model, os_thread_t *os)
 {
     if (os->task)
         task_assign(model, &os->own_task, os->task);
+    if (os->in_call && os->state == OS_BLOCKED) /* the adapter has accounted for the wait so far */
+        os->stopped_at = model->now;
     os->in_unit = os->in_call = false;
 }
 

@@ -35,6 +35,7 @@ void pthread_add_startup(run_state_t *run, thread_t *thread)
         return;
     unit_t unit = {run->run,
                    .number = TT_NO_UNIT,
+                   .began = start,
                    .tid = thread->lane.tid,
                    .request = thread->startup_name,
                    .clipped = model->late,

@@ -56,6 +56,12 @@ static inline bool role_is_of_loop(role_t role)
     return role == ROLE_LOOP || role == ROLE_INLINED_LOOP || role == ROLE_NO_LOOP;
 }
 
+/* Of a mark or a value that reports leave out. */
+static inline bool role_is_adapters_own(role_t role)
+{
+    return role_is_of_loop(role) || role == ROLE_STARTUP || role == ROLE_STARTUP_CPU || role == ROLE_MPI_POLLING;
+}
+
 static inline bool role_is_mpi_call(role_t role)
 {
     return role == ROLE_MPI_CALL || role == ROLE_MPI_POLL;

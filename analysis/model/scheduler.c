@@ -137,6 +137,8 @@ static void on_block(run_state_t *run, thread_t *thread, vp_t *vp, const event_t
     vp->ready_at = NOT_MEASURED;
     if (!vp->thread)
         vp_wait(run, vp, SEGMENT_SCHEDULER);
+    if (vp->lock)
+        aside_lock(run->model, ASIDE_WANTS, vp, vp->lock, 0);
     barrier_block(run, thread, vp, event->arg);
     on_suspension(run, thread, vp);
 }
@@ -192,6 +194,13 @@ static void on_vp_event(run_state_t *run, thread_t *thread, const event_t *event
     }
 }
 
+static void report_mark(const model_t *model, const thread_t *thread, const event_t *event)
+{
+    const span_t *const span = model->options.on_mark && is_within(model) ? span_around(thread) : NULL;
+    if (span)
+        model->options.on_mark(model->options.context, span, event);
+}
+
 static void on_mark(run_state_t *run, thread_t *thread, const event_t *event)
 {
     const role_t role = role_of(run->model, event->name);
@@ -204,6 +213,7 @@ static void on_mark(run_state_t *run, thread_t *thread, const event_t *event)
         thread->startup_cpu_ns = event->arg;
     } else {
         span_saw_mark(run->model, span_around(thread), event->name);
+        report_mark(run->model, thread, event);
     }
 }
 
@@ -279,6 +289,7 @@ static void on_thread_event(run_state_t *run, thread_t *thread, const event_t *e
         break;
     case TT_STALL:
         thread_advance(run, thread, event, 0);
+        report_mark(run->model, thread, event);
         break;
     default:
         if (tt_type_is(event->type, TT_TRAIT_MESSAGE))
@@ -318,5 +329,7 @@ void scheduler_take(run_state_t *run, const event_t *event)
         thread_remove(run, thread);
     else if (thread->os)
         os_follow(model, thread, false);
+    if (model->options.on_step && (event->type == TT_BEGIN || event->type == TT_END))
+        aside_whose(run, thread);
     run->thread_has_ended = false;
 }

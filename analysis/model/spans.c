@@ -25,7 +25,7 @@ void span_release(model_t *model, open_span_t *open)
 static void discard_from(model_t *model, open_span_t *open)
 {
     for (; open; open = outer_of(open)) {
-        model->totals.unpaired_spans += open->span.start != NOT_MEASURED;
+        model->totals.unpaired_spans += open->span.start != NOT_MEASURED && !model->is_cutting;
         model->open_counts.items[open->span.name]--;
         span_release(model, open);
     }
@@ -62,10 +62,9 @@ static void keep_edge(run_state_t *run, thread_t *thread, step_type_t type, cons
         return;
     if (thread->vp)
         vp_split(model, thread->vp);
-    const uint32_t task = thread->vp        ? thread->vp->task
-                          : thread->os      ? os_cause(model, thread->os)
-                          : thread->is_rank ? mpi_split(run, thread, event)
-                                            : 0;
+    else if (thread->is_rank && !thread->os)
+        mpi_split(run, thread, event);
+    const uint32_t task = thread_task(model, thread);
     if (task)
         task_note(model, task, type, labels_add(&model->labels, (label_t){LABEL_SPAN, .name = event->name}));
 }
@@ -88,6 +87,8 @@ void span_begin(run_state_t *run, thread_t *thread, const event_t *event)
     span->site = event->site;
     span->arg = event->arg;
     span->start = model->late ? NOT_MEASURED : model->now;
+    span->began = event->ts;
+    span->unfinished = false;
     span->core = core_of(event);
     span->children_ns = 0;
     span->story = (story_t){0};
@@ -135,14 +136,16 @@ static void report_span(run_state_t *run, open_span_t *open, const vp_t *vp, con
     model_t *const model = run->model;
     span_t *const span = &open->span;
     span->end = max_u64(model->now, span->start);
-    span->end_core = core_of(event);
-    span->end_arg = event->arg;
+    span->end_core = event ? core_of(event) : NO_CORE;
+    span->end_arg = event ? event->arg : 0;
     if (lost_since(run, span->core, open->start.position) || lost_since(run, span->end_core, open->start.position)) {
         model->totals.broken_spans++;
         return;
     }
-    span->clipped = open->early || model->late;
-    span->blocked_ns = vp && records_waits(run) ? vp->blocked_ns - open->blocked_ns : NOT_MEASURED;
+    span->clipped = open->early || model->late || span->unfinished;
+    const uint64_t waiting_ns =
+        vp && !vp->thread && span->unfinished ? elapsed(vp->blocked_at, min_u64(vp->unblocked_at, model->now)) : 0;
+    span->blocked_ns = vp && records_waits(run) ? vp->blocked_ns + waiting_ns - open->blocked_ns : NOT_MEASURED;
     meter_since(vp ? vp->owner.meter : NULL, &open->start, span->clipped ? NULL : event, &span->counters);
     if (outer_of(open)) {
         outer_of(open)->span.children_ns += span->end - span->start;
@@ -150,6 +153,30 @@ static void report_span(run_state_t *run, open_span_t *open, const vp_t *vp, con
     }
     if (model->options.on_span)
         model->options.on_span(model->options.context, span);
+}
+
+static void report_unfinished(run_state_t *run, const vp_t *vp, const thread_t *thread, uint32_t task)
+{
+    for (open_span_t *open = vp ? vp->owner.top : thread->owner.top; open; open = outer_of(open)) {
+        const thread_t *const host = thread ? thread : map_find(&run->threads, open->span.tid, 0);
+        open->span.unfinished = true;
+        open->span.task = task;
+        open->span.lane = host ? &host->lane : NULL;
+        if (host && !run->model->early && open->span.start != NOT_MEASURED)
+            report_span(run, open, vp, NULL);
+    }
+}
+
+void spans_report_unfinished(run_state_t *run)
+{
+    for (const map_entry_t *entry = NULL; (entry = map_next(&run->vps, entry));) {
+        const vp_t *const vp = entry->value;
+        report_unfinished(run, vp, vp->thread, vp->task);
+    }
+    for (const map_entry_t *entry = NULL; (entry = map_next(&run->threads, entry));) {
+        const thread_t *const thread = entry->value;
+        report_unfinished(run, NULL, thread, thread->last_task ? thread->last_task : thread_task(run->model, thread));
+    }
 }
 
 void span_end(run_state_t *run, thread_t *thread, const event_t *event)
@@ -172,6 +199,7 @@ void span_end(run_state_t *run, thread_t *thread, const event_t *event)
     --*open_count;
     keep_edge(run, thread, STEP_SPAN_END, event);
     open->span.lane = &thread->lane;
+    open->span.task = model->options.on_step ? thread_task(model, thread) : 0;
     if (!model->early && open->span.start != NOT_MEASURED)
         report_span(run, open, vp, event);
     owner_t *const owner = vp ? &vp->owner : &thread->owner;

@@ -115,6 +115,7 @@ struct vp {
     waker_t waker;
     uint32_t task; /* 0 until its first step */
     uint32_t last_site, last_label;
+    uint32_t lane;          /* of its latest unit */
     role_t last_role;       /* of the request that ended its last unit */
     uint32_t lock, held;    /* the one that it waits for; the last that it has taken */
     bool is_holder_unknown; /* of the first */
@@ -134,6 +135,7 @@ struct thread {
     bool doubted; /* events were lost on its core since its last one */
     vp_t *vp;     /* of the innermost running unit */
     uint32_t depth;
+    uint32_t last_task;      /* only with on_step: the one that it ran when the kernel's events ended */
     uint64_t ended_vp;       /* whose unit has just ended here, with no sign yet of a handler */
     uint64_t waiting_vp;     /* that is this thread, and waits */
     os_thread_t *os;         /* the same thread in the kernel's events, while it lives */
@@ -211,6 +213,8 @@ struct model {
     bool begun;
     uint64_t now;     /* the current event's time, cut to the window */
     bool early, late; /* whether it is before the window, or after */
+    bool is_carrying; /* a snapshot's window has yet to start */
+    bool is_cutting;  /* a snapshot's run is ending, and what is open has not failed to end */
 
     VECTOR(open_unit_t *) spare_units;
     VECTOR(open_span_t *) spare_spans;
@@ -318,6 +322,8 @@ void kernel_take_loss(run_state_t *run, const event_t *event);
 void kernel_catch_up(run_state_t *run);
 void kernel_cut_off(run_state_t *run);
 void kernel_finish(run_state_t *run);
+/* Writes the segments of the threads that `run` has, blocked ones too, up to now. */
+void kernel_write_waits(const kernel_t *kernel, const run_state_t *run);
 
 /* os_threads.c: where a run with units meets the kernel's events */
 void os_attach(model_t *model, thread_t *thread);
@@ -360,6 +366,13 @@ void lock_waited(const model_t *model, uint32_t lock, uint32_t label, uint64_t n
 void lock_sampled(const model_t *model, uint32_t lock, uint32_t label, uint64_t ns);
 void lock_take_event(run_state_t *run, vp_t *vp, const event_t *event);
 void locks_release_all(run_state_t *run, vp_t *vp);
+
+/* asides.c */
+uint32_t thread_task(model_t *model, const thread_t *thread);
+void aside_whose(run_state_t *run, const thread_t *thread);
+void aside_lock(model_t *model, aside_t kind, const vp_t *vp, uint32_t lock, uint32_t label);
+/* Brings each task up to now. */
+void asides_finish(run_state_t *run);
 
 /* story.c; `span` may be NULL */
 span_t *span_around(const thread_t *thread);
@@ -405,6 +418,7 @@ void units_release(run_state_t *run, vp_t *vp);
 /* spans.c */
 void span_begin(run_state_t *run, thread_t *thread, const event_t *event);
 void span_end(run_state_t *run, thread_t *thread, const event_t *event);
+void spans_report_unfinished(run_state_t *run);
 void spans_abandon(model_t *model, owner_t *owner);
 open_span_t *span_new(model_t *model);
 void span_release(model_t *model, open_span_t *open);

@@ -13,6 +13,8 @@ static inline void deliver(const model_t *model, const step_t *step)
         path_take(model->options.path, step);
     if (model->options.store)
         store_take(model->options.store, step);
+    if (model->options.on_step)
+        model->options.on_step(model->options.context, step);
 }
 
 void tasks_drain(model_t *model, size_t most_left)
@@ -27,6 +29,11 @@ void tasks_drain(model_t *model, size_t most_left)
     memmove(queue->steps.items, queue->steps.items + queue->head, queue->steps.count * sizeof(step_t));
     queue->base += queue->head;
     queue->head = 0;
+}
+
+size_t model_steps_held_up(const model_t *model)
+{
+    return model->queue.steps.count - model->queue.head;
 }
 
 static __attribute__((noinline)) void enqueue(model_t *model, const step_t *step)
@@ -45,7 +52,7 @@ static inline void emit(model_t *model, const step_t *step)
 
 uint32_t task_new(model_t *model)
 {
-    if (!model->options.path && !model->options.store)
+    if (!model->options.path && !model->options.store && !model->options.on_step)
         return 0;
     const uint32_t id = model->spare_tasks.count ? model->spare_tasks.items[--model->spare_tasks.count]
                                                  : (uint32_t)max_u64(1, model->tasks.count);

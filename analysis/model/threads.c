@@ -49,6 +49,8 @@ static thread_t *find_thread(run_state_t *run, const event_t *event, uint64_t ke
     thread->lane.first_ts = thread->since;
     os_attach(run->model, thread);
     run->model->lanes += !thread->is_covered;
+    if (run->model->options.on_lane)
+        run->model->options.on_lane(run->model->options.context, &thread->lane);
     return thread;
 }
 
@@ -176,6 +178,7 @@ void thread_free(model_t *model, thread_t *thread)
     VECTOR_FREE(&thread->unread);
     mpi_free_call(thread);
     task_release(model, thread->startup_task);
+    task_release(model, thread->last_task);
 }
 
 void thread_remove(run_state_t *run, thread_t *thread)

@@ -140,6 +140,7 @@ void unit_start(run_state_t *run, thread_t *thread, const event_t *event)
     unit->run = run->run;
     unit->vp = event->vp;
     unit->number = event->has & HAS_UNIT ? event->unit : TT_NO_UNIT;
+    unit->began = event->ts;
     unit->tid = event->tid;
     unit->depth = thread->depth;
     unit->site = unit->request = 0;
@@ -153,7 +154,7 @@ void unit_start(run_state_t *run, thread_t *thread, const event_t *event)
         unit->points[POINT_PREVIOUS_HANDLER_END] = vp->handler_end;
     point_set(&unit->points[POINT_WORK_START], model, event);
     open->outer = thread->vp;
-    unit->lane = thread->lane.index;
+    unit->lane = vp->lane = thread->lane.index;
     open->is_split = false;
     open->written_work_ns = open->written_off_cpu_ns = open->written_to = 0;
     open->within = !model->late;
@@ -178,6 +179,8 @@ void unit_start(run_state_t *run, thread_t *thread, const event_t *event)
     thread->vp = vp;
     thread->depth++;
     thread_enter(run, thread, PHASE_WORK);
+    if (model->options.on_step)
+        aside_whose(run, thread);
 }
 
 /* Ends the thread's innermost unit. `own` is the thread's event that does so, if there is one. */
@@ -237,6 +240,8 @@ void unit_end(run_state_t *run, thread_t *thread, const event_t *event)
     unit_settle_last(run, thread);
     if (vp->thread && !is_same_unit(vp, event))
         units_abandon(run, vp->thread, vp->unit->outer);
+    if (!vp->thread && model->is_carrying) /* a snapshot has only the end of a blocked VP's last unit */
+        unit_start(run, thread, event);
     if (!vp->thread) {
         model->totals.unpaired_units += is_within(model);
         thread_enter(run, thread, PHASE_UNKNOWN);

@@ -28,6 +28,11 @@ uint64_t vp_end_wait(run_state_t *run, vp_t *vp)
     vp->blocked_ns += ns;
     if (model->options.on_blocked && (ns || is_within(model)))
         model->options.on_blocked(model->options.context, vp->last_label, ns);
+    if (model->options.on_wait && ns)
+        model->options.on_wait(model->options.context,
+                               &(ended_wait_t){run->has_workers ? WAITER_TASK : WAITER_OWN_THREAD, vp->lane,
+                                               vp->last_label, vp->lock, vp->blocked_at, vp->blocked_at + ns, vp->id,
+                                               vp->waker.vp ? vp->waker.vp : NO_WAKER});
     lock_waited(model, vp->lock, vp->last_label, ns);
     span_saw_wait(vp->owner.top ? &vp->owner.top->span : NULL, vp->last_label, ns);
     return ns;

@@ -99,16 +99,22 @@ static bytes_status_t await(int fd, int wait_ms)
     return BYTES_END;
 }
 
-static ssize_t read_by_path(const bytes_t *bytes, void *into, size_t size)
+static ssize_t read_by_path(const bytes_t *bytes, void *into, size_t size, uint64_t offset)
 {
     const int fd = descriptor_reopen(bytes->path, bytes->identity);
     if (fd < 0)
         return -1;
-    const ssize_t got = pread(fd, into, size, (off_t)bytes->taken);
+    const ssize_t got = pread(fd, into, size, (off_t)offset);
     const int error = errno;
     close(fd);
     errno = error;
     return got;
+}
+
+ssize_t bytes_read_at(void *bytes, void *into, size_t size, uint64_t offset)
+{
+    const bytes_t *const file = bytes;
+    return file->path ? read_by_path(file, into, size, offset) : pread(file->fd, into, size, (off_t)offset);
 }
 
 static bytes_status_t take(bytes_t *bytes, void *into, size_t room, size_t *size, int wait_ms)
@@ -121,7 +127,7 @@ static bytes_status_t take(bytes_t *bytes, void *into, size_t room, size_t *size
         const bytes_status_t status = bytes->stream ? await(bytes->fd, wait_ms) : BYTES_MORE;
         if (status != BYTES_MORE)
             return status;
-        got = bytes->path ? read_by_path(bytes, into, wanted) : read(bytes->fd, into, wanted);
+        got = bytes->path ? read_by_path(bytes, into, wanted, bytes->taken) : read(bytes->fd, into, wanted);
     } while (got < 0 && (errno == EINTR || errno == EAGAIN));
     if (got < 0 && bytes->path && errno == ESTALE)
         return failed(bytes, "it was removed or packed meanwhile, and `ulimit -n` is too low to keep it open");

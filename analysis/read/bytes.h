@@ -6,6 +6,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 #include <zstd.h>
 
 /* This many zero bytes follow `end`, so that a parser stops there by itself and may load whole words. */
@@ -39,6 +40,9 @@ void bytes_close(bytes_t *bytes);
 
 /* Before the first read: gives the descriptor back if those are scarce, since the file can be found at `path`. */
 void bytes_spare_descriptor(bytes_t *bytes, const char *path);
+
+/* As pread(), for a file that is not read through the window. `bytes` is a bytes_t. */
+ssize_t bytes_read_at(void *bytes, void *into, size_t size, uint64_t offset);
 
 /* Extends the window, which may move. A silent stream gives BYTES_WAITING after `wait_ms`, unless that is negative. */
 bytes_status_t bytes_fill(bytes_t *bytes, int wait_ms);

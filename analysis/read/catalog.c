@@ -192,3 +192,12 @@ int catalog_counter(catalog_t *catalog, text_t heading)
     free(name);
     return index;
 }
+
+size_t catalog_fields(const catalog_t *catalog, size_t counters, parquet_field_t *fields)
+{
+    for (size_t i = 0; i < TT_COLUMN_COUNT; i++)
+        fields[i] = (parquet_field_t){tt_columns[i].heading, parquet_type_of_sql(tt_columns[i].sql_type)};
+    for (uint32_t i = 0; i < counters; i++)
+        fields[TT_COLUMN_COUNT + i] = (parquet_field_t){intern_text(&catalog->counters, i + 1), PARQUET_UINT64};
+    return TT_COLUMN_COUNT + counters;
+}

@@ -6,6 +6,7 @@
 #include "analysis/read/progress.h"
 #include "analysis/read/text.h"
 #include "base/intern.h"
+#include "parquet/format.h"
 
 enum { TYPE_SLOTS = 256, TYPE_WORDS = 4 };
 
@@ -52,6 +53,9 @@ int catalog_add_counter(catalog_t *catalog, text_t name);
 
 /* The index of the counter that a column holds; -1 for any other column, such as one that a user has added. */
 int catalog_counter(catalog_t *catalog, text_t heading);
+
+/* The columns of a table of events: the fixed ones, and the first `counters` counters. Returns how many. */
+size_t catalog_fields(const catalog_t *catalog, size_t counters, parquet_field_t *fields);
 
 static inline bool is_spelling(const type_spelling_t *known, text_t text)
 {

@@ -32,10 +32,11 @@ const char *part_from_prefix(const char *name, part_t *part)
         part->number = strtoull(name, NULL, 10);
         name += digits + 1;
     }
-    part->json = take_prefix(&name, "jsonl");
-    if (!part->json && !take_prefix(&name, "csv"))
+    while (part->format < TT_FORMAT_COUNT && !take_prefix(&name, tt_format_names[part->format]))
+        part->format++;
+    if (part->format == TT_FORMAT_COUNT)
         return NULL;
-    part->packed = take_prefix(&name, ".zst");
+    part->packed = part->format != TT_FORMAT_PARQUET && take_prefix(&name, ".zst");
     return name;
 }
 
@@ -50,13 +51,14 @@ char *part_path(const char *folder, part_t part)
     char number[24] = "";
     if (part.number != PART_CURRENT)
         snprintf(number, sizeof number, "%" PRIu64 ".", part.number);
-    return xprintf("%s/events.%s%s%s", folder, number, part.json ? "jsonl" : "csv", part.packed ? ".zst" : "");
+    return xprintf("%s/events.%s%s%s", folder, number, tt_format_names[part.format], part.packed ? ".zst" : "");
 }
 
 int part_compare(const void *a, const void *b)
 {
     const part_t *const x = a, *const y = b;
-    return x->json != y->json       ? x->json - y->json
+    static const int slowness[TT_FORMAT_COUNT] = {[TT_FORMAT_CSV] = 1, [TT_FORMAT_JSONL] = 2};
+    return x->format != y->format   ? slowness[x->format] - slowness[y->format]
            : x->number != y->number ? COMPARE(x->number, y->number)
                                     : x->packed - y->packed;
 }

@@ -3,6 +3,7 @@
 #define TT_ANALYSIS_READ_FOLDER_H
 
 #include "base/vector.h"
+#include "shm/schema.h"
 
 #include <cjson/cJSON.h>
 #include <stdbool.h>
@@ -13,14 +14,15 @@
 
 typedef struct {
     uint64_t number;
-    bool json, packed;
+    tt_format_t format;
+    bool packed;
     uint64_t size;
 } part_t;
 
 typedef VECTOR(part_t) parts_t;
 typedef VECTOR(char *) paths_t;
 
-/* Whether a file's name is events[.K].{csv,jsonl}[.zst]. */
+/* Whether a file's name is events[.K].{csv,jsonl,parquet}[.zst]. */
 bool part_from_name(const char *name, part_t *part);
 
 /* What follows such a name at the start of `name`; NULL if it has none. */
@@ -32,7 +34,7 @@ bool name_marks_a_run(const char *name);
 /* To be freed. */
 char *part_path(const char *folder, part_t part);
 
-/* CSV before JSON Lines, then oldest first, then plain before packed. */
+/* The fastest format to read first, then oldest first, then plain before packed. */
 int part_compare(const void *a, const void *b);
 
 /* In that order. */

@@ -1,10 +1,13 @@
 #include "analysis/read/input.h"
 
+#include "analysis/read/bulk.h"
 #include "analysis/read/clocks.h"
 #include "analysis/read/descriptor.h"
 #include "analysis/read/plan.h"
 #include "analysis/read/resolve.h"
 #include "analysis/read/review.h"
+#include "analysis/read/skim.h"
+#include "analysis/read/snapshot.h"
 #include "base/alloc.h"
 #include "base/heap.h"
 #include "base/prefetch.h"
@@ -26,7 +29,8 @@ struct input {
     ahead_t *ahead;             /* by source; NULL for a few, or with a stream */
     uint64_t events;
     int idle_ms;
-    bool stream, said_idle;
+    uint64_t complete_from;
+    bool stream, said_idle, is_snapshot;
 
     /* A line of their own, since the thread that takes events reads them while the reader writes the rest. */
     _Alignas(64) VECTOR(const char *) names; /* by id; saves taking the lock */
@@ -57,12 +61,24 @@ static void unlock(input_t *const *input)
 /* Keeps input_fill() out until the end of the block. */
 #define HOLD(input) __attribute__((cleanup(unlock), unused)) input_t *const held = lock(input)
 
+/* A run that started within a snapshot's window lacks nothing. */
+static void find_window(input_t *input, const run_t *run)
+{
+    const cJSON *const snapshot = snapshot_in(run->info);
+    const uint64_t from = snapshot_window(snapshot).from;
+    input->is_snapshot |= snapshot != NULL;
+    if (from)
+        input->complete_from = max_u64(input->complete_from, from + (uint64_t)run->offset_ns);
+}
+
 /* A run's files are not opened until the time axis reaches its start. */
 static input_t *start(input_t *input)
 {
     input->idle_ms = -1;
     for (size_t i = 0; i < input->sources.count; i++) {
         const source_t *const source = input->sources.items[i];
+        if (source->run)
+            find_window(input, &source->run->run);
         input->stream |= source->fd >= 0 && fd_is_stream(source->fd);
         VECTOR_PUSH(&input->turns, (heap_entry_t){source->run ? (uint64_t)source->run->run.offset_ns : 0, (uint32_t)i});
     }
@@ -72,14 +88,25 @@ static input_t *start(input_t *input)
     return input;
 }
 
-input_t *input_open(char *const *paths, size_t count)
+static input_t *open_paths(char *const *paths, size_t count, bool shuns_companions)
 {
     input_t *const input = input_new();
+    input->job.shuns_companions = shuns_companions;
     descriptors_allow_many();
     if (plan_sources(&input->job, paths, count, &input->sources) && clocks_align(&input->job, &input->sources))
         return start(input);
     input_close(input);
     return NULL;
+}
+
+input_t *input_open(char *const *paths, size_t count)
+{
+    return open_paths(paths, count, false);
+}
+
+input_t *input_open_alone(char *folder)
+{
+    return open_paths(&folder, 1, true);
 }
 
 input_t *input_open_fd(int fd, const char *label)
@@ -111,11 +138,23 @@ void input_close(input_t *input)
     free(input);
 }
 
+void input_narrow(input_t *input, window_t window, bool whole_spans)
+{
+    for (size_t i = 0; (window.from || window.to != UINT64_MAX) && i < input->sources.count; i++)
+        skim_source(input->sources.items[i], window, whole_spans);
+}
+
 uint64_t input_bytes(const input_t *input)
 {
+    enum { CSV_LINE_BYTES = 56, CSV_TO_PARQUET = 32 };
     uint64_t size = 0;
-    for (size_t i = 0; i < input->sources.count; i++)
-        size += input->sources.items[i]->size;
+    for (size_t i = 0; i < input->sources.count; i++) {
+        const source_t *const source = input->sources.items[i];
+        const bool is_parquet = source->parts.count && source->parts.items[0].format == TT_FORMAT_PARQUET;
+        const double events = is_parquet ? run_number(&source->run->run, "totals.written", 0) : 0;
+        size += events > 0 && events < 0x1p50 ? (uint64_t)events * CSV_LINE_BYTES
+                                              : source->size * (is_parquet ? CSV_TO_PARQUET : 1);
+    }
     return size;
 }
 
@@ -123,10 +162,12 @@ static void show_progress(input_t *input)
 {
     if (!progress_is_due(&input->job.catalog.progress))
         return;
-    uint64_t taken = 0;
-    for (size_t i = 0; i < input->sources.count; i++)
+    uint64_t taken = 0, size = 0;
+    for (size_t i = 0; i < input->sources.count; i++) {
         taken += source_taken(input->sources.items[i]);
-    progress_update(&input->job.catalog.progress, "reading", input->events, taken, input_bytes(input));
+        size += input->sources.items[i]->size;
+    }
+    progress_update(&input->job.catalog.progress, "reading", input->events, taken, size);
 }
 
 static input_status_t finish(input_t *input)
@@ -233,14 +274,43 @@ input_status_t input_next(input_t *input, const event_t **event)
     return finish(input);
 }
 
+/* More from the source that has just given an event, for as long as it would stay on top. */
+static size_t take_bulk(input_t *input, event_t *events, size_t room)
+{
+    const heap_entry_t *const turns = input->turns.items;
+    source_t *const source = input->sources.items[turns[0].index];
+    if (input->ahead || !source->table || !source->table->columns)
+        return 0;
+    uint64_t until = UINT64_MAX;
+    for (size_t i = 1; i <= 2 && i < input->turns.count; i++)
+        until = min_u64(until, turns[i].key);
+    const size_t until_progress = -input->events % PROGRESS_STEP;
+    const size_t count = bulk_take(source, &input->job, events, min_u64(room, until_progress), until);
+    input->events += count;
+    return count;
+}
+
 input_status_t input_fill(input_t *input, event_t *events, size_t room, size_t *count)
 {
     HOLD(input);
     const event_t *event;
     input_status_t status = INPUT_EVENT;
-    for (*count = 0; *count < room && (status = input_next(input, &event)) == INPUT_EVENT;)
+    for (*count = 0; *count < room && (status = input_next(input, &event)) == INPUT_EVENT;) {
         copy_event(&events[(*count)++], event);
+        *count += take_bulk(input, events + *count, room - *count);
+    }
     return status;
+}
+
+bool input_is_snapshot(const input_t *input)
+{
+    return input->is_snapshot;
+}
+
+window_t input_window(const input_t *input, window_t wanted)
+{
+    const uint64_t from = max_u64(wanted.from, input->complete_from);
+    return (window_t){from, max_u64(from, wanted.to)};
 }
 
 bool input_is_stream(const input_t *input)
@@ -342,6 +412,12 @@ const char *input_name(const input_t *input, uint32_t name)
         return input->names.items[name];
     HOLD(input);
     return *VECTOR_AT(&held->names, name) = intern_text(&input->job.catalog.names, name);
+}
+
+const char *input_site_text(const input_t *input, uint32_t site)
+{
+    HOLD(input);
+    return site ? intern_text(&input->job.sites.texts, input->job.sites.entries.items[site].text) : "";
 }
 
 static const site_t *view_of(input_t *input, uint32_t site, view_t view)

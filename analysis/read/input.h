@@ -7,6 +7,7 @@
 #define TT_ANALYSIS_READ_INPUT_H
 
 #include "analysis/read/event.h"
+#include "analysis/read/window.h"
 
 typedef struct input input_t;
 
@@ -19,6 +20,9 @@ typedef enum {
 
 /* Several paths are read as one job; "-" is standard input. NULL after an error. */
 input_t *input_open(char *const *paths, size_t count);
+
+/* One run, on its own time axis and without its job's kernel events. */
+input_t *input_open_alone(char *folder);
 
 /* Takes over a descriptor, such as a socket on which the live stream arrives. `label` names it in messages. */
 input_t *input_open_fd(int fd, const char *label);
@@ -33,8 +37,18 @@ input_status_t input_next(input_t *input, const event_t **event);
  * functions below, and read a run's `index` and `name`. */
 input_status_t input_fill(input_t *input, event_t *events, size_t room, size_t *count);
 
-/* The size of its files; 0 for a stream. */
+/* Before the first event: lets the reader leave out the events that nothing within the window depends on.
+ * With `whole_spans`, it keeps all that happens during a span that reaches into the window. */
+void input_narrow(input_t *input, window_t window, bool whole_spans);
+
+/* The size of its files, with Parquet counted as the CSV that it stands for; 0 for a stream. */
 uint64_t input_bytes(const input_t *input);
+
+/* Whether it is a snapshot. Before its window, that has only the lines that say what was open then. */
+bool input_is_snapshot(const input_t *input);
+
+/* The part of `wanted` in which the events of all runs are complete. The model applies it by itself. */
+window_t input_window(const input_t *input, window_t wanted);
 
 /* Whether the input is a pipe or a socket, which may go on for ever and cannot be opened a second time. */
 bool input_is_stream(const input_t *input);
@@ -72,6 +86,9 @@ int input_counter(const input_t *input, const char *name);
 
 /* "" for 0. Valid UTF-8 without control bytes, which lasts until the input is closed. */
 const char *input_name(const input_t *input, uint32_t name);
+
+/* A site as it was recorded, likewise, without looking for its function. */
+const char *input_site_text(const input_t *input, uint32_t site);
 
 typedef struct site {
     const char *raw;      /* as recorded; for a caller, from its frame outwards */

@@ -1,5 +1,6 @@
 #include "analysis/read/jobs.h"
 
+#include "analysis/read/snapshot.h"
 #include "analysis/read/text.h"
 #include "base/alloc.h"
 #include "base/intern.h"
@@ -10,6 +11,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 #include <time.h>
+#include <unistd.h>
 
 #define NS_PER_S UINT64_C(1000000000)
 
@@ -53,12 +55,15 @@ static cJSON *words_of(const cJSON *command)
 static stored_job_t new_job(const char *id, const cJSON *info, uint64_t run_start_ns)
 {
     const cJSON *const job = id ? member(info, "job") : NULL;
+    const cJSON *const snapshot = snapshot_in(info);
+    const uint64_t first_ns = run_start_ns + snapshot_window(snapshot).from;
     return (stored_job_t){.id = id ? xstrdup(id) : NULL,
                           .command = words_of(member(id ? job : info, "command")),
-                          .start_unix_ns = time_of(member(job, "start_unix_ns"), run_start_ns),
+                          .start_unix_ns = snapshot ? first_ns : time_of(member(job, "start_unix_ns"), run_start_ns),
                           .repeat = count_of(member(job, "repeat")),
                           .pid = count_of(member(job, "pid")),
-                          .first_ns = run_start_ns,
+                          .first_ns = first_ns,
+                          .snapshot = cJSON_Duplicate(snapshot, true),
                           .is_counted = true};
 }
 
@@ -81,8 +86,10 @@ static void add_totals(stored_job_t *job, const cJSON *info, uint64_t start_ns)
     job->events += count_of(member(totals, "written"));
     job->lost += count_of(member(totals, "lost"));
     job->untraced = max_u64(job->untraced, untraced_of(info));
-    job->first_ns = min_u64(job->first_ns, start_ns);
-    job->last_ns = max_u64(job->last_ns, start_ns + count_of(member(totals, "wall_ns")));
+    const window_t window =
+        snapshot_in(info) ? snapshot_window(snapshot_in(info)) : (window_t){0, count_of(member(totals, "wall_ns"))};
+    job->first_ns = min_u64(job->first_ns, start_ns + window.from);
+    job->last_ns = max_u64(job->last_ns, start_ns + window.to);
 }
 
 typedef struct {
@@ -107,6 +114,9 @@ static void add_run(stored_jobs_t *jobs, known_t *known, const char *folder)
     stored_job_t *const job = &jobs->items[*place - 1];
     VECTOR_PUSH(&job->runs, xstrdup(folder));
     add_totals(job, info, start_ns);
+    char *const pin = xprintf("%s/pinned", folder);
+    job->is_pinned |= access(pin, F_OK) == 0;
+    free(pin);
     cJSON_Delete(info);
 }
 
@@ -136,6 +146,7 @@ void jobs_free(stored_jobs_t *jobs)
     for (size_t i = 0; i < jobs->count; i++) {
         free(jobs->items[i].id);
         cJSON_Delete(jobs->items[i].command);
+        cJSON_Delete(jobs->items[i].snapshot);
         paths_free(&jobs->items[i].runs);
     }
     VECTOR_FREE(jobs);

@@ -13,7 +13,8 @@ typedef struct {
     uint64_t first_ns, last_ns; /* what its runs cover, on the wall clock */
     uint64_t events, lost;
     uint64_t untraced; /* processes */
-    bool is_running;
+    cJSON *snapshot;   /* run.json's, if the job is one; then the times above are its window's */
+    bool is_running, is_pinned;
     bool is_counted; /* otherwise `last_ns`, `events` and `lost` are only lower bounds */
 } stored_job_t;
 

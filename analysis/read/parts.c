@@ -33,14 +33,32 @@ bool note_missing_parts(const source_t *source, catalog_t *catalog)
     return lacks_parts;
 }
 
-/* Both formats hold the same events, and so do a part and its packed copy. CSV is the faster to read. While the run
+/* Parquet beside the text of a run that was not recorded so is a user's own table, or a conversion under way. */
+static void drop_unlisted_parquet(parts_t *parts, const cJSON *info)
+{
+    const cJSON *const formats = cJSON_GetObjectItemCaseSensitive(info, "formats"), *format = NULL;
+    bool is_listed = !formats || VECTOR_LAST(parts)->format == TT_FORMAT_PARQUET;
+    cJSON_ArrayForEach(format, formats)
+    {
+        is_listed |= cJSON_IsString(format) && !strcmp(format->valuestring, tt_format_names[TT_FORMAT_PARQUET]);
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < parts->count; i++)
+        if (is_listed || parts->items[i].format != TT_FORMAT_PARQUET)
+            parts->items[kept++] = parts->items[i];
+    parts->count = kept;
+}
+
+/* All formats hold the same events, and so do a part and its packed copy. While the run
  * goes on, the formats are not mixed, since one may have been rotated and the other not yet. */
 void choose_parts(source_t *source, const cJSON *info)
 {
     parts_t *const parts = &source->parts;
     VECTOR_SORT(parts, part_compare);
+    if (source->whole_folder && parts->count)
+        drop_unlisted_parquet(parts, info);
     const bool is_running = strcmp(run_text(&(run_t){.info = info}, "state", ""), "running") == 0;
-    while (is_running && source->whole_folder && VECTOR_LAST(parts)->json != parts->items[0].json)
+    while (is_running && source->whole_folder && VECTOR_LAST(parts)->format != parts->items[0].format)
         parts->count--;
     VECTOR_SORT(parts, by_preference);
     size_t kept = 0;
@@ -55,7 +73,8 @@ static const char *remedy_for(const char *suffix)
 {
     static const struct {
         const char *suffix, *remedy;
-    } packers[] = {{".gz", "gunzip"}, {".xz", "unxz"}, {".bz2", "bunzip2"}, {".lz4", "unlz4"}, {".zip", "unzip"}};
+    } packers[] = {{".zst", "unzstd"},  {".gz", "gunzip"}, {".xz", "unxz"},
+                   {".bz2", "bunzip2"}, {".lz4", "unlz4"}, {".zip", "unzip"}};
     for (size_t i = 0; i < COUNT_OF(packers); i++)
         if (strcmp(suffix, packers[i].suffix) == 0)
             return packers[i].remedy;
@@ -87,13 +106,14 @@ char *describe_foreign_parts(const char *folder, const parts_t *parts)
     if (listing)
         closedir(listing);
     VECTOR_FREE(&present);
-    char *const sentence =
-        first ? xprintf("%s/%s%s%s%s cannot be read as %s. %s%s", folder, first, count > 1 ? " and " : "",
-                        count > 1 ? format_count(count - 1).text : "", count > 1 ? " more" : "",
-                        count > 1 ? "parts of the run" : "a part of the run",
-                        remedy ? "Only zstd is understood: unpack with " : "A part's name ends in .csv, .jsonl or .zst",
-                        remedy ? remedy : "")
-              : NULL;
+    char *const sentence = first
+                               ? xprintf("%s/%s%s%s%s cannot be read as %s. %s%s", folder, first,
+                                         count > 1 ? " and " : "", count > 1 ? format_count(count - 1).text : "",
+                                         count > 1 ? " more" : "", count > 1 ? "parts of the run" : "a part of the run",
+                                         remedy ? "Only text may be packed, and only by zstd: unpack with "
+                                                : "A part's name ends in .csv, .jsonl, .parquet or .zst",
+                                         remedy ? remedy : "")
+                               : NULL;
     free(first);
     return sentence;
 }

@@ -1,7 +1,9 @@
 #include "analysis/read/plan.h"
 
+#include "analysis/read/choice.h"
 #include "analysis/read/names_file.h"
 #include "analysis/read/parts.h"
+#include "analysis/read/snapshot.h"
 #include "base/alloc.h"
 
 #include <dirent.h>
@@ -207,7 +209,7 @@ static bool add_folder_of_info(plan_t *plan, const char *info_path)
     return fine;
 }
 
-typedef enum { JOB_IS_ABSENT, JOB_LACKS_KERNEL, JOB_HAS_KERNEL } job_state_t;
+typedef enum { JOB_IS_ABSENT, JOB_LACKS_KERNEL, JOB_HAS_KERNEL, JOB_IS_SNAPSHOT } job_state_t;
 
 typedef struct {
     intern_t ids;
@@ -221,16 +223,18 @@ static job_state_t *state_of_job(job_states_t *jobs, const cJSON *info)
 }
 
 /* `parent` ends in a slash. */
-static void add_kernel_runs_in(plan_t *plan, job_states_t *jobs, const char *parent)
+static void add_companions_in(plan_t *plan, job_states_t *jobs, const char *parent)
 {
     DIR *const listing = opendir(parent);
     for (const struct dirent *entry; listing && (entry = readdir(listing));) {
         char *const folder = xprintf("%s%s", parent, entry->d_name), *const path = xprintf("%s/run.json", folder);
         const char *problem;
         cJSON *const info = entry->d_name[0] == '.' ? NULL : folder_read_info(path, &problem);
-        job_state_t *const state = info_is_kernel(info) ? state_of_job(jobs, info) : NULL;
+        job_state_t *const state = info_is_kernel(info) || snapshot_in(info) ? state_of_job(jobs, info) : NULL;
         const size_t known = plan->candidates.count;
-        if (state && *state == JOB_LACKS_KERNEL && add_run(plan, folder, NULL, false) &&
+        if (state && *state == JOB_IS_SNAPSHOT)
+            add_run(plan, folder, NULL, false);
+        if (state && *state == JOB_LACKS_KERNEL && info_is_kernel(info) && add_run(plan, folder, NULL, false) &&
             plan->candidates.count > known) {
             VECTOR_LAST(&plan->candidates)->is_companion = true;
             *state = JOB_HAS_KERNEL;
@@ -243,27 +247,31 @@ static void add_kernel_runs_in(plan_t *plan, job_states_t *jobs, const char *par
         closedir(listing);
 }
 
-/* A job's kernel events are in a run of their own, beside the others. */
+/* A job's kernel events are in a run of their own, beside the others. A snapshot's folder stands for all its runs. */
 static void add_companions(plan_t *plan)
 {
     job_states_t jobs = {0};
     intern_t parents = {0};
     for (size_t i = 0; i < plan->candidates.count; i++) {
         job_state_t *const state = state_of_job(&jobs, plan->candidates.items[i].info);
-        if (state && *state != JOB_HAS_KERNEL)
+        if (state && snapshot_in(plan->candidates.items[i].info) && plan->candidates.items[i].source->whole_folder)
+            *state = JOB_IS_SNAPSHOT;
+        else if (state && *state < JOB_HAS_KERNEL)
             *state = info_is_kernel(plan->candidates.items[i].info) ? JOB_HAS_KERNEL : JOB_LACKS_KERNEL;
     }
     for (size_t i = 0; i < plan->candidates.count; i++) {
         const candidate_t *const candidate = &plan->candidates.items[i];
         const job_state_t *const state =
             candidate->is_folder && !candidate->was_found ? state_of_job(&jobs, candidate->info) : NULL;
-        char *const real = state && *state == JOB_LACKS_KERNEL ? realpath(candidate->source->path, NULL) : NULL;
+        char *const real = state && (*state == JOB_LACKS_KERNEL || *state == JOB_IS_SNAPSHOT)
+                               ? realpath(candidate->source->path, NULL)
+                               : NULL;
         if (real)
             intern(&parents, real, (size_t)(basename(real) - real));
         free(real);
     }
     for (uint32_t parent = 1; parent <= parents.texts.count; parent++)
-        add_kernel_runs_in(plan, &jobs, intern_text(&parents, parent));
+        add_companions_in(plan, &jobs, intern_text(&parents, parent));
     intern_free(&parents);
     intern_free(&jobs.ids);
     VECTOR_FREE(&jobs.states);
@@ -319,6 +327,22 @@ static void discard_copies(plan_t *plan)
     intern_free(&identities);
 }
 
+static void discard_other_snapshots(plan_t *plan)
+{
+    VECTOR(offer_t) offers = {0};
+    for (size_t i = 0; i < plan->candidates.count; i++)
+        VECTOR_PUSH(&offers, (offer_t){plan->candidates.items[i].name, plan->candidates.items[i].info, false});
+    choose_among_snapshots(offers.items, offers.count, &plan->job->catalog);
+    plan->candidates.count = 0;
+    for (size_t i = 0; i < offers.count; i++) {
+        if (offers.items[i].is_left_out)
+            discard(&plan->candidates.items[i]);
+        else
+            plan->candidates.items[plan->candidates.count++] = plan->candidates.items[i];
+    }
+    VECTOR_FREE(&offers);
+}
+
 /* A file without run.json gets its runs from its lines. */
 static bool admit(job_t *job, candidate_t *candidate, sources_t *sources)
 {
@@ -356,7 +380,9 @@ bool plan_sources(job_t *job, char *const *paths, size_t count, sources_t *sourc
     }
     if (fine) {
         pair_with_info(&plan);
-        add_companions(&plan);
+        discard_other_snapshots(&plan);
+        if (!job->shuns_companions)
+            add_companions(&plan);
         discard_copies(&plan);
     }
     for (size_t i = 0; i < plan.candidates.count; i++) {

@@ -1,6 +1,7 @@
 #include "analysis/read/review.h"
 
 #include "analysis/read/clocks.h"
+#include "analysis/read/snapshot.h"
 #include "base/alloc.h"
 #include "base/format.h"
 #include "base/map.h"
@@ -81,6 +82,11 @@ static void review_facts(const runs_t *runs, const run_ledger_t *ledger, catalog
         catalog_note(catalog,
                      "%s: without run.json or `run_info` its start is unknown, so its times may not line up with the "
                      "other runs'",
+                     run->name);
+    if (cJSON_IsTrue(cJSON_GetObjectItemCaseSensitive(snapshot_in(run->info), "forgot_state")))
+        catalog_note(catalog,
+                     "%s: more was open at the snapshot's start than the collector could remember, so some spans, "
+                     "waits and locks lack their beginnings",
                      run->name);
     const char *const stopped = run_text(run, "annotations.adapter.stopped", NULL);
     if (stopped)

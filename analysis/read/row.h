@@ -1,4 +1,4 @@
-/* What the two formats share: a line's fields, and how each is read from its text. */
+/* What the formats share: a line's fields, and how each is read from its text. */
 #ifndef TT_ANALYSIS_READ_ROW_H
 #define TT_ANALYSIS_READ_ROW_H
 
@@ -14,8 +14,9 @@ typedef struct {
     uint64_t numbers[FIELD_RUN];
     uint64_t line;
     text_t name, site, run;
-    text_t unknown_type; /* if the type is 0 */
-    text_t object;       /* in JSON, all of it */
+    text_t unknown_type;             /* if the type is 0 */
+    text_t object;                   /* in JSON, all of it */
+    uint32_t *name_memo, *site_memo; /* where the format can keep that text's number for later rows, or NULL */
 } event_row_t;
 
 typedef enum {

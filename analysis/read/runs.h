@@ -18,6 +18,7 @@ typedef struct {
     uint64_t late, late_in_a_row, most_late_in_a_row;
     uint64_t late_behind;        /* `latest_ts` when the last late event came */
     bool has_parts, lacks_parts; /* closed ones */
+    bool is_skimmed;             /* so gaps in `seq` are ours */
     bool was_found;              /* in a folder of runs, rather than named */
 } run_ledger_t;
 
@@ -54,7 +55,7 @@ static inline bool run_account(run_ledger_t *ledger, const event_t *event)
     const bool is_gap = event->type == TT_LOST;
     if (event->seq < *next && !is_gap)
         return false;
-    if (event->seq > *next)
+    if (event->seq > *next && !ledger->is_skimmed)
         *(*next ? &ledger->run.missing : &ledger->skipped) += event->seq - *next;
     if (event->seq >= *next)
         *next = event->seq + (is_gap ? event->arg : 1);

@@ -22,12 +22,24 @@ source_t *source_new(char *path, int fd)
     return source;
 }
 
+void source_forget_choices(source_t *source)
+{
+    for (size_t part = 0; part < source->choices.count; part++) {
+        row_choices_t *const choices = &source->choices.items[part];
+        for (size_t i = 0; i < choices->count; i++)
+            VECTOR_FREE(&choices->items[i].rows);
+        VECTOR_FREE(choices);
+    }
+    VECTOR_FREE(&source->choices);
+}
+
 void source_free(source_t *source)
 {
     if (source->fd >= 0)
         close(source->fd);
     table_close(source->table);
     free(source->path);
+    source_forget_choices(source);
     VECTOR_FREE(&source->parts);
     intern_free(&source->run_names);
     VECTOR_FREE(&source->named_runs);
@@ -43,7 +55,7 @@ static bool catch_up(source_t *source)
     source->parts.count = source->next_part;
     for (size_t i = 0; i < now.count; i++) {
         const part_t part = now.items[i];
-        if (part.json == current.json && part.number >= wanted && part.number != PART_CURRENT) {
+        if (part.format == current.format && part.number >= wanted && part.number != PART_CURRENT) {
             VECTOR_PUSH(&source->parts, part);
             wanted = part.number + 1;
         }
@@ -81,6 +93,8 @@ static input_status_t open_next_table(source_t *source, job_t *job)
         if (fd >= 0) {
             source->table = table_open(catalog, fd, path, job->source_count);
             bytes_spare_descriptor(&source->table->bytes, path);
+            if (source->next_part < source->choices.count)
+                source->table->choices = &source->choices.items[source->next_part];
         }
         /* Looking after the open, not before, leaves no moment in which a rotation is missed. */
         if (part.number == PART_CURRENT && source->whole_folder && catch_up(source)) {
@@ -163,6 +177,22 @@ static uint64_t on_axis(const run_t *run, uint64_t ts)
     return placed > 0 ? (uint64_t)placed : 0;
 }
 
+static uint32_t name_of(const event_row_t *row, job_t *job)
+{
+    if (row->name_memo && *row->name_memo)
+        return *row->name_memo;
+    const uint32_t name = intern_printable(&job->catalog.names, row->name);
+    return row->name_memo ? *row->name_memo = name : name;
+}
+
+static uint32_t site_of(const event_row_t *row, run_ledger_t *ledger, job_t *job)
+{
+    if (row->site_memo && *row->site_memo)
+        return *row->site_memo;
+    const uint32_t site = sites_id(&job->sites, &ledger->run, run_layout(job, ledger), row->site);
+    return row->site_memo ? *row->site_memo = site : site;
+}
+
 static void fill_event(event_t *event, const event_row_t *row, run_ledger_t *ledger, job_t *job)
 {
     const run_t *const run = &ledger->run;
@@ -171,8 +201,8 @@ static void fill_event(event_t *event, const event_row_t *row, run_ledger_t *led
     event->has = row->has;
     event->core = (uint32_t)number(row, TT_COLUMN_CORE);
     event->tid = (uint32_t)number(row, TT_COLUMN_TID);
-    event->name = row->name.length ? intern_printable(&job->catalog.names, row->name) : 0;
-    event->site = row->site.length ? sites_id(&job->sites, run, run_layout(job, ledger), row->site) : 0;
+    event->name = row->name.length ? name_of(row, job) : 0;
+    event->site = row->site.length ? site_of(row, ledger, job) : 0;
     event->ts = ledger->clock
                     ? clock_correct(ledger->clock, row->numbers[TT_COLUMN_TS] + (uint64_t)ledger->wall_offset_ns)
                     : on_axis(run, row->numbers[TT_COLUMN_TS]);
@@ -233,10 +263,7 @@ static input_status_t take_row(source_t *source, job_t *job, const event_row_t *
     ledger->run.events += tt_type_is(event->type, TT_TRAIT_RECORDED);
     ledger->run.lost += event->type == TT_LOST ? event->arg : 0;
     ledger->run.ended |= event->type == TT_RUN_END;
-    if (event->type == TT_SAMPLE && event->site) {
-        job->sites.entries.items[event->site].samples++;
-        job->sites.samples++;
-    }
+    job_count_sample(job, event);
     return INPUT_EVENT;
 }
 
@@ -264,7 +291,7 @@ input_status_t source_next(source_t *source, job_t *job, int wait_ms)
         if (source->start_waits && (status == INPUT_EVENT || status == INPUT_END))
             return release_start(source, job, status == INPUT_EVENT);
         if (status == INPUT_END) {
-            source->taken += source->table->bytes.taken;
+            source->taken += table_taken(source->table);
             table_close(source->table);
             source->table = NULL;
         } else if (status != INPUT_EVENT || (status = take_row(source, job, &source->row)) != INPUT_IDLE) {

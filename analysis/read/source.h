@@ -13,9 +13,18 @@ typedef struct {
     runs_t runs;
     sites_t sites;
     size_t source_count;
+    bool shuns_companions;
 } job_t;
 
 void job_free(job_t *job);
+
+static inline void job_count_sample(job_t *job, const event_t *event)
+{
+    if (event->type == TT_SAMPLE && event->site) {
+        job->sites.entries.items[event->site].samples++;
+        job->sites.samples++;
+    }
+}
 
 static inline uint32_t run_layout(job_t *job, run_ledger_t *ledger)
 {
@@ -29,7 +38,8 @@ typedef struct {
     int fd;         /* not yet opened as a table; or -1 */
     parts_t parts;  /* each number once */
     size_t next_part;
-    bool whole_folder; /* so parts that are closed meanwhile count too */
+    VECTOR(row_choices_t) choices; /* by part, if it was skimmed */
+    bool whole_folder;             /* so parts that are closed meanwhile count too */
     uint64_t size, taken;
     table_t *table;
     event_row_t row;
@@ -44,10 +54,11 @@ typedef struct {
 /* Takes over `path`. */
 source_t *source_new(char *path, int fd);
 void source_free(source_t *source);
+void source_forget_choices(source_t *source);
 
 static inline uint64_t source_taken(const source_t *source)
 {
-    return source->taken + (source->table ? source->table->bytes.taken : 0);
+    return source->taken + (source->table ? table_taken(source->table) : 0);
 }
 
 /* On INPUT_EVENT, fills source->event. */

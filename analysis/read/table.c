@@ -18,6 +18,7 @@ void table_close(table_t *table)
         return;
     bytes_close(&table->bytes);
     csv_free(&table->csv);
+    columns_close(table->columns);
     json_free(&table->json);
     free((char *)table->cursor.label);
     free(table);
@@ -25,8 +26,48 @@ void table_close(table_t *table)
 
 input_status_t table_fail(const table_t *table, uint64_t line)
 {
-    catalog_fail(table->cursor.catalog, "%s, line %" PRIu64 ": %s", table->cursor.label, line, table->cursor.problem);
+    const cursor_t *const cursor = &table->cursor;
+    if (line)
+        catalog_fail(cursor->catalog, "%s, %s %" PRIu64 ": %s", cursor->label,
+                     table->format == FORMAT_PARQUET ? "row" : "line", line, cursor->problem);
+    else
+        catalog_fail(cursor->catalog, "cannot read %s: %s", cursor->label, cursor->problem);
     return INPUT_ERROR;
+}
+
+bool table_has_other_fields(const table_t *table)
+{
+    bool has_others =
+        table->columns && (size_t)__builtin_popcount(table->columns->fields) < table->columns->file.leaves.count;
+    for (size_t i = 0; i < table->csv.fields.count; i++)
+        has_others |= table->csv.fields.items[i] == FIELD_IGNORED;
+    for (size_t i = 1; i < table->json.keys.count; i++)
+        has_others |= table->json.keys.items[i].field == FIELD_IGNORED;
+    return has_others;
+}
+
+uint64_t table_taken(const table_t *table)
+{
+    const columns_t *const columns = table->columns;
+    if (!columns)
+        return table->bytes.taken;
+    return columns->next_group < columns->file.groups.count ? parquet_chunk(&columns->file, columns->group, 0)->offset
+                                                            : columns->file.size;
+}
+
+static bool is_parquet(table_t *table)
+{
+    char magic[PARQUET_MAGIC_BYTES];
+    return !table->bytes.stream && !table->bytes.taken &&
+           bytes_read_at(&table->bytes, magic, sizeof magic, 0) == sizeof magic &&
+           !memcmp(magic, PARQUET_MAGIC, sizeof magic);
+}
+
+static input_status_t next_of_columns(table_t *table, event_row_t *row)
+{
+    row->line = 0;
+    const decode_t result = columns_decode(table->columns, &table->cursor, row);
+    return result == DECODE_ROW ? INPUT_EVENT : result == DECODE_BAD ? table_fail(table, row->line) : INPUT_END;
 }
 
 static bool starts_with(const cursor_t *cursor, const char *magic)
@@ -56,7 +97,8 @@ static decode_t choose_format(table_t *table)
         {"PERFILE2", "this is perf's own recording. Record with `ticktrail profile`"},
         {"\177ELF", "this is a program. Record it with `ticktrail profile` or `ticktrail run`"},
         {"PK\x03\x04", "this is a zip archive or a spreadsheet's own format. Unpack it, or save it as CSV"},
-        {"PAR1", "this is Parquet. Save it as CSV or JSON Lines"},
+        {"PAR1", "this is Parquet, which cannot be read packed or from a pipe. Name the plain file"},
+        {"PARE", "this is encrypted Parquet. Save it without encryption"},
     };
     cursor_t *const cursor = &table->cursor;
     for (size_t i = 0; i < COUNT_OF(foreign); i++)
@@ -86,6 +128,16 @@ static input_status_t finish(const table_t *table)
 input_status_t table_next(table_t *table, event_row_t *row, int wait_ms)
 {
     cursor_t *const cursor = &table->cursor;
+    if (table->format == FORMAT_UNKNOWN && is_parquet(table)) {
+        if (!(table->columns = columns_open(&table->bytes, cursor)))
+            return table_fail(table, 0);
+        table->format = FORMAT_PARQUET;
+        const bool is_planned = table->choices && table->choices->count == table->columns->file.groups.count;
+        table->columns->choices = is_planned ? table->choices->items : NULL;
+    }
+    if (table->format == FORMAT_PARQUET)
+        return next_of_columns(table, row);
+    row->name_memo = row->site_memo = NULL;
     for (;;) {
         const decode_t result = table->format == FORMAT_CSV    ? csv_decode(&table->csv, cursor, row)
                                 : table->format == FORMAT_JSON ? json_decode(&table->json, cursor, row)

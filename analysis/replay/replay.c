@@ -88,7 +88,9 @@ static void sleep_for(replay_t *play, uint32_t task, uint64_t ns)
 
 static void wake(replay_t *play, uint32_t task)
 {
-    sleep_for(play, task, play->script->wake_ns[play->script->store->tasks.items[task].uses_workers]);
+    const script_t *const script = play->script;
+    const bool is_outside = script_is_outside(script, &play->steps[play->players[task].at]);
+    sleep_for(play, task, is_outside ? 0 : script->wake_ns[script->store->tasks.items[task].uses_workers]);
 }
 
 static void pass(replay_t *play, uint32_t step)
@@ -282,7 +284,7 @@ static bool take_segment(replay_t *play, uint32_t task, const step_t *step)
         player->is_dispatched = false;
         player->finishes = player->at;
         player->at = step->next;
-        run_on_core(play, task, play->script->dispatch_ns, 1);
+        run_on_core(play, task, script_is_outside(play->script, step) ? 0 : play->script->dispatch_ns, 1);
     } else if (step->kind == SEGMENT_WORK && lacks_worker) {
         get_in_line(play, task);
     } else if (step->kind == SEGMENT_WORK || (step->kind == SEGMENT_SCHEDULER && player->has_worker)) {

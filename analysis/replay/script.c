@@ -118,7 +118,8 @@ void script_prepare(script_t *script, uint64_t end)
     for (uint32_t at = 1; at <= store->count; at++) {
         const step_t *const step = &store->steps[at];
         task_notes_t *const task = &tasks[step->task];
-        if (step->type == STEP_SEGMENT && step->kind == SEGMENT_READY && task->was_woken)
+        if (step->type == STEP_SEGMENT && step->kind == SEGMENT_READY && task->was_woken &&
+            !script_is_outside(script, step))
             note_wake(&wakes, step, step->takes_worker);
         task->was_woken = step->type == STEP_EDGE ? step->waited : task->was_woken && step->kind == SEGMENT_SCHEDULER;
         if (step->type == STEP_EDGE && step->kind == EDGE_POLL)

@@ -36,8 +36,9 @@ static char *words_for_holder(const summary_t *summary, const lock_row_t *lock)
                           : xstrdup("Its holders were not recorded.");
     const bool has_callee =
         is_telling && strcmp(lock->busiest, holder->frame->function ? holder->frame->function : "") != 0;
-    return xprintf("%s holds it for %s of the run%s%s.", holder->frame->label,
+    return xprintf("%s holds it for %s of the %s%s%s.", holder->frame->label,
                    SHARE(fmin(1, share_of(holder->ns, summary->wall_ns))) /* readers overlap */,
+                   summary->totals->is_snapshot ? "window" : "run",
                    !has_callee     ? ""
                    : busiest > 0.9 ? ", nearly all in "
                                    : ", mostly in ",
@@ -184,7 +185,7 @@ static subject_t site_on_path(const summary_t *summary)
     if (!entry)
         return (subject_t){0};
     return (subject_t){entry,
-                       xprintf("%s%s", work_before(summary, entry), entry->label),
+                       xprintf("%s%s", work_before(summary, entry), work_place(entry)),
                        entry->path_work_ns,
                        entry->sums.total_ns,
                        entry->sums.alone_ns,
@@ -202,7 +203,7 @@ static const char *of_the_path(const summary_t *summary)
 {
     if (preempted_ns(summary) < (summary->path->end - summary->path->start) / 20)
         return "of the critical path";
-    return summary->totals->kernel ? "of the critical path, waits for a core aside"
+    return summary->totals->kernel ? "of the critical path without its waits for a core"
                                    : "of the critical path, off-CPU time aside";
 }
 
@@ -300,7 +301,7 @@ static void find_unseen_start(summary_t *summary)
 
 void find_bottleneck(summary_t *summary)
 {
-    if (!summary->path || (!summary->totals->dependencies && !summary->totals->kernel))
+    if (!summary->path || summary->totals->is_snapshot || (!summary->totals->dependencies && !summary->totals->kernel))
         return;
     const subject_t subject = find_subject(summary);
     const double share = share_of_path(summary, subject.path_ns);
@@ -328,7 +329,7 @@ void find_wait(summary_t *summary)
         [REASON_IO] = "waits for I/O. Read ahead, batch it, or do other work meanwhile",
         [REASON_OUTSIDE] =
             "waits for something outside the job, such as a client or a signal. More cores will not help"};
-    for (size_t i = 0; i < summary->profile.waits.count; i++) {
+    for (size_t i = 0; i < summary->profile.waits.count && !summary->totals->is_snapshot; i++) {
         const wait_row_t *const wait = &summary->profile.waits.items[i];
         const double share = share_of(wait->ns, summary->wall_ns);
         if (!causes[wait->reason] || share < 0.2)
@@ -373,7 +374,8 @@ void find_oversubscription(summary_t *summary)
 void find_good_scaling(summary_t *summary)
 {
     const bool is_complete = summary->path && summary->totals->dependencies && !summary->totals->lost &&
-                             !summary->profile.is_weighted && !summary->totals->is_attached && summary->ranks.count < 2;
+                             !summary->profile.is_weighted && !summary->totals->is_attached &&
+                             !summary->totals->is_snapshot && summary->ranks.count < 2;
     bool has_fault = summary->locks.count && summary->locks.items[0].wait_ns > summary->wall_ns / 10 &&
                      !summary->locks.items[0].holders.count;
     for (size_t i = 0; i < summary->findings.count; i++)

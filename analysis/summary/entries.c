@@ -14,6 +14,11 @@ typedef struct {
     VECTOR(link_t) path;      /* likewise */
 } site_index_t;
 
+/* For a site: in a table, and in a sentence. */
+typedef struct {
+    const char *label, *words;
+} stand_in_t;
+
 static char *join_frames(const site_t *site, bool as_key)
 {
     char *const own = xprintf("%s%s", site->label, as_key && site->file ? site->file : "");
@@ -27,12 +32,19 @@ static char *join_frames(const site_t *site, bool as_key)
 }
 
 /* A unit has no site if the program exited during it, or if its scheduler gave none. */
-static char *label_of(const tally_t *tally, const site_t *site, const label_t *label, role_t role)
+static const stand_in_t *stand_in_for(const tally_t *tally, const site_t *site, const label_t *label, role_t role)
 {
+    static const stand_in_t start = {"(the program's start)", "the work at the program's start"},
+                            end = {"(the program's end)", "the work up to the program's end"},
+                            cut = {"(the snapshot's end)", "the work up to the snapshot's end"},
+                            none = {"(no site)", "the work that has no site"};
     if (role == ROLE_STARTUP)
-        return xstrdup("(the program's start)");
-    const bool is_last = role == ROLE_PROCESS_EXIT || (!label->name && tally->unfinished.count);
-    return !*site->raw && is_last ? xstrdup("(the program's end)") : join_frames(site, false);
+        return &start;
+    if (*site->raw)
+        return NULL;
+    if (!label->name && tally->unfinished.count)
+        return model_totals(tally->model)->is_snapshot ? &cut : &end;
+    return role == ROLE_PROCESS_EXIT ? &end : &none;
 }
 
 static entry_t *entry_of(site_index_t *index, uint32_t id)
@@ -47,8 +59,10 @@ static entry_t *entry_of(site_index_t *index, uint32_t id)
     free(frames);
     free(key);
     const role_t role = model_role(tally->model, label->name);
+    const stand_in_t *const stand_in = stand_in_for(tally, site, label, role);
     if (number > sites->count)
-        VECTOR_PUSH(sites, (entry_t){.label = label_of(tally, site, label, role),
+        VECTOR_PUSH(sites, (entry_t){.label = stand_in ? xstrdup(stand_in->label) : join_frames(site, false),
+                                     .words = stand_in ? stand_in->words : NULL,
                                      .request = role == ROLE_STARTUP ? "" : request,
                                      .role = role,
                                      .site = site,
@@ -95,8 +109,8 @@ static void index_by_label(const site_index_t *index)
 
 const char *work_before(const summary_t *summary, const entry_t *entry)
 {
-    if (!entry->site || !*entry->site->raw)
-        return "the work of ";
+    if (entry->words)
+        return entry->words;
     const bool ends_task = entry->role == ROLE_THREAD_EXIT || entry->role == ROLE_TASK_END;
     return summary->totals->has_scheduler ? "the work that ends at " : ends_task ? "the work of " : "the work before ";
 }
@@ -137,8 +151,10 @@ void summary_add_sites(summary_t *summary)
     add_path(&index);
     intern_free(&index.keys);
     if (tally->unfinished.count)
-        VECTOR_PUSH(&summary->sites,
-                    (entry_t){.label = xstrdup("(still running)"), .request = "", .sums = tally->unfinished});
+        VECTOR_PUSH(&summary->sites, (entry_t){.label = xstrdup("(still running)"),
+                                               .words = "the work that was still running at the end",
+                                               .request = "",
+                                               .sums = tally->unfinished});
     VECTOR_SORT(&summary->sites, by_time);
     for (size_t i = 0; i < summary->sites.count; i++)
         if (summary->sites.items[i].path_work_ns || summary->sites.items[i].path_wait_ns)

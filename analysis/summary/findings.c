@@ -1,6 +1,8 @@
 /* The few conclusions that matter: the choice among them, and the rules that do not need the critical path. */
 #include "analysis/summary/rules.h"
 
+#define LEAST_TRACING_NS 1000000
+
 enum { MOST_FINDINGS = 4 };
 
 void add_finding(summary_t *summary, const char *kind, double weight, const void *subject, char *text)
@@ -133,7 +135,7 @@ static void find_off_cpu(summary_t *summary)
             xprintf("Threads were off-CPU for %s of the time in which they seemed to work (%s), most of all in %s%s. "
                     "They were preempted, or waited in calls that are not traced, such as read; `ticktrail profile` "
                     "tells which.",
-                    SHARE(share), TIME(off), work_before(summary, site), site->label));
+                    SHARE(share), TIME(off), work_before(summary, site), work_place(site)));
 }
 
 static uint64_t outlier_ns(const entry_t *entry)
@@ -179,7 +181,9 @@ static void find_slow_span(summary_t *summary)
             entry->site->label, TIME(entry->sums.lengths.most), TIME(entry->sums.slowest->start),
             TIME(histogram_quantile(&entry->sums.lengths, 0.5)));
     tell(out, summary, entry->sums.slowest, entry);
-    fputs(" Fix that rare case to cut the tail latency.", out);
+    const char *const quote = strpbrk(entry->label, " \"\\$&|;<>()*?[]{}`#~!") ? "'" : "";
+    fprintf(out, " Fix that rare case to cut the tail latency; `ticktrail report --span %s%s%s` takes it apart.", quote,
+            entry->label, quote);
     fclose(out);
     add(summary, "slow_span", 0.7, xchecked(text));
 }
@@ -193,6 +197,21 @@ static void find_low_ipc(summary_t *summary)
             xprintf(
                 "The work that ends at %s takes %s at only %.2f instructions a cycle; it probably waits for memory.",
                 site->label, TIME(site->sums.total_ns), ipc));
+}
+
+static void find_tracing_cost(summary_t *summary)
+{
+    const double share = fmin(share_of(summary->tracing_ns, summary->busy_ns), 1);
+    if (summary->tracing_ns == NOT_MEASURED || summary->tracing_ns < LEAST_TRACING_NS || share < 0.05)
+        return;
+    add(summary, "tracing_cost", share / 2,
+        xprintf(
+            "Tracing overhead: recording took an estimated %s, %s of the busy time, so short stretches of work look "
+            "longer than they are. %s",
+            TIME(summary->tracing_ns), SHARE(share),
+            summary->totals->kernel
+                ? "Each context switch adds to that, and each sample: --rate sets how many those are."
+                : "Record fewer events, or lower TICKTRAIL_DETAIL."));
 }
 
 static void find_disturbance(summary_t *summary)
@@ -231,7 +250,7 @@ static void find_most_time(summary_t *summary)
              (summary->totals->has_scheduler || !summary->findings.count))
         add(summary, "top_site", 0.02,
             xprintf("Work was %s of all time, and %s%s is %s of that.",
-                    SHARE(of_threads(summary, summary->ns[PHASE_WORK])), work_before(summary, site), site->label,
+                    SHARE(of_threads(summary, summary->ns[PHASE_WORK])), work_before(summary, site), work_place(site),
                     SHARE(share_of(site->sums.total_ns, summary->ns[PHASE_WORK]))));
 }
 
@@ -249,6 +268,13 @@ static int by_weight(const void *left, const void *right)
 {
     const finding_t *const a = left, *const b = right;
     return a->weight != b->weight ? COMPARE(b->weight, a->weight) : strcmp(a->kind, b->kind);
+}
+
+static void keep_weightiest(summary_t *summary)
+{
+    VECTOR_SORT(&summary->findings, by_weight);
+    while (summary->findings.count > MOST_FINDINGS)
+        free(summary->findings.items[--summary->findings.count].text);
 }
 
 void summary_add_findings(summary_t *summary)
@@ -272,8 +298,22 @@ void summary_add_findings(summary_t *summary)
     find_slow_span(summary);
     if (summary->findings.count < 2 && !summary->violations.count)
         find_most_time(summary);
+    find_tracing_cost(summary);
     find_disturbance(summary);
-    VECTOR_SORT(&summary->findings, by_weight);
-    while (summary->findings.count > MOST_FINDINGS)
-        free(summary->findings.items[--summary->findings.count].text);
+    keep_weightiest(summary);
+}
+
+void summary_retell_slow_span(summary_t *summary, char *text)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < summary->findings.count; i++) {
+        if (strcmp(summary->findings.items[i].kind, "slow_span") == 0)
+            free(summary->findings.items[i].text);
+        else
+            summary->findings.items[kept++] = summary->findings.items[i];
+    }
+    summary->findings.count = kept;
+    if (text)
+        add(summary, "slow_span", INFINITY, text);
+    keep_weightiest(summary);
 }

@@ -204,9 +204,9 @@ void find_mpi(summary_t *summary)
                                           SHARE(fmin(1, share_of(mpi->all_wait_ns, mpi->mpi_ns))), SHARE(mpi->parallel))
                                 : xstrdup("");
         add_finding(summary, "mpi_time", summary->mpi_share, NULL,
-                    xprintf("The ranks spent %s of their time in MPI, most of all in %s (%s in %s calls).%s",
+                    xprintf("The ranks spent %s of their time in MPI, most of all in %s (%s in %s call%s).%s",
                             SHARE(summary->mpi_share), call->label, TIME(call->sums.total_ns),
-                            format_count(call->sums.count).text, split));
+                            format_count(call->sums.count).text, call->sums.count == 1 ? "" : "s", split));
         free(split);
     }
     if (summary->imbalance < 0.1)

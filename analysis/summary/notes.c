@@ -67,7 +67,7 @@ static void note_gaps(summary_t *summary)
         VECTOR_PUSH(&summary->notes,
                     xprintf("Spans across a loss: %s. They are left out, since the end may be another's.",
                             COUNT(totals->broken_spans)));
-    if (summary->tally->unfinished.count && !totals->kernel)
+    if (summary->tally->unfinished.count && !totals->kernel && !totals->is_snapshot)
         VECTOR_PUSH(&summary->notes, xprintf("%s still running at the end: %s. They count up to there, under no site.",
                                              totals->has_scheduler ? "Units" : "Threads or tasks",
                                              COUNT(summary->tally->unfinished.count)));
@@ -98,6 +98,7 @@ static void note_dependencies(summary_t *summary)
                             "transfer, and the critical path does not follow them.",
                             COUNT(totals->unmatched),
                             !totals->stopped_matching ? "A rank is missing or ended early, or they were never received."
+                            : totals->is_snapshot     ? "A snapshot does not say which were under way at its start."
                             : totals->lost
                                 ? "Matching stops at the first loss."
                                 : "The ranks are not known without run.json, or a million were under way at once."));
@@ -109,7 +110,11 @@ static void note_dependencies(summary_t *summary)
         VECTOR_PUSH(&summary->notes,
                     xstrdup("Without privileges, most wakers on this critical path are unknown. In its place, each "
                             "sample is weighted by 1 / the threads running, and the bound on parallelism is looser."));
-    if (totals->is_attached)
+    if (totals->is_snapshot && summary->path)
+        VECTOR_PUSH(&summary->notes, xprintf("A snapshot cuts the program off, so the critical path of its whole "
+                                             "window is the chain %s, and need not touch a slow span.",
+                                             totals->kernel ? "with the most work" : "that ran last"));
+    else if (totals->is_attached)
         VECTOR_PUSH(
             &summary->notes,
             xstrdup("The program outlasted the recording, so the critical path is the chain with the most work."));

@@ -37,10 +37,12 @@ static void find_doubts(summary_t *summary)
         doubt(summary, xprintf("%s events were lost", format_count(totals->lost).text));
     if (summary->violations.count)
         doubt(summary, xstrdup("the figures contradict each other"));
-    if (totals->is_attached)
+    if (totals->is_snapshot)
+        doubt(summary, xstrdup("a snapshot is a window of a run, so no change would shorten it"));
+    else if (totals->is_attached)
         doubt(summary, xstrdup("the recording ended before the program did, so no change would shorten it"));
     if (summary->profile.is_weighted || totals->unknown_wakers ||
-        (!totals->dependencies && summary->tally->store.tasks.count > 2))
+        (!totals->dependencies && summary->tally->store.tasks.count > 2 && !totals->is_snapshot))
         doubt(summary, xstrdup("some wakers are unknown"));
     else if ((summary->ranks.count > 1 || totals->has_messages) && !summary->mpi.is_matched)
         doubt(summary, xstrdup("the MPI ranks' messages are not all matched"));
@@ -50,7 +52,8 @@ static void find_doubts(summary_t *summary)
         doubt(summary, xstrdup("the wakers of threads that spin are unknown"));
     outlook_t *const outlook = &summary->outlook;
     outlook->can_predict = !outlook->doubts.count;
-    if (totals->is_attached || max_u64(replayed, measured) - min_u64(replayed, measured) <= measured / 10)
+    if (totals->is_attached || totals->is_snapshot ||
+        max_u64(replayed, measured) - min_u64(replayed, measured) <= measured / 10)
         return;
     const uint64_t unhindered = elapsed(summary->path->ns[SEGMENT_READY], measured);
     outlook->was_crowded_out =
@@ -87,7 +90,7 @@ void outlook_start(summary_t *summary)
     if (!store->count || !summary->path)
         return;
     outlook->script = (script_t){store, .start = summary->totals->start, .dispatch_ns = dispatch_cost(summary),
-                                 .cores = summary->cores};
+                                 .cores = summary->cores, .window = summary->tally->options.model.window};
     for (size_t i = 0; i < summary->rows.count; i++)
         outlook->script.workers += summary->rows.items[i].lane.is_worker;
     script_prepare(&outlook->script, summary->totals->end);
@@ -178,7 +181,7 @@ static void try_sites(summary_t *summary)
                 (opportunity_t){.subject = entry,
                                 .frame = entry->site,
                                 .flag = xprintf("--faster %s=2", name),
-                                .text = xprintf("%s%s twice as fast", work_before(summary, entry), entry->label)});
+                                .text = xprintf("%s%s twice as fast", work_before(summary, entry), work_place(entry))});
         free(problem);
         free(name);
     }

@@ -9,7 +9,6 @@ typedef struct {
     profile_t *profile;
     const tally_t *tally;
     labels_t *labels;
-    map_t hosts; /* an inlined function -> the one that it is inlined into, or NULL if several */
     frame_list_t frames;
 } maker_t;
 
@@ -39,8 +38,8 @@ static void note_hosts(maker_t *maker)
         if (!frame->is_inlined)
             continue;
         const char *const host = maker->frames.items[i + 1]->function;
-        const bool is_new = !map_find(&maker->hosts, (uintptr_t)frame->function, 0);
-        const char **const known = map_get(&maker->hosts, (uintptr_t)frame->function, 0);
+        const bool is_new = !map_find(&maker->profile->hosts, (uintptr_t)frame->function, 0);
+        const char **const known = map_get(&maker->profile->hosts, (uintptr_t)frame->function, 0);
         *known = is_new || *known == host ? host : NULL;
     }
 }
@@ -49,7 +48,7 @@ static void note_hosts(maker_t *maker)
  * many callers, is a helper, and says less than its caller does. */
 static bool is_helper(const maker_t *maker, const site_t *frame)
 {
-    const char *const *const host = map_find(&maker->hosts, (uintptr_t)frame->function, 0);
+    const char *const *const host = map_find(&maker->profile->hosts, (uintptr_t)frame->function, 0);
     return !host || !*host || site_is_in_header(frame);
 }
 
@@ -81,6 +80,15 @@ static blame_t blame_frames(const maker_t *maker)
     return blame;
 }
 
+blame_t profile_blame(const profile_t *profile, labels_t *labels, uint32_t label)
+{
+    maker_t maker = {(profile_t *)profile, .labels = labels};
+    list_frames(&maker, label);
+    const blame_t blame = blame_frames(&maker);
+    VECTOR_FREE(&maker.frames);
+    return blame;
+}
+
 static code_row_t *row_of(const maker_t *maker, map_t *rows, const void *key, uint32_t label, const site_t *frame)
 {
     const uint32_t program = labels_get(maker->labels, label)->program;
@@ -105,8 +113,6 @@ static void add_sample(maker_t *maker, uint32_t label, const uint64_t ns[SCOPES]
     for (size_t i = 0; i < maker->frames.count; i++) {
         const site_t *const frame = maker->frames.items[i];
         code_row_t *const row = row_of(maker, &profile->function_rows, frame->function, label, frame);
-        if (frame == blame.self && row->counted_for != label)
-            add_times(row->self_ns, ns);
         if (row->counted_for == label)
             continue;
         row->counted_for = label;
@@ -118,6 +124,7 @@ static void add_sample(maker_t *maker, uint32_t label, const uint64_t ns[SCOPES]
     }
     if (!blame.own)
         return;
+    add_times(row_of(maker, &profile->function_rows, blame.self->function, label, blame.self)->self_ns, ns);
     add_times(row_of(maker, &profile->function_rows, blame.own->function, label, blame.own)->own_ns, ns);
     if (blame.own->line && blame.own->is_own)
         add_times(row_of(maker, &profile->line_rows, blame.own->label, label, blame.own)->self_ns, ns);
@@ -196,8 +203,9 @@ static void add_programs(const maker_t *maker, const links_t *links)
 
 void profile_make(profile_t *profile, const tally_t *tally)
 {
-    *profile = (profile_t){.function_rows = MAP_OF(code_row_t), .line_rows = MAP_OF(code_row_t)};
-    maker_t maker = {profile, tally, model_labels(tally->model), .hosts = MAP_OF(const char *)};
+    *profile = (profile_t){
+        .function_rows = MAP_OF(code_row_t), .line_rows = MAP_OF(code_row_t), .hosts = MAP_OF(const char *)};
+    maker_t maker = {profile, tally, model_labels(tally->model), .frames = {0}};
     links_t links = {0};
     path_visit(tally->path, add_link, &links);
     profile_add_waits(profile, tally, links.items, links.count);
@@ -216,7 +224,6 @@ void profile_make(profile_t *profile, const tally_t *tally)
         list_rows(&profile->function_rows, scope, &profile->functions[scope]);
     list_rows(&profile->line_rows, ON_PATH, &profile->lines);
     add_programs(&maker, &links);
-    map_free(&maker.hosts);
     VECTOR_FREE(&maker.frames);
     VECTOR_FREE(&links);
 }
@@ -232,4 +239,5 @@ void profile_free(profile_t *profile)
     VECTOR_FREE(&profile->blames);
     map_free(&profile->function_rows);
     map_free(&profile->line_rows);
+    map_free(&profile->hosts);
 }

@@ -51,6 +51,7 @@ typedef struct {
     VECTOR(uint64_t) path_ns;       /* by sample's label */
     VECTOR(blame_t) blames;         /* likewise */
     map_t function_rows, line_rows;
+    map_t hosts; /* an inlined function -> the one that it is inlined into, or NULL if several */
 } profile_t;
 
 extern const char *const reason_keys[REASON_COUNT], *const reason_titles[REASON_COUNT];
@@ -58,10 +59,14 @@ extern const char *const reason_keys[REASON_COUNT], *const reason_titles[REASON_
 void profile_make(profile_t *profile, const tally_t *tally);
 void profile_free(profile_t *profile);
 
+/* For a sample of another model of the same input. */
+blame_t profile_blame(const profile_t *profile, labels_t *labels, uint32_t label);
+
 /* How much of the path waits for that reason. */
 uint64_t profile_waited(const profile_t *profile, reason_t reason);
 
-/* waits.c */
+/* waits.c; the first is for a wait that no waker ended */
+reason_t reason_of_block(labels_t *labels, const model_totals_t *totals, uint32_t id);
 void profile_add_waits(profile_t *profile, const tally_t *tally, const link_t *links, size_t count);
 
 #endif

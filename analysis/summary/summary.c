@@ -1,5 +1,6 @@
 #include "analysis/summary/summary.h"
 
+#include "analysis/read/snapshot.h"
 #include "analysis/read/text.h"
 #include "base/alloc.h"
 
@@ -39,8 +40,6 @@ const naming_t spread_names[SPREAD_BETWEEN] = {
 };
 
 /* What recording costs: an event in reads of the clock, and a reading of the counters in nanoseconds. */
-#define CLOCK_READS_PER_EVENT 1.5
-enum { USER_COUNTER_NS = 15, KERNEL_COUNTERS_NS = 700 };
 
 figure_t format_share(double share)
 {
@@ -67,6 +66,8 @@ static const run_t *run_at(const summary_t *summary, size_t index)
 static char *make_title(const summary_t *summary)
 {
     const size_t count = input_run_count(summary->tally->input);
+    if (summary_snapshot_run(summary)) /* which stands for all its runs */
+        return xstrdup(summary_snapshot_run(summary)->name);
     for (size_t i = 0; i < count; i++) {
         const cJSON *const command = cJSON_GetObjectItemCaseSensitive(
             cJSON_GetObjectItemCaseSensitive(run_at(summary, i)->info, "job"), "command");
@@ -77,6 +78,19 @@ static char *make_title(const summary_t *summary)
     if (count == 1)
         return xstrdup(run_at(summary, 0)->name);
     return count ? xprintf("%s and %zu more", run_at(summary, 0)->name, count - 1) : xstrdup("no run");
+}
+
+const run_t *summary_snapshot_run(const summary_t *summary)
+{
+    const run_t *found = NULL;
+    for (size_t i = 0; i < input_run_count(summary->tally->input); i++) {
+        const run_t *const run = run_at(summary, i), trigger = {.info = snapshot_triggers(snapshot_in(run->info))};
+        if (snapshot_in(run->info) && strcmp(run_text(&trigger, "run", ""), run_text(run, "snapshot.of", "")) == 0)
+            return run;
+        if (snapshot_in(run->info) && (!found || found->is_kernel))
+            found = run;
+    }
+    return found;
 }
 
 static int by_place(const void *left, const void *right)
@@ -180,34 +194,20 @@ static void find_overhead(summary_t *summary)
     }
 }
 
-static double counter_reading_ns(const run_t *run)
+static void estimate_tracing(summary_t *summary)
 {
-    double ns = 0;
-    const cJSON *counter;
-    cJSON_ArrayForEach(counter, cJSON_GetObjectItemCaseSensitive(run->info, "counters"))
-    {
-        const char *const method = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(counter, "method"));
-        if (!method || strcmp(method, "user") != 0)
-            return KERNEL_COUNTERS_NS;
-        ns += USER_COUNTER_NS;
-    }
-    return ns;
-}
-
-static uint64_t estimate_tracing(const summary_t *summary)
-{
-    double ns = 0;
+    cost_t all = {0};
+    bool is_known = true;
     for (size_t i = 0; i < summary->tally->runs.count; i++) {
         const run_sums_t *const sums = &summary->tally->runs.items[i];
-        if (run_at(summary, i)->is_kernel) /* its events are not the program's doing */
-            continue;
-        const double read_ns = run_number(run_at(summary, i), "clock.read_ns", 0);
-        if (sums->events && !(read_ns > 0 && read_ns < 1e6))
-            return NOT_MEASURED;
-        ns += (double)sums->events * CLOCK_READS_PER_EVENT * read_ns +
-              (double)sums->counter_readings * counter_reading_ns(run_at(summary, i));
+        const cost_t cost = cost_of_run(summary->tally->input, run_at(summary, i), &sums->cost, sums->events);
+        is_known &= cost.program_ns >= 0;
+        all = (cost_t){all.program_ns + cost.program_ns, all.collector_ns + cost.collector_ns};
     }
-    return (uint64_t)ns;
+    summary->tracing_ns = is_known ? (uint64_t)fmin(all.program_ns, 0x1p62) : NOT_MEASURED;
+    summary->collector_ns = all.collector_ns >= 1 ? (uint64_t)fmin(all.collector_ns, 0x1p62) : NOT_MEASURED;
+    const uint64_t resting_ns = summary->ns[PHASE_IDLE] + summary->ns[PHASE_OFF_CPU] + summary->ns[PHASE_STALL];
+    summary->busy_ns = min_u64(elapsed(resting_ns, summary->thread_ns), summary->wall_ns * max_u64(summary->cores, 1));
 }
 
 /* A thread can work on a core and leave it again between two events. The spare ring comes after the last CPU's. */
@@ -290,7 +290,7 @@ summary_t *summary_new(const tally_t *tally)
     summary_add_sites(summary);
     summary_add_spans(summary);
     find_overhead(summary);
-    summary->tracing_ns = estimate_tracing(summary);
+    estimate_tracing(summary);
     profile_make(&summary->profile, tally);
     summary_add_mpi(summary);
     summary_add_marks(summary);

@@ -22,6 +22,7 @@ extern const naming_t phase_names[PHASE_COUNT], segment_names[SEGMENT_KIND_COUNT
 /* A site with its request, or a span's name. */
 typedef struct {
     char *label;
+    const char *words;   /* for its work in a sentence, if it has no site; or NULL */
     const char *request; /* of a site; "" if unknown */
     role_t role;         /* of that request, or of a span's name */
     const site_t *site;  /* NULL for the units that never ended */
@@ -91,6 +92,8 @@ struct summary {
     uint64_t overhead_ns;    /* for each request; or NOT_MEASURED */
     bool overhead_is_median; /* of the gaps between units, for want of idle events */
     uint64_t tracing_ns;     /* an estimate; or NOT_MEASURED */
+    uint64_t collector_ns;   /* its CPU time; or NOT_MEASURED */
+    uint64_t busy_ns;        /* what tracing is a share of: the threads' time that may have been on a CPU */
 
     entries_t sites, spans;             /* longest first */
     const chain_t *path;                /* NULL without units */
@@ -121,6 +124,12 @@ struct summary {
 summary_t *summary_new(const tally_t *tally);
 void summary_free(summary_t *summary);
 
+/* Puts a fuller account of a slow span first among the findings, in place of its own. NULL only removes that. */
+void summary_retell_slow_span(summary_t *summary, char *text);
+
+/* Of a snapshot, the run in which its first trigger fired, or else any; otherwise NULL. */
+const run_t *summary_snapshot_run(const summary_t *summary);
+
 /* False for a site that is only on the critical path, such as one where a VP was created. */
 static inline bool entry_has_figures(const entry_t *entry)
 {
@@ -133,8 +142,13 @@ static inline bool has_few_samples(const summary_t *summary, const code_row_t *r
     return ns && ns < FEW_SAMPLES * summary->totals->period_ns;
 }
 
-/* The words that go before a site's label, to name the work that ends there. */
+/* The two halves of the words for the work that ends at a site: "the work before " and "solve (app.c:12)". */
 const char *work_before(const summary_t *summary, const entry_t *entry);
+
+static inline const char *work_place(const entry_t *entry)
+{
+    return entry->words ? "" : entry->label;
+}
 
 /* "solve (app.c:12)", or "the code before" a call's line. The caller frees it. */
 char *delay_words(const delay_t *cause);

@@ -1,6 +1,7 @@
 #include "analysis/summary/tally.h"
 
 #include "base/alloc.h"
+#include "base/format.h"
 #include "base/message.h"
 
 #include <string.h>
@@ -46,6 +47,8 @@ static void add_lane_share(tally_t *tally, uint32_t label, uint32_t lane, uint64
 static void on_unit(void *context, const unit_t *unit)
 {
     tally_t *const tally = context;
+    if (tally->options.model.on_unit)
+        tally->options.model.on_unit(tally->options.model.context, unit);
     sums_t *const sums = unit->unfinished ? &tally->unfinished : sums_in(VECTOR_AT(&tally->sites, unit->label));
     sums->count++;
     sums->total_ns += unit->work_ns;
@@ -79,6 +82,8 @@ static void on_blocked(void *context, uint32_t label, uint64_t ns)
 static void on_sample(void *context, const stack_sample_t *sample)
 {
     tally_t *const tally = context;
+    if (tally->options.model.on_sample)
+        tally->options.model.on_sample(tally->options.model.context, sample);
     sampled_t *const sums = VECTOR_AT(&tally->samples, sample->label);
     if (sample->spins) {
         sums->spin_ns += sample->ns;
@@ -93,6 +98,8 @@ static void on_sample(void *context, const stack_sample_t *sample)
 static void on_lock(void *context, const lock_use_t *use)
 {
     tally_t *const tally = context;
+    if (tally->options.model.on_lock)
+        tally->options.model.on_lock(tally->options.model.context, use);
     if (use->kind == LOCK_SAMPLE) {
         *(uint64_t *)map_get(&tally->lock_samples, use->lock, use->label) += use->ns;
         return;
@@ -100,6 +107,18 @@ static void on_lock(void *context, const lock_use_t *use)
     use_sums_t *const sums = map_get(&tally->lock_uses, 2 * use->lock + (use->kind == LOCK_HOLD), use->label);
     sums->count++;
     sums->ns += use->ns;
+}
+
+static void pass_wait(void *context, const ended_wait_t *wait)
+{
+    const model_options_t *const options = &((const tally_t *)context)->options.model;
+    options->on_wait(options->context, wait);
+}
+
+static void pass_delivery(void *context, const delivery_t *delivery)
+{
+    const model_options_t *const options = &((const tally_t *)context)->options.model;
+    options->on_delivery(options->context, delivery);
 }
 
 static void on_mpi_wait(void *context, const mpi_wait_t *wait)
@@ -134,11 +153,6 @@ static void add_mark(tally_t *tally, const event_t *event)
     sums->most = max_u64(sums->most, event->arg);
     sums->last = event->arg;
     sums->total += (double)event->arg;
-}
-
-static bool is_the_adapters_own(role_t role)
-{
-    return role_is_of_loop(role) || role == ROLE_STARTUP || role == ROLE_STARTUP_CPU || role == ROLE_MPI_POLLING;
 }
 
 static void add_mpi(tally_t *tally, const span_t *span)
@@ -209,6 +223,7 @@ tally_t *tally_new(input_t *input, const tally_options_t *options)
     tally_t *const tally = xcalloc(1, sizeof *tally);
     tally->input = input;
     tally->options = *options;
+    tally->options.model.window = input_window(input, options->model.window);
     tally->span_site_ns = tally->lane_shares = tally->lock_samples = MAP_OF(uint64_t);
     tally->lock_uses = tally->mpi_waits = tally->traffic = MAP_OF(use_sums_t);
     tally->marks = MAP_OF(mark_sums_t);
@@ -218,6 +233,8 @@ tally_t *tally_new(input_t *input, const tally_options_t *options)
     own.store = options->keeps_graph ? &tally->store : NULL;
     own.on_sample = on_sample;
     own.on_lock = on_lock;
+    own.on_wait = own.on_wait ? pass_wait : NULL;
+    own.on_delivery = own.on_delivery ? pass_delivery : NULL;
     own.on_mpi_wait = on_mpi_wait;
     own.on_message = on_message;
     own.context = tally;
@@ -292,9 +309,13 @@ void tally_feed(tally_t *tally, const event_t *event)
         bool *const core = VECTOR_AT(&tally->cores, event->core);
         tally->core_count += !*core;
         *core = true;
-        run->counter_readings += event->has >= HAS_COUNTER(0);
+        cost_count(&run->cost, event);
+        if (event->type == TT_WORK_END) {
+            const role_t role = model_role(tally->model, event->name);
+            run->cost.threads += role == ROLE_THREAD_EXIT || role == ROLE_PROCESS_EXIT;
+        }
         if ((event->type == TT_MARK || event->type == TT_VALUE) &&
-            !is_the_adapters_own(model_role(tally->model, event->name)))
+            !role_is_adapters_own(model_role(tally->model, event->name)))
             add_mark(tally, event);
     }
     if (event->type == TT_LOST && !model_is_joining(tally->model, event))
@@ -329,7 +350,12 @@ bool tally_read(tally_t *tally, event_taker_t *also, void *context)
     model_finish(tally->model);
     const model_totals_t *const totals = model_totals(tally->model);
     if (totals->seen && tally->options.model.window.from && totals->start == totals->end && !totals->events) {
-        message("nothing lies in the window: check --from and --to against the run's wall time");
+        if (totals->is_snapshot)
+            message("nothing lies in the window. The snapshot starts %s into the run, and --from and --to count from "
+                    "the run's start",
+                    format_duration(input_window(tally->input, WINDOW_ALL).from).text);
+        else
+            message("nothing lies in the window: check --from and --to against the run's wall time");
         return false;
     }
     return true;

@@ -4,6 +4,7 @@
 
 #include "analysis/model/model.h"
 #include "analysis/read/relay.h"
+#include "analysis/summary/cost.h"
 #include "analysis/summary/histogram.h"
 #include "base/map.h"
 
@@ -34,7 +35,8 @@ typedef struct {
 } thread_sums_t;
 
 typedef struct {
-    uint64_t events, counter_readings;
+    uint64_t events;
+    cost_sums_t cost;
     uint64_t start, end;
     uint64_t mpi_calls;          /* without MPI_Init and MPI_Finalize */
     uint64_t mpi_start, mpi_end; /* between those two; 0 if not seen */
@@ -60,7 +62,8 @@ typedef struct {
 } mark_sums_t;
 
 typedef struct {
-    model_options_t model; /* the window; on_phase and on_span, which are called as well; keeps_spans */
+    model_options_t
+        model; /* the window; keeps_spans; callbacks for phases, units, spans, samples, locks, waits, deliveries */
     bool places_path;
     bool keeps_graph, explores; /* the second: its summary tries changes on that */
     uint32_t most_steps;        /* of that; 0 for no limit */

@@ -12,10 +12,8 @@ const char *const reason_titles[REASON_COUNT] = {
     [REASON_IO] = "I/O",          [REASON_OUTSIDE] = "outside the job", [REASON_SPINNING] = "spinning",
     [REASON_OFF_CPU] = "off-CPU", [REASON_MPI] = "within MPI"};
 
-static reason_t reason_of_block(const tally_t *tally, uint32_t id)
+reason_t reason_of_block(labels_t *labels, const model_totals_t *totals, uint32_t id)
 {
-    labels_t *const labels = model_labels(tally->model);
-    const model_totals_t *const totals = model_totals(tally->model);
     const label_kind_t kind = labels_get(labels, id)->kind;
     if (kind == LABEL_SAMPLE || kind == LABEL_THREAD)
         return REASON_SPINNING;
@@ -59,7 +57,7 @@ void profile_add_waits(profile_t *profile, const tally_t *tally, const link_t *l
         const link_t *const link = &links[id];
         add_wait(&rows, tally, id, REASON_NO_CORE, link->ready_ns);
         if (link->blocked_ns)
-            add_wait(&rows, tally, id, reason_of_block(tally, id), link->blocked_ns);
+            add_wait(&rows, tally, id, reason_of_block(model_labels(tally->model), totals, id), link->blocked_ns);
         if ((totals->has_adapter || totals->has_messages) && totals->has_cpu_time && !totals->kernel)
             add_wait(&rows, tally, id, REASON_OFF_CPU, link->wait_ns - link->ready_ns - link->blocked_ns);
     }

@@ -64,6 +64,7 @@ variance_t *variance_new(const input_t *input, const variance_options_t *options
 {
     variance_t *const variance = xcalloc(1, sizeof *variance);
     variance->options = *options;
+    variance->options.window = input_window(input, options->window);
     variance->input = input;
     variance->instructions = -1;
     variance->model = model_new(input, &(model_options_t){WINDOW_ALL, .context = variance, .on_piece = take_piece});

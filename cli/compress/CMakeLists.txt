@@ -1,1 +1,1 @@
-tt_layer(tt-compress pack.c USES tt-read)
+tt_layer(tt-compress convert.c pack.c replace.c rows.c USES tt-read)

@@ -12,7 +12,6 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 enum { BLOCK = 128 << 10 };
@@ -42,34 +41,12 @@ static bool write_all(int fd, const char *data, size_t size)
     return true;
 }
 
-/* Those that would end this process now. */
-static sigset_t ending_signals(void)
-{
-    static const int usual[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
-    sigset_t endings, blocked;
-    sigemptyset(&endings);
-    sigprocmask(SIG_BLOCK, NULL, &blocked);
-    for (size_t i = 0; i < COUNT_OF(usual); i++) {
-        struct sigaction action;
-        if (sigaction(usual[i], NULL, &action) == 0 && action.sa_handler == SIG_DFL && !sigismember(&blocked, usual[i]))
-            sigaddset(&endings, usual[i]);
-    }
-    return endings;
-}
-
-static bool is_interrupted(const packing_t *packing)
-{
-    sigset_t pending;
-    return sigpending(&pending) == 0 && sigandset(&pending, &pending, &packing->endings) == 0 &&
-           !sigisemptyset(&pending);
-}
-
 /* Returns what went wrong, or NULL. */
 static const char *compress_into(int out, const packing_t *packing, ZSTD_CCtx *zstd)
 {
     static char plain[BLOCK], packed[BLOCK];
     for (ssize_t got = 1; got > 0;) {
-        if (is_interrupted(packing))
+        if (is_interrupted(&packing->endings))
             return "interrupted";
         if ((got = read(packing->fd, plain, sizeof plain)) < 0)
             return strerror(errno);
@@ -87,21 +64,6 @@ static const char *compress_into(int out, const packing_t *packing, ZSTD_CCtx *z
     return NULL;
 }
 
-/* Whoever could read the file can read its copy, and it keeps its age, by which old output is removed. */
-static bool copy_attributes(const packing_t *packing, int out)
-{
-    static const char acl_name[] = "system.posix_acl_access";
-    char acl[4096];
-    const ssize_t acl_size = fgetxattr(packing->fd, acl_name, acl, sizeof acl);
-    if (fchown(out, packing->status.st_uid, packing->status.st_gid) != 0 && errno != EPERM)
-        return false;
-    if (acl_size <= 0)
-        fremovexattr(out, acl_name);
-    return fchmod(out, packing->status.st_mode & 0666) == 0 &&
-           (acl_size <= 0 || fsetxattr(out, acl_name, acl, (size_t)acl_size, 0) == 0) &&
-           futimens(out, (struct timespec[]){packing->status.st_atim, packing->status.st_mtim}) == 0;
-}
-
 static bool write_temporary(const packing_t *packing, int out, int level)
 {
     ZSTD_CCtx *const zstd = xchecked(ZSTD_createCCtx());
@@ -111,7 +73,7 @@ static bool write_temporary(const packing_t *packing, int out, int level)
     ZSTD_CCtx_setParameter(zstd, ZSTD_c_windowLog, 17);
     const char *problem = compress_into(out, packing, zstd);
     ZSTD_freeCCtx(zstd);
-    if (!problem && (!copy_attributes(packing, out) || fsync(out) != 0))
+    if (!problem && (!copy_attributes(packing->fd, &packing->status, out) || fsync(out) != 0))
         problem = strerror(errno);
     return !problem || failed(packing, "write the packed copy", problem);
 }
@@ -137,15 +99,6 @@ static bool unpacks_to_the_file(const packing_t *packing, const char *packed)
         status == BYTES_END && bytes.is_packed && !bytes.cut && pread(packing->fd, plain, 1, offset) == 0;
     bytes_close(&bytes);
     return whole;
-}
-
-static bool sync_folder(const char *folder)
-{
-    const int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    const bool synced = fd >= 0 && (fsync(fd) == 0 || errno == EINVAL);
-    if (fd >= 0)
-        close(fd);
-    return synced;
 }
 
 /* While both names exist, a reader that globs would count the events twice, so Ctrl-C has to wait. */

@@ -2,17 +2,7 @@
 #ifndef TT_CLI_COMPRESS_PACK_H
 #define TT_CLI_COMPRESS_PACK_H
 
-#include <stdint.h>
-
-typedef enum {
-    PACK_DONE,
-    PACK_BUSY,   /* it is being written or packed, or has just been removed */
-    PACK_FAILED, /* after a message; the file is as it was */
-} pack_result_t;
-
-typedef struct {
-    uint64_t before, after;
-} sizes_t;
+#include "cli/compress/replace.h"
 
 /* On PACK_DONE, adds to `sizes`. */
 pack_result_t pack_file(const char *path, int level, sizes_t *sizes);

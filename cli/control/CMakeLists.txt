@@ -1,1 +1,1 @@
-tt_layer(tt-control client.c prometheus.c stitch.c USES tt-shm PkgConfig::CJSON)
+tt_layer(tt-control client.c private.c prometheus.c stitch.c USES tt-shm PkgConfig::CJSON)

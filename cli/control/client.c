@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #define PATIENCE_S 10
+#define SNAPSHOT_PATIENCE_S 120
 #define READ_BYTES 4096
 
 bool client_find(const char *socket, tt_places_t *places)
@@ -45,6 +46,9 @@ cJSON *client_exchange(int connection, const cJSON *request)
     send(connection, line, strlen(line), MSG_NOSIGNAL); /* a refusal may be there to read even if this fails */
     free(text);
     free(line);
+    if (!strcmp(json_text(request, "request"), "snapshot")) /* the answer waits for the disk */
+        setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){.tv_sec = SNAPSHOT_PATIENCE_S},
+                   sizeof(struct timeval));
     VECTOR(char) reply = {0};
     for (const char *end = NULL; !end;) {
         VECTOR_RESERVE(&reply, reply.count + READ_BYTES);
@@ -82,7 +86,7 @@ static cJSON *ask_at(const tt_places_t *places, const cJSON *request)
     close(connection);
     if (reply && !client_refusal(reply))
         return reply;
-    message("%s", reply ? client_refusal(reply) : "the collector did not answer: it has stopped, or hangs");
+    message("%s", reply ? client_refusal(reply) : CLIENT_NO_ANSWER);
     cJSON_Delete(reply);
     return NULL;
 }

@@ -9,6 +9,8 @@
 #define CLIENT_SOCKET_HELP                                                                                             \
     "  --socket PATH    the collector's socket ($TICKTRAIL_SOCKET, else the user's, else the system's)\n"
 
+#define CLIENT_NO_ANSWER "the collector did not answer: it has stopped, or hangs"
+
 /* `socket` may be NULL. False, having said why, if the path is too long. */
 bool client_find(const char *socket, tt_places_t *places);
 

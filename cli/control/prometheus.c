@@ -29,6 +29,13 @@ static const metric_t metrics[] = {
     {"disk_used_bytes", "Size of the output that counts towards --max-disk.", "disk", "used", 1},
     {"disk_limit_bytes", "The value of --max-disk.", "disk", "limit", 1},
     {"disk_removed_bytes_total", "Old output removed to stay under --max-disk.", "disk", "removed_bytes", 1},
+    {"window_bytes", "Memory that the flight recorder holds.", "keep_last", "used", 1},
+    {"window_dropped_bytes_total", "Dropped from windows early, to stay under --max-kept.", "keep_last",
+     "dropped_bytes", 1},
+    {"triggers_total", "Triggers that fired.", "keep_last", "fired", 1},
+    {"triggers_skipped_total", "Triggers that the rate limit gave no snapshot.", "keep_last", "skipped", 1},
+    {"snapshots_total", "Snapshots written.", "keep_last", "snapshots", 1},
+    {"snapshots_failed_total", "Snapshots that could not be written.", "keep_last", "failed", 1},
     {"readers", "Live readers.", NULL, "readers", 1},
     {"reader_missed_events_total", "Events that slow live readers missed.", NULL, "missed_by_readers", 1},
     {"refused_total", "Programs and readers that were turned away.", NULL, "refused", 1},
@@ -62,6 +69,49 @@ static double greatest(const cJSON *entries, const char *key)
     return most;
 }
 
+/* Names have no control bytes. The empty one gathers those past the collector's bound. */
+static void print_series(FILE *out, const char *suffix, const char *name)
+{
+    fprintf(out, "ticktrail_span_seconds_%s{%s=\"", suffix, *name ? "name" : "overflow");
+    for (const char *letter = *name ? name : "true"; *letter; letter++)
+        fprintf(out, "%s%c", *letter == '"' || *letter == '\\' ? "\\" : "", *letter);
+    fputc('"', out);
+}
+
+static void print_histogram(FILE *out, const cJSON *entry, const cJSON *bound)
+{
+    const char *const name = json_text(entry, "name");
+    const cJSON *bucket = NULL;
+    double count = 0;
+    cJSON_ArrayForEach(bucket, cJSON_GetObjectItem(entry, "counts"))
+    {
+        count += bucket->valuedouble;
+        print_series(out, "bucket", name);
+        if (bound)
+            fprintf(out, ",le=\"%g\"} %.0f\n", bound->valuedouble * NS, count);
+        else
+            fprintf(out, ",le=\"+Inf\"} %.0f\n", count);
+        bound = bound ? bound->next : NULL;
+    }
+    print_series(out, "sum", name);
+    fprintf(out, "} %.9f\n", value_of(entry, "sum_ns") * NS);
+    print_series(out, "count", name);
+    fprintf(out, "} %.0f\n", count);
+}
+
+static void print_spans(FILE *out, const cJSON *spans)
+{
+    const cJSON *const names = cJSON_GetObjectItem(spans, "names"), *const bounds =
+                                                                        cJSON_GetObjectItem(spans, "bounds_ns");
+    if (!cJSON_GetArraySize(names) || !bounds)
+        return;
+    fputs("# HELP ticktrail_span_seconds Lengths of the spans that have ended.\n"
+          "# TYPE ticktrail_span_seconds histogram\n",
+          out);
+    for (const cJSON *entry = names->child; entry; entry = entry->next)
+        print_histogram(out, entry, bounds->child);
+}
+
 void prometheus_print(FILE *out, const cJSON *status)
 {
     print_metric(out, "up", "Whether the collector answered.", status != NULL);
@@ -79,4 +129,5 @@ void prometheus_print(FILE *out, const cJSON *status)
     for (const cJSON *place = places ? places->child : NULL; place; place = place->next)
         fprintf(out, "ticktrail_lost_events_total{place=\"%s\"} %" PRIu64 "\n", place->string,
                 json_count(places, place->string));
+    print_spans(out, cJSON_GetObjectItem(status, "spans"));
 }

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/message.h"
 #include "base/vector.h"
+#include "cli/control/private.h"
 #include "cli/launch/summary.h"
 #include "cli/launch/user.h"
 #include "shm/job.h"
@@ -24,8 +25,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define MOST_TMPDIR_BYTES 70 /* a socket's path is short */
 #define START_PATIENCE_MS 10000
+#define MOST_ARGUMENTS (32 + TT_MAX_TRIGGERS)
 #define BACKLOG 4096
 #define REPORT_BYTES (1 << 20)
 #define MOST_FAILURES 10 /* a run that crashes the collector is refused after three */
@@ -40,32 +41,12 @@ static int above_shared(int fd)
     return moved;
 }
 
-static bool anyone_can_enter(const char *folder)
-{
-    char *const path = realpath(folder, NULL);
-    bool can_enter = path != NULL;
-    for (char *slash; can_enter && (slash = strrchr(path, '/')); *slash = '\0') {
-        struct stat status;
-        can_enter = stat(path, &status) == 0 && status.st_mode & S_IXOTH;
-    }
-    free(path);
-    return can_enter;
-}
-
-/* Root's command may become any user, who must still reach the socket. */
-static const char *temporary_folder(void)
-{
-    const char *const chosen = getenv("TMPDIR");
-    const bool is_usable = chosen && *chosen == '/' && strlen(chosen) < MOST_TMPDIR_BYTES && access(chosen, W_OK) == 0;
-    return is_usable && (geteuid() != 0 || anyone_can_enter(chosen) || access("/tmp", W_OK) != 0) ? chosen : "/tmp";
-}
-
 /* Anyone who knows the socket's path may connect, and the collector then decides. The folder cannot be listed, and
  * /proc/net/unix shows only the name that the socket was bound to. */
 static bool listen_privately(collector_t *collector, uint64_t secret)
 {
     const capture_t *const capture = &collector->capture;
-    collector->folder = xprintf("%s/ticktrail-XXXXXX", temporary_folder());
+    collector->folder = private_folder_template(capture->keep_last != NULL);
     if (!mkdtemp(collector->folder))
         return false;
     struct sockaddr_un draft = {.sun_family = AF_UNIX};
@@ -111,21 +92,28 @@ static _Noreturn void become_collector(const collector_t *collector, pid_t launc
     char *const self = realpath("/proc/self/exe", NULL);
     if (!user_become(&(user_t){.is_other = capture->as_user, .uid = capture->uid, .gid = capture->gid}))
         _exit(EXIT_FAILURE);
-    char *const arguments[] = {"ticktraild",
-                               "--private",
-                               xprintf("--out=%s", capture->out),
-                               xprintf("--format=%s", capture->format),
-                               "--rotate-size=0",
-                               "--rotate-age=0",
-                               "--max-runs=1000000",
-                               "--max-runs-per-user=1000000",
-                               "--max-mapped=64T",
-                               "--max-mapped-per-user=64T",
-                               xprintf("--private-launcher=%d", (int)launcher),
-                               xprintf("--private-from=%" PRIu64, capture->from_ns),
-                               xprintf("--private-until=%" PRIu64, capture->until_ns),
-                               xprintf("--private-bytes=%" PRIu64, capture->bytes),
-                               NULL};
+    char *arguments[MOST_ARGUMENTS] = {"ticktraild",
+                                       "--private",
+                                       xprintf("--out=%s", capture->out),
+                                       xprintf("--format=%s", capture->format),
+                                       "--rotate-size=0",
+                                       "--rotate-age=0",
+                                       "--max-runs=1000000",
+                                       "--max-runs-per-user=1000000",
+                                       "--max-mapped=64T",
+                                       "--max-mapped-per-user=64T",
+                                       xprintf("--private-launcher=%d", (int)launcher),
+                                       xprintf("--private-from=%" PRIu64, capture->from_ns),
+                                       xprintf("--private-until=%" PRIu64, capture->until_ns),
+                                       xprintf("--private-bytes=%" PRIu64, capture->bytes),
+                                       NULL};
+    char **end = arguments;
+    while (*end)
+        end++;
+    if (capture->keep_last)
+        *end++ = xprintf("--keep-last=%s", capture->keep_last);
+    for (uint32_t i = 0; i < capture->triggers->count; i++)
+        *end++ = xprintf("--trigger=%s", capture->triggers->items[i].rule);
     if (self)
         execv(xprintf("%s/ticktraild", dirname(self)), arguments);
     execvp(arguments[0], arguments);
@@ -188,7 +176,7 @@ bool collector_start(collector_t *collector, const capture_t *capture)
     setenv(TT_JOB_KEY_VARIABLE, key, true);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     if (!has_secrets || !listen_privately(collector, secrets[1]) || !begin_journal(collector) || !spawn(collector)) {
-        message("cannot set up a collector in %s: %s", collector->folder ? collector->folder : temporary_folder(),
+        message("cannot set up a collector in %s: %s", collector->folder ? collector->folder : private_parent(),
                 strerror(errno));
         return false;
     }
@@ -236,6 +224,17 @@ void collector_ended(collector_t *collector, int status)
     }
     dismiss_standby(collector);
     close_if_open(&collector->listening); /* so that no program waits for an answer */
+}
+
+void collector_note_death(const collector_t *collector)
+{
+    const int connection = collector->capture.keep_last ? client_connect(&collector->places) : -1;
+    if (connection < 0)
+        return;
+    /* The collector stays until it has read this. */
+    static const char request[] = "{\"request\":\"snapshot\",\"died\":true}\n";
+    send(connection, request, strlen(request), MSG_NOSIGNAL);
+    close(connection);
 }
 
 void collector_finish(collector_t *collector)

@@ -4,14 +4,17 @@
 #define TT_CLI_LAUNCH_COLLECTOR_H
 
 #include "cli/control/client.h"
+#include "shm/trigger.h"
 
 #include <sys/types.h>
 
 typedef struct {
     const char *out, *format;
     uint64_t from_ns, until_ns, bytes; /* the capture's bounds; 0 for none */
-    const char *job;                   /* a JSON object, for each run.json's `job`; or NULL */
-    bool as_user;                      /* we are root, and the collector and its files are to be this user's */
+    const char *keep_last;             /* or NULL */
+    const tt_triggers_t *triggers;
+    const char *job; /* a JSON object, for each run.json's `job`; or NULL */
+    bool as_user;    /* we are root, and the collector and its files are to be this user's */
     uid_t uid;
     gid_t gid;
 } capture_t;
@@ -30,6 +33,9 @@ typedef struct {
 /* Returns once it serves, or false having said why. collector_clean_up() is due either way. It makes this process
  * a subreaper, and puts the job's key in its environment. The capture's texts must outlast the collector. */
 bool collector_start(collector_t *collector, const capture_t *capture);
+
+/* Has a flight recorder save its window, since a signal has killed the command. */
+void collector_note_death(const collector_t *collector);
 
 /* Asks it to exit once every program that is connected has ended. */
 void collector_finish(collector_t *collector);

@@ -74,7 +74,7 @@ static void point_at_collector(launch_t *launch, const attempt_t *attempt)
     environment_set(&launch->environment, "TICKTRAIL_SOCKET", socket_of(attempt));
     environment_set(&launch->environment, "TICKTRAIL_HOLD_UNTIL_", launch->plan.delay_ns ? from : NULL);
     const char *const on_full = getenv("TICKTRAIL_ON_FULL");
-    if ((!on_full || !*on_full) && !launch->plan.is_profile)
+    if ((!on_full || !*on_full) && !launch->plan.is_profile && !launch->plan.keep_last)
         environment_set(&launch->environment, "TICKTRAIL_ON_FULL", "block");
 }
 
@@ -128,6 +128,8 @@ static bool follow_command(launch_t *launch, attempt_t *attempt)
         return false;
     family_await_command(family);
     const int signal = WIFSIGNALED(family->wait_status) ? WTERMSIG(family->wait_status) : 0;
+    if (signal && launch->plan.kernel)
+        collector_note_death(&family->collector);
     launch->outcome.status = signal ? 128 + signal : WEXITSTATUS(family->wait_status);
     launch->outcome.was_ctrl_c = signal == SIGINT && launch->signals.group_ctrl_c;
     return true;
@@ -193,6 +195,8 @@ static void conclude(launch_t *launch, const attempt_t *attempt)
         message("the collector failed, so the files in %s are not complete", plan->out);
     else if (!json_count(totals, "runs"))
         explain_silence(launch, report);
+    else if (plan->keep_last)
+        summary_print_snapshots(report, plan->is_profile);
     else if (plan->is_profile)
         print_brief_summary(plan, totals);
     else
@@ -201,6 +205,11 @@ static void conclude(launch_t *launch, const attempt_t *attempt)
         outcome->runs = runs_of(report);
     if (outcome->runs.count)
         store_names(launch, &outcome->runs);
+    if (plan->keep_last && outcome->runs.count) { /* a report finds the rest of its snapshot */
+        char *const latest = outcome->runs.items[--outcome->runs.count];
+        paths_free(&outcome->runs);
+        VECTOR_PUSH(&outcome->runs, latest);
+    }
     if (!outcome->status && (!report || attempt->family.recording.has_failed))
         outcome->status = EXIT_FAILURE;
     cJSON_Delete(report);
@@ -214,6 +223,8 @@ static capture_t capture_of(const job_plan_t *plan, const char *identity)
                        .from_ns = plan->delay_ns ? from_ns : 0,
                        .until_ns = plan->duration_ns && !plan->pid ? from_ns + plan->duration_ns : 0,
                        .bytes = plan->max_bytes,
+                       .keep_last = plan->keep_last,
+                       .triggers = &plan->triggers,
                        .job = identity,
                        .as_user = plan->user.is_other,
                        .uid = plan->user.uid,

@@ -4,12 +4,15 @@
 
 #include "analysis/read/folder.h"
 #include "cli/launch/user.h"
+#include "shm/trigger.h"
 
 typedef struct {
     char *const *command; /* NULL with `pid` */
     pid_t pid;            /* a running process, to attach to */
     const char *out, *format;
     uint64_t delay_ns, duration_ns, max_bytes; /* 0 for none */
+    const char *keep_last;                     /* as typed; or NULL */
+    tt_triggers_t triggers;
     unsigned adapters;
     bool kernel;
     uint32_t rate_hz; /* 0 for the default */

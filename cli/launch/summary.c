@@ -106,3 +106,38 @@ void summary_print(const cJSON *status)
     if (*target)
         message("next: ticktrail report %s", from_here(target));
 }
+
+static void print_unseen_triggers(const cJSON *keep)
+{
+    const cJSON *trigger = NULL;
+    cJSON_ArrayForEach(trigger, cJSON_GetObjectItem(keep, "triggers"))
+    {
+        const char *const kind = json_text(trigger, "kind");
+        if (!cJSON_IsTrue(cJSON_GetObjectItem(trigger, "seen")))
+            message("no %s matched the name in the trigger '%s'.%s", kind, json_text(trigger, "rule"),
+                    strcmp(kind, "gauge") ? "" : " For a span, give a time, such as 20ms.");
+    }
+}
+
+void summary_print_snapshots(const cJSON *status, bool report_follows)
+{
+    const cJSON *const keep = cJSON_GetObjectItem(status, "keep_last");
+    const cJSON *const totals = cJSON_GetObjectItem(status, "totals");
+    const bool has_folders = cJSON_GetArraySize(cJSON_GetObjectItem(status, "folders")) > 0;
+    const uint64_t written = json_count(keep, "snapshots"), fired = json_count(keep, "fired");
+    print_remedies(totals, cJSON_GetObjectItem(status, "sink"));
+    print_unseen_triggers(keep);
+    if (json_count(keep, "dropped_bytes"))
+        message("the window was cut short at times, to stay within %s of memory.",
+                format_bytes(json_count(keep, "limit")).text);
+    if (!fired && !has_folders)
+        message("nothing triggered in %s events (%s lost), so nothing was written",
+                format_count(json_count(totals, "events")).text, format_lost(totals, "unknown_runs").text);
+    else
+        message("%s: %s snapshot%s for %s trigger%s (%s skipped), out of %s events (%s lost)",
+                from_here(json_text(status, "out")), format_count(written).text, written == 1 ? "" : "s",
+                format_count(fired).text, fired == 1 ? "" : "s", format_count(json_count(keep, "skipped")).text,
+                format_count(json_count(totals, "events")).text, format_lost(totals, "unknown_runs").text);
+    if (has_folders && !report_follows)
+        message("next: ticktrail report %s", from_here(json_text(status, "out")));
+}

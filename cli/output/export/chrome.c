@@ -1,338 +1,265 @@
 /* The Trace Event Format, which Perfetto, Chrome and speedscope load.
  *
- * Slices on one track must nest, and a span can straddle its VP's units, so each run is shown as several processes.
+ * It has one track for each thread, so each view of a process is written as a process of its own, a group.
  */
 #include "base/alloc.h"
 #include "base/format.h"
-#include "base/map.h"
 #include "base/message.h"
-#include "cli/output/export/export.h"
+#include "cli/output/export/tracks.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
-
-typedef enum { VIEW_CORES, VIEW_VPS, VIEW_VP_SPANS, VIEW_THREAD_SPANS, VIEWS } view_t;
-
-/* A viewer's thread ids are 31 bits and not 0; other ids are given numbers from here on. */
-#define FIRST_SPARE_ID (UINT32_C(1) << 30)
 
 /* Viewers struggle beyond this. */
 #define MANY_EVENTS 5000000
 
 typedef struct {
-    const run_t *run;
-    view_t view;
-    uint64_t id; /* a VP or a thread */
-} track_t;
+    uint32_t pid, tid;
+} place_t;
 
 typedef struct {
-    uint32_t core;
-    bool moved;
-} seat_t;
-
-typedef struct {
-    export_t export;
-    map_t processes;    /* (run, view) that have been named */
-    map_t named_tracks; /* (process, VP) */
-    map_t seats;        /* (run, tid) */
-    map_t spare_ids;
-    uint64_t events, links;
+    tracks_t *tracks;
+    FILE *out;
+    map_t groups;        /* (process, view) -> its pid */
+    map_t thread_tracks; /* (thread, view) */
+    map_t named_tracks;  /* (pid, number) */
+    map_t spare_tids;    /* (number) */
+    VECTOR(char *) tied; /* slices, each of which must come after those around it */
+    uint64_t events, links, names;
+    bool has_begun;
 } chrome_t;
 
-static void *start(const export_t *export)
+static void put_time(FILE *out, const char *key, uint64_t ns)
 {
-    chrome_t *const chrome = xcalloc(1, sizeof *chrome);
-    *chrome = (chrome_t){*export, MAP_OF(bool), MAP_OF(bool), MAP_OF(seat_t), .spare_ids = MAP_OF(uint32_t)};
-    fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[", export->out);
-    return chrome;
+    fprintf(out, ",\"%s\":%" PRIu64 ".%03" PRIu64, key, ns / 1000, ns % 1000);
 }
 
-static uint32_t pid_of(track_t track)
+static void open_event(chrome_t *chrome, place_t place, char phase, const char *category, const char *name, uint64_t ts)
 {
-    return track.run->index * VIEWS + track.view + 1;
+    fprintf(chrome->out, "%s\n{\"ph\":\"%c\",\"pid\":%" PRIu32 ",\"tid\":%" PRIu32 ",\"cat\":\"%s\",\"name\":",
+            chrome->has_begun ? "," : "", phase, place.pid, place.tid, category);
+    chrome->has_begun = true;
+    chrome->events++;
+    print_json_text(chrome->out, name);
+    put_time(chrome->out, "ts", ts);
 }
 
-static uint32_t tid_of(chrome_t *chrome, uint64_t id)
+static void close_event(const chrome_t *chrome, const arguments_t *arguments)
 {
-    if (id > 0 && id < FIRST_SPARE_ID)
-        return (uint32_t)id;
-    uint32_t *const spare = map_get(&chrome->spare_ids, id, 0);
-    return *spare ? *spare : (*spare = FIRST_SPARE_ID + (uint32_t)chrome->spare_ids.count);
+    FILE *const out = chrome->out;
+    fputs(",\"args\":{", out);
+    for (size_t i = 0; arguments && i < arguments->count; i++) {
+        const argument_t *const argument = &arguments->items[i];
+        fputs(i ? "," : "", out);
+        print_json_text(out, argument->key);
+        putc(':', out);
+        if (argument->text)
+            print_json_text(out, argument->text);
+        else
+            fprintf(out, "%" PRIu64, argument->number);
+    }
+    fputs("}}", out);
 }
 
-static void put_time(const chrome_t *chrome, const char *key, uint64_t ns)
+static void put_metadata(chrome_t *chrome, place_t place, const char *what, uint64_t ts, argument_t argument)
 {
-    fprintf(chrome->export.out, ",\"%s\":%" PRIu64 ".%03" PRIu64, key, ns / 1000, ns % 1000);
+    open_event(chrome, place, 'M', "__metadata", what, ts);
+    close_event(chrome, &(arguments_t){1, {argument}});
 }
 
-/* Leaves the object open. */
-static void open_object(chrome_t *chrome, track_t track, char phase, const char *category, const char *name,
-                        uint64_t ts)
+/* Perfetto puts the id after a track's name, and DevTools does not. So there are two names: the one without the id is
+ * the later by time, which Perfetto goes by, and the other the later in the file. Each pair has times of its own, since
+ * Perfetto gives a name to the last thread that it has met with that id, in any process. Takes over `title`. */
+static void name_track(chrome_t *chrome, place_t place, char *title)
 {
-    FILE *const out = chrome->export.out;
-    fprintf(out, "%s\n{\"ph\":\"%c\",\"pid\":%" PRIu32 ",\"tid\":%" PRIu32 ",\"cat\":\"%s\",\"name\":",
-            chrome->events++ ? "," : "", phase, pid_of(track), tid_of(chrome, track.id), category);
-    print_json_text(out, name);
-    put_time(chrome, "ts", ts);
+    const uint64_t ts = 2 * chrome->names++;
+    char *const whole = xprintf("%s %" PRIu32, title, place.tid);
+    put_metadata(chrome, place, "thread_name", ts + 1, (argument_t){"name", .text = title});
+    put_metadata(chrome, place, "thread_name", ts, (argument_t){"name", .text = whole});
+    free(whole);
+    free(title);
 }
 
-/* Takes over `name`. */
-static void put_name(chrome_t *chrome, track_t track, const char *what, char *name)
+/* Only real threads are under a real pid, since a track whose id is its group's is taken for a main thread. */
+static uint32_t pid_of(chrome_t *chrome, const shown_process_t *process, view_t view)
 {
-    open_object(chrome, track, 'M', "__metadata", what, 0);
-    fputs(",\"args\":{\"name\":", chrome->export.out);
-    print_json_text(chrome->export.out, name);
-    fputs("}}", chrome->export.out);
-    free(name);
+    uint32_t *const pid = map_get(&chrome->groups, (uintptr_t)process, view);
+    if (!*pid)
+        *pid = view == VIEW_THREADS ? process->id : roster_spare_id(&chrome->tracks->roster);
+    return *pid;
 }
 
-static bool is_new(map_t *seen, uint64_t a, uint64_t b)
+/* Of a VP, or of one of the path's tracks. A viewer's ids are 31 bits. */
+static uint32_t tid_of(chrome_t *chrome, uint32_t pid, track_t track)
 {
-    const size_t before = seen->count;
-    map_get(seen, a, b);
-    return seen->count > before;
+    if (track.view == VIEW_PATH)
+        return pid + (uint32_t)track.number;
+    if (track.number <= INT32_MAX / 2 && track.number != pid)
+        return (uint32_t)track.number;
+    uint32_t *const spare = map_get(&chrome->spare_tids, track.number, 0);
+    return *spare ? *spare : (*spare = INT32_MAX / 2 + (uint32_t)chrome->spare_tids.count);
 }
 
-static void open_event(chrome_t *chrome, track_t track, char phase, const char *category, const char *name, uint64_t ts)
+static place_t place_of(chrome_t *chrome, track_t track)
 {
-    static const char *const views[VIEWS] = {"cores", "VPs", "spans in VPs", "spans"};
-    const run_t *const run = track.run;
-    if (is_new(&chrome->processes, run->index, track.view))
-        put_name(chrome, track, "process_name",
-                 run->rank >= 0 ? xprintf("%s, rank %" PRId32 ": %s", run->name, run->rank, views[track.view])
-                                : xprintf("%s: %s", run->name, views[track.view]));
+    const uint32_t pid = pid_of(chrome, track.process, track.view);
+    if (track.thread)
+        map_get(&chrome->thread_tracks, (uintptr_t)track.thread, track.view);
+    if (!track.number)
+        return (place_t){pid, track.thread ? track.thread->id : pid};
+    const place_t place = {pid, tid_of(chrome, pid, track)};
+    if (map_find(&chrome->named_tracks, pid, track.number))
+        return place;
     /* Naming a track again is harmless, so this need not remember every VP of a long run. */
     if (chrome->named_tracks.count >= 1 << 16)
         map_free(&chrome->named_tracks);
-    if (track.view != VIEW_CORES && is_new(&chrome->named_tracks, pid_of(track), track.id))
-        put_name(chrome, track, "thread_name",
-                 xprintf("%s %" PRIu64, track.view == VIEW_THREAD_SPANS ? "thread" : "VP", track.id));
-    open_object(chrome, track, phase, category, name, ts);
+    map_get(&chrome->named_tracks, pid, track.number);
+    name_track(chrome, place,
+               track.view == VIEW_PATH     ? xstrdup(path_titles[track.number])
+               : place.tid == track.number ? xstrdup("VP")
+                                           : xprintf("VP %" PRIu64 ", shown as", track.number));
+    return place;
 }
 
-static void open_slice(chrome_t *chrome, track_t track, const char *category, const char *name, uint64_t start,
-                       uint64_t end)
+static void put_whole_slice(chrome_t *chrome, place_t place, const slice_t *slice)
 {
-    open_event(chrome, track, 'X', category, name, start);
-    const uint64_t ns = end > start ? end - start : 0;
+    const uint64_t ns = elapsed(slice->start, slice->end);
+    open_event(chrome, place, 'X', slice->category, slice->name, slice->start);
     /* DevTools drops a slice if, in doubles, the one before reaches into it. A tenth of a nanosecond less rounds back.
      */
-    const bool overshoots = ns && (double)start / 1000 + (double)ns / 1000 > (double)end / 1000;
-    put_time(chrome, "dur", ns - overshoots);
+    const bool overshoots = ns && (double)slice->start / 1000 + (double)ns / 1000 > (double)slice->end / 1000;
+    put_time(chrome->out, "dur", ns - overshoots);
     if (overshoots)
-        putc('9', chrome->export.out);
+        putc('9', chrome->out);
+    close_event(chrome, slice->arguments);
 }
 
-static void put_slice(chrome_t *chrome, track_t track, const char *category, const char *name, uint64_t start,
-                      uint64_t end)
+/* Of slices with one start, Perfetto takes the first in the file for the outermost. */
+static void hold_back(chrome_t *chrome, place_t place, const slice_t *slice)
 {
-    open_slice(chrome, track, category, name, start, end);
-    fputs(",\"args\":{}}", chrome->export.out);
+    FILE *const out = chrome->out;
+    const bool had_begun = chrome->has_begun;
+    char *text;
+    size_t size;
+    chrome->out = xchecked(open_memstream(&text, &size));
+    chrome->has_begun = true;
+    put_whole_slice(chrome, place, slice);
+    fclose(chrome->out);
+    chrome->out = out;
+    chrome->has_begun = had_begun;
+    VECTOR_PUSH(&chrome->tied, xchecked(text));
 }
 
-static void put_text(const chrome_t *chrome, const char *key, const char *text)
+static void put_slice(void *writer, const slice_t *slice)
 {
-    if (!*text)
-        return;
-    fprintf(chrome->export.out, ",\"%s\":", key);
-    print_json_text(chrome->export.out, text);
-}
-
-static const char *label_of(const chrome_t *chrome, uint32_t site)
-{
-    return site ? input_site(chrome->export.input, site)->label : "";
-}
-
-static void put_deltas(const chrome_t *chrome, const deltas_t *deltas)
-{
-    for (size_t i = 0; i < INPUT_MAX_COUNTERS; i++) {
-        if (deltas->measured >> i & 1) {
-            putc(',', chrome->export.out);
-            print_json_text(chrome->export.out, input_counter_name(chrome->export.input, i));
-            fprintf(chrome->export.out, ":%" PRIu64, deltas->value[i]);
-        }
-    }
-}
-
-static void put_gauge(chrome_t *chrome, track_t track, const char *name, uint64_t ts, uint64_t value)
-{
-    open_event(chrome, track, 'C', "counter", name, ts);
-    fprintf(chrome->export.out, ",\"args\":{\"value\":%" PRIu64 "}}", value);
-}
-
-static void put_counter_tracks(chrome_t *chrome, const run_t *run, uint32_t tid, uint64_t ts, const deltas_t *deltas)
-{
-    for (size_t i = 0; i < INPUT_MAX_COUNTERS; i++) {
-        if (deltas->measured >> i & 1) {
-            char name[128];
-            snprintf(name, sizeof name, "%.80s per unit, thread %" PRIu32, input_counter_name(chrome->export.input, i),
-                     tid);
-            put_gauge(chrome, (track_t){run, VIEW_CORES, tid}, name, ts, deltas->value[i]);
-        }
-    }
-}
-
-static void put_waits(chrome_t *chrome, const unit_t *unit, track_t track)
-{
-    const uint64_t start = unit->points[POINT_WORK_START].ts;
-    const uint64_t ready = unit->ready_ns <= start ? start - unit->ready_ns : start;
-    if (unit->blocked_ns > 0 && unit->blocked_ns <= ready)
-        put_slice(chrome, track, "wait", "blocked", ready - unit->blocked_ns, ready);
-    if (ready < start)
-        put_slice(chrome, track, "wait", "ready", ready, start);
-}
-
-static void put_unit(void *state, const unit_t *unit)
-{
-    chrome_t *const chrome = state;
-    FILE *const out = chrome->export.out;
-    const point_t *const start = &unit->points[POINT_WORK_START], *const end = &unit->points[POINT_WORK_END];
-    const char *const request = input_name(chrome->export.input, unit->request);
-    const char *const name = unit->site ? label_of(chrome, unit->site) : *request ? request : "work";
-    const track_t tracks[] = {{unit->run, VIEW_CORES, unit->tid}, {unit->run, VIEW_VPS, unit->vp}};
-    for (size_t i = 0; i < (unit->vp ? 2 : 1); i++) {
-        open_slice(chrome, tracks[i], i ? "vp" : "unit", name, start->ts, end->ts);
-        fprintf(out, ",\"args\":{\"vp\":%" PRIu64, unit->vp);
-        if (unit->number != TT_NO_UNIT)
-            fprintf(out, ",\"unit\":%" PRIu64, unit->number);
-        if (start->has & HAS_CORE)
-            fprintf(out, ",\"core\":%" PRIu32, start->core);
-        put_text(chrome, "request", request);
-        put_deltas(chrome, &unit->counters);
-        fputs("}}", out);
-    }
-    if (unit->vp)
-        put_waits(chrome, unit, tracks[1]);
-    put_counter_tracks(chrome, unit->run, unit->tid, start->ts, &unit->counters);
-}
-
-static track_t span_track(const run_t *run, uint64_t vp, uint32_t tid)
-{
-    return vp ? (track_t){run, VIEW_VP_SPANS, vp} : (track_t){run, VIEW_THREAD_SPANS, tid};
-}
-
-static void put_span(void *state, const span_t *span)
-{
-    chrome_t *const chrome = state;
-    FILE *const out = chrome->export.out;
-    const track_t track = span_track(span->run, span->vp, span->tid);
-    const char *const name = input_name(chrome->export.input, span->name);
-    if (span->crosses) { /* it does not nest, so the viewer must find it a track */
-        open_event(chrome, track, 'b', "span", name, span->start);
-        fprintf(out, ",\"id\":%" PRIu64 ",\"args\":{}}", ++chrome->links);
-        open_event(chrome, track, 'e', "span", name, span->end);
-        fprintf(out, ",\"id\":%" PRIu64, chrome->links);
+    chrome_t *const chrome = writer;
+    const place_t place = place_of(chrome, slice->track);
+    if (slice->is_instant) {
+        open_event(chrome, place, 'I', slice->category, slice->name, slice->start);
+        fprintf(chrome->out, ",\"s\":\"%c\"", slice->track.thread || slice->track.number ? 't' : 'p');
+        close_event(chrome, slice->arguments);
+    } else if (slice->crosses) { /* the viewer must find it a track */
+        open_event(chrome, place, 'b', slice->category, slice->name, slice->start);
+        fprintf(chrome->out, ",\"id\":%" PRIu64, ++chrome->links);
+        close_event(chrome, NULL);
+        open_event(chrome, place, 'e', slice->category, slice->name, slice->end);
+        fprintf(chrome->out, ",\"id\":%" PRIu64, chrome->links);
+        close_event(chrome, slice->arguments);
     } else {
-        open_slice(chrome, track, "span", name, span->start, span->end);
+        (slice->may_tie ? hold_back : put_whole_slice)(chrome, place, slice);
     }
-    fprintf(out, ",\"args\":{\"arg\":%" PRIu64 ",\"end_arg\":%" PRIu64, span->arg, span->end_arg);
-    put_text(chrome, "site", label_of(chrome, span->site));
-    put_deltas(chrome, &span->counters);
-    fputs("}}", out);
-}
-
-static void put_phase(void *state, const lane_t *lane, phase_t phase, uint64_t start, uint64_t end, uint32_t site)
-{
-    static const char *const names[PHASE_COUNT] = {[PHASE_HANDLER] = "handler",
-                                                   [PHASE_GUARD] = "guard wait",
-                                                   [PHASE_ASSIGNER] = "assigner",
-                                                   [PHASE_IDLE] = "idle",
-                                                   [PHASE_STALL] = "tracing stall"};
-    (void)site;
-    if (names[phase] && end > start)
-        put_slice(state, (track_t){lane->run, VIEW_CORES, lane->tid}, "scheduler", names[phase], start, end);
 }
 
 /* Each end of an arrow needs a slice of its own time and category to hold on to, so it gets an empty one. */
-static void put_arrow(void *state, const unit_t *unit, const waker_t *waker)
+static void put_arrow(void *writer, const arrow_t *arrow)
 {
-    chrome_t *const chrome = state;
-    const char *const deed = waker->kind == EDGE_CREATE ? "creates" : "wakes";
-    const uint64_t start = unit->points[POINT_WORK_START].ts;
-    const track_t from = {unit->run, VIEW_VPS, waker->vp}, to = {unit->run, VIEW_VPS, unit->vp};
-    put_slice(chrome, from, "wake", deed, waker->ts, waker->ts);
-    open_event(chrome, from, 's', "wake", deed, waker->ts);
-    fprintf(chrome->export.out, ",\"id\":%" PRIu64 "}", ++chrome->links);
-    put_slice(chrome, to, "wake", "runs", start, start);
-    open_event(chrome, to, 'f', "wake", deed, start);
-    fprintf(chrome->export.out, ",\"id\":%" PRIu64 ",\"bp\":\"e\"}", chrome->links);
+    chrome_t *const chrome = writer;
+    const slice_t *const from = &arrow->from, *const to = &arrow->to;
+    put_slice(chrome, from);
+    open_event(chrome, place_of(chrome, from->track), 's', from->category, from->name, from->start);
+    fprintf(chrome->out, ",\"id\":%" PRIu64 "}", ++chrome->links);
+    put_slice(chrome, to);
+    open_event(chrome, place_of(chrome, to->track), 'f', from->category, from->name, to->start);
+    fprintf(chrome->out, ",\"id\":%" PRIu64 ",\"bp\":\"e\"}", chrome->links);
 }
 
-static void put_instant(chrome_t *chrome, track_t track, const char *name, const event_t *event)
+static void put_counter(void *writer, const shown_process_t *process, const char *name, uint64_t ts, uint64_t value)
 {
-    FILE *const out = chrome->export.out;
-    open_event(chrome, track, 'I', tt_types[event->type].text, name, event->ts);
-    fprintf(out, ",\"s\":\"%c\",\"args\":{\"arg\":%" PRIu64, event->has & HAS_TID ? 't' : 'p', event->arg);
-    if (event->has & HAS_CORE)
-        fprintf(out, ",\"core\":%" PRIu32, event->core);
-    if (event->vp)
-        fprintf(out, ",\"vp\":%" PRIu64, event->vp);
-    put_text(chrome, "site", label_of(chrome, event->site));
-    fputs("}}", out);
+    chrome_t *const chrome = writer;
+    open_event(chrome, place_of(chrome, (track_t){VIEW_THREADS, .process = process}), 'C', "counter", name, ts);
+    fprintf(chrome->out, ",\"args\":{\"value\":%" PRIu64 "}}", value);
 }
 
-static void note_seat(chrome_t *chrome, const event_t *event)
+/* Takes over `title`. */
+static void name_group(chrome_t *chrome, uint32_t pid, uint64_t position, char *title)
 {
-    const bool is_first = is_new(&chrome->seats, event->run->index, event->tid);
-    seat_t *const seat = map_get(&chrome->seats, event->run->index, event->tid);
-    seat->moved |= !(event->has & HAS_CORE) || (!is_first && seat->core != event->core);
-    seat->core = event->core;
+    put_metadata(chrome, (place_t){pid, pid}, "process_name", 0, (argument_t){"name", .text = title});
+    put_metadata(chrome, (place_t){pid, pid}, "process_sort_index", 0, (argument_t){"sort_index", .number = position});
+    free(title);
 }
 
-static void put_event(void *state, const event_t *event)
+/* Only now is it known which threads stayed on one core, and what each process ran last. */
+static void name_processes(chrome_t *chrome)
 {
-    chrome_t *const chrome = state;
-    const run_t *const run = event->run;
-    const char *const name = input_name(chrome->export.input, event->name);
-    const track_t core = {run, VIEW_CORES, event->tid};
-    if (tt_type_is(event->type, TT_TRAIT_SCHEDULER) || event->type == TT_STALL)
-        note_seat(chrome, event);
-    switch (event->type) {
-    case TT_MARK:
-        put_instant(chrome, span_track(run, event->vp, event->tid), name, event);
-        break;
-    case TT_VALUE:
-        put_gauge(chrome, core, name, event->ts, event->arg);
-        break;
-    case TT_STEAL:
-    case TT_LOST:
-    case TT_HOST_STEAL:
-        put_instant(chrome, core, tt_types[event->type].text, event);
-        break;
-    default:
-        break;
+    static const char *const views[VIEWS] = {[VIEW_THREADS] = "threads", "states", "spans", "VPs", "spans in VPs"};
+    const roster_t *const roster = &chrome->tracks->roster;
+    const uint32_t *pid = map_find(&chrome->groups, 0, VIEW_PATH);
+    if (pid)
+        name_group(chrome, *pid, 0, xstrdup("critical path"));
+    for (size_t i = 0; i < roster->processes.count; i++) {
+        const shown_process_t *const process = roster->processes.items[i];
+        char *const title = roster_process_title(roster, process);
+        for (view_t view = VIEW_THREADS; view < VIEWS; view++)
+            if ((pid = map_find(&chrome->groups, (uintptr_t)process, view)))
+                name_group(chrome, *pid, roster_position(process) * VIEWS + view,
+                           xprintf("%s: %s", title, views[view]));
+        free(title);
+    }
+    chrome->names = 0;
+    for (size_t i = 0; i < roster->threads.count; i++) {
+        const shown_thread_t *const thread = roster->threads.items[i];
+        for (view_t view = VIEW_THREADS; view < VIEWS; view++)
+            if (map_find(&chrome->thread_tracks, (uintptr_t)thread, view))
+                name_track(chrome, (place_t){pid_of(chrome, thread->process, view), thread->id},
+                           roster_thread_title(roster, thread));
     }
 }
 
-/* Threads that share a core would overlap on its track, so the tracks are threads; a pinned one is named for its core.
- */
-static void name_cores(chrome_t *chrome)
+static void finish(void *writer, bool complete)
 {
-    for (const map_entry_t *entry = NULL; (entry = map_next(&chrome->seats, entry));) {
-        const seat_t *const seat = entry->value;
-        const track_t track = {input_run(chrome->export.input, entry->a), VIEW_CORES, entry->b};
-        put_name(chrome, track, "thread_name",
-                 seat->moved ? xprintf("thread %" PRIu64, track.id)
-                             : xprintf("core %" PRIu32 " (thread %" PRIu64 ")", seat->core, track.id));
+    chrome_t *const chrome = writer;
+    name_processes(chrome);
+    while (chrome->tied.count) {
+        char *const text = chrome->tied.items[--chrome->tied.count];
+        fputs(text, chrome->out);
+        free(text);
     }
-}
-
-static void finish(void *state, bool complete)
-{
-    chrome_t *const chrome = state;
     if (complete) {
-        name_cores(chrome);
-        fputs("\n]}\n", chrome->export.out);
+        fputs("\n]}\n", chrome->out);
         if (chrome->events > MANY_EVENTS)
-            message("%s trace events may be more than a viewer can load; --from and --to pick a window",
+            message("%s trace events may be more than a viewer can load; --format perfetto is smaller, and --from and "
+                    "--to pick a window",
                     format_count(chrome->events).text);
     }
-    map_free(&chrome->processes);
+    VECTOR_FREE(&chrome->tied);
+    map_free(&chrome->groups);
+    map_free(&chrome->thread_tracks);
     map_free(&chrome->named_tracks);
-    map_free(&chrome->seats);
-    map_free(&chrome->spare_ids);
+    map_free(&chrome->spare_tids);
     free(chrome);
 }
 
-const format_t chrome_format = {"chrome", "trace",  "json",    start,     put_event,
-                                put_unit, put_span, put_phase, put_arrow, .finish = finish};
+static void *start(const export_t *export, model_options_t *options)
+{
+    static const viewer_t viewer = {put_slice, put_arrow, put_counter, .finish = finish};
+    chrome_t *const chrome = xcalloc(1, sizeof *chrome);
+    *chrome = (chrome_t){tracks_new(export, options, &viewer, chrome),
+                         export->out,
+                         MAP_OF(uint32_t),
+                         MAP_OF(bool),
+                         MAP_OF(bool),
+                         .spare_tids = MAP_OF(uint32_t)};
+    fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[", export->out);
+    return chrome->tracks;
+}
+
+const format_t chrome_format = {"chrome", "trace", "json", start, tracks_take_event, .finish = tracks_finish};

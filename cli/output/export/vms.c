@@ -32,8 +32,9 @@ static const char *const event_names[TT_TYPE_LIMIT] = {
     [TT_TIMESTAMP_END] = "Timestamp_end",
 };
 
-static void *start(const export_t *export)
+static void *start(const export_t *export, model_options_t *options)
 {
+    (void)options;
     vms_t *const vms = xcalloc(1, sizeof *vms);
     *vms = (vms_t){*export, .counters = {-1, -1}};
     return vms;
@@ -110,6 +111,12 @@ static void write_record(void *state, const unit_t *unit)
             unit->unblocked_at == NOT_MEASURED ? 0 : unit->unblocked_at);
 }
 
+static void *start_records(const export_t *export, model_options_t *options)
+{
+    options->on_unit = write_record;
+    return start(export, options);
+}
+
 static void warn(const vms_t *vms)
 {
     static const char *const what[KINDS] = {"cycles", "instructions", "cores", "scheduler steps", "return addresses"};
@@ -131,5 +138,4 @@ static void finish(void *state, bool complete)
 }
 
 const format_t vms_events_format = {"vms-events", "Events", "dat", start, .on_event = write_event, .finish = finish};
-const format_t vms_records_format = {"vms-records",           "Counters",      "dat", start,
-                                     .on_unit = write_record, .finish = finish};
+const format_t vms_records_format = {"vms-records", "Counters", "dat", start_records, .finish = finish};

@@ -1,5 +1,6 @@
 #include "cli/output/json/report.h"
 
+#include "analysis/read/snapshot.h"
 #include "base/alloc.h"
 
 static void add_quantiles(cJSON *object, const histogram_t *histogram)
@@ -164,6 +165,27 @@ static void add_conclusions(cJSON *root, const summary_t *summary)
     json_add_texts(root, "contradictions", summary->violations.items, summary->violations.count);
 }
 
+/* Its times are moved to the input's axis. */
+static void add_snapshot(cJSON *root, const summary_t *summary)
+{
+    const run_t *const run = summary_snapshot_run(summary);
+    if (!run)
+        return;
+    const cJSON *const stored = snapshot_in(run->info);
+    cJSON *const snapshot = cJSON_AddObjectToObject(root, "snapshot");
+    json_add_text(snapshot, "of", run_text(run, "snapshot.of", NULL));
+    json_add_integer(snapshot, "merged", snapshot_trigger_count(stored));
+    json_add_integer(snapshot, "skipped", snapshot_number(stored, "skipped"));
+    cJSON *const list = cJSON_AddArrayToObject(snapshot, "triggers");
+    for (const cJSON *trigger = snapshot_triggers(stored); trigger; trigger = trigger->next) {
+        static const char *const keys[] = {"kind", "rule", "name", "run"};
+        cJSON *const item = json_add_item(list);
+        for (size_t i = 0; i < COUNT_OF(keys); i++)
+            json_add_text(item, keys[i], run_text(&(run_t){.info = trigger}, keys[i], NULL));
+        json_add_integer(item, "at_ns", snapshot_number(trigger, "ts") + (uint64_t)run->offset_ns);
+    }
+}
+
 cJSON *summary_json(const summary_t *summary, size_t most)
 {
     const model_totals_t *const totals = summary->totals;
@@ -176,12 +198,14 @@ cJSON *summary_json(const summary_t *summary, size_t most)
     json_add_integer(root, "wall_ns", summary->wall_ns);
     json_add_integer(root, "cores", summary->cores);
     json_add_text(root, "kernel", !totals->kernel ? "none" : totals->kernel == KERNEL_FULL ? "full" : "user");
+    add_snapshot(root, summary);
     add_phases(root, summary, summary->ns);
     json_add_integer(root, "units", summary->units);
     json_add_if(root, "steals", model_saw(totals, TT_STEAL) || summary->measured[PHASE_ASSIGNER], totals->steals);
     json_add_if(root, "idle_while_ready_ns", summary->knows_ready, totals->idle_ready_ns);
     json_add_integer(root, "overhead_per_request_ns", summary->overhead_ns);
     json_add_integer(root, "tracing_estimate_ns", summary->tracing_ns);
+    json_add_integer(root, "collector_cpu_ns", summary->collector_ns);
     json_add_if(root, "host_steal_ns", model_saw(totals, TT_HOST_STEAL), totals->host_steal_ns);
     add_threads(root, summary, most);
     add_histograms(root, summary);

@@ -46,7 +46,7 @@ void print_headline(const page_t *page, const summary_t *summary)
     fprintf(page->out, "%s: %s wall time, %s events, %s lost", summary->title, TIME(summary->wall_ns),
             COUNT(totals->events), COUNT(totals->lost - totals->before_joining));
     if (summary->units && totals->has_scheduler)
-        fprintf(page->out, ", %s units", COUNT(summary->units));
+        fprintf(page->out, ", %s unit%s", COUNT(summary->units), summary->units == 1 ? "" : "s");
     fputc('\n', page->out);
     if (totals->kernel)
         fprintf(page->out, "Kernel events: switches, %s samples a second, %s.\n",
@@ -281,7 +281,8 @@ void print_path(const page_t *page, const summary_t *summary)
     if (!path)
         return;
     const uint64_t total = path->end - path->start;
-    fprintf(page->out, "\nCritical path: %s", TIME(total));
+    fprintf(page->out, "\nCritical path%s: %s", summary->totals->is_snapshot ? " of the whole window" : "",
+            TIME(total));
     const char *separator = " = ";
     for (size_t kind = 0; kind < SEGMENT_KIND_COUNT; kind++) {
         if (share_of(path->ns[kind], total) >= 0.0005) {
@@ -313,19 +314,18 @@ void print_caveats(const page_t *page, const summary_t *summary)
 {
     fputc('\n', page->out);
     const uint64_t stall_ns = summary->stall_ns;
-    if (summary->totals->kernel)
-        print_wrapped(
-            page, "",
-            xprintf("Tracing's own cost: the kernel's is not estimated, and %s went in stalls.", TIME(stall_ns)));
-    else if (summary->tracing_ns == NOT_MEASURED)
+    const bool knows_collector = summary->collector_ns != NOT_MEASURED;
+    if (summary->tracing_ns == NOT_MEASURED)
         print_wrapped(page, "",
                       xprintf("Tracing's own cost: no estimate without run.json, and %s in stalls.", TIME(stall_ns)));
     else
-        print_wrapped(page, "",
-                      xprintf("Tracing's own cost: an estimated %s (%s of all time, spread over the figures above), "
-                              "and %s in stalls.",
-                              TIME(summary->tracing_ns), SHARE(summary->tracing_ns, summary->thread_ns),
-                              TIME(stall_ns)));
+        print_wrapped(
+            page, "",
+            xprintf("Tracing's own cost: an estimated %s (%s of the busy time, spread over the figures above), "
+                    "and %s in stalls.%s%s%s",
+                    TIME(summary->tracing_ns), SHARE(min_u64(summary->tracing_ns, summary->busy_ns), summary->busy_ns),
+                    TIME(stall_ns), knows_collector ? " The collector used " : "",
+                    knows_collector ? TIME(summary->collector_ns) : "", knows_collector ? " of CPU time." : ""));
     for (size_t i = 0; i < (page->own_notes_only ? summary->own_notes : summary->notes.count); i++)
         print_wrapped(page, "Note: ", xstrdup(summary->notes.items[i]));
 }
@@ -333,7 +333,7 @@ void print_caveats(const page_t *page, const summary_t *summary)
 void print_findings(const page_t *page, const summary_t *summary)
 {
     if (summary->findings.count)
-        fputs("\nFindings\n", page->out);
+        fputs(summary->totals->is_snapshot ? "\nFindings on the whole window\n" : "\nFindings\n", page->out);
     for (size_t i = 0; i < summary->findings.count; i++) {
         char lead[32];
         snprintf(lead, sizeof lead, "  %zu. ", i + 1);
@@ -344,8 +344,14 @@ void print_findings(const page_t *page, const summary_t *summary)
 void print_summary(const page_t *page, const summary_t *summary)
 {
     print_headline(page, summary);
+    print_sections(page, summary);
+}
+
+void print_sections(const page_t *page, const summary_t *summary)
+{
     print_findings(page, summary);
-    print_outlook(page, summary);
+    if (!summary->totals->is_snapshot)
+        print_outlook(page, summary);
     print_path(page, summary);
     print_locks(page, summary);
     print_mpi_waits(page, summary);

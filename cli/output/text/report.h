@@ -14,7 +14,9 @@ typedef struct {
 /* The terminal's width, or a usual one. */
 size_t text_width(void);
 
+/* The headline, and then the sections. */
 void print_summary(const page_t *page, const summary_t *summary);
+void print_sections(const page_t *page, const summary_t *summary);
 
 void print_headline(const page_t *page, const summary_t *summary);
 void print_time_split(const page_t *page, const summary_t *summary, const char *heading, const thread_row_t *rows,
