@@ -1,5 +1,10 @@
 # Each folder here is an area with its own CMakeLists.txt. A test is named AREA/NAME, and exit status 77 skips it.
 # Labels: `sanitize` tests also run in the sanitizer builds; `rig` tests boot a machine or a container.
+# Those, and the `slow` ones that this list names, run only under `scripts/test --full`.
+set(slow_tests /fuzz$ ^adapters/real_programs ^adapters/mpi- ^export/in_perfetto ^faults/in_parquet ^faults/models
+               ^faults/soak_parquet_ ^install/package ^install/subproject ^page/gestures ^page/long_runs
+               ^parquet/windows ^profile/planted_runtimes)
+list(JOIN slow_tests | slow_tests)
 
 find_package(Python3 3.9 COMPONENTS Interpreter)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
@@ -19,6 +24,9 @@ function(tt_test name)
     set(ARG_TIMEOUT 300)
   endif()
   get_filename_component(area ${CMAKE_CURRENT_SOURCE_DIR} NAME)
+  if("${area}/${name}" MATCHES "${slow_tests}")
+    list(APPEND ARG_LABELS slow)
+  endif()
   add_test(NAME ${area}/${name} COMMAND ${ARG_COMMAND})
   set(environment TT_BUILD=${PROJECT_BINARY_DIR} TT_SANITIZE=${TICKTRAIL_SANITIZE} PYTHONDONTWRITEBYTECODE=1
                   PYTHONPATH=${PROJECT_SOURCE_DIR}/tests TICKTRAIL_SOCKET=${PROJECT_BINARY_DIR}/tests/no-collector)

@@ -10,6 +10,7 @@ import harness
 # The manual's readers of --help, Markdown and headers serve the tests too.
 sys.path.append(str(harness.SOURCE / "man"))
 
+MAINTAINER = "root <root@localhost>"
 COMPILERS = {"gcc": {"C": "gcc", "CXX": "g++"}, "clang": {"C": "clang", "CXX": "clang++"}}
 
 
@@ -40,9 +41,13 @@ class Case(harness.Case):
         self.env.update(PATH=f"{prefix}/bin:{self.env['PATH']}", PKG_CONFIG_PATH=f"{self.lib}/pkgconfig",
                         CMAKE_PREFIX_PATH=str(prefix), MANPATH=f"{prefix}/share/man")
 
-    def package(self):
+    def cpack(self, maintainer, **options):
         need_programs("cpack", "dpkg-shlibdeps", "file")
-        self.call("cpack", "--config", harness.BUILD / "CPackConfig.cmake", "-B", self.dir / "package", timeout=800)
+        return self.call("cpack", "--config", harness.BUILD / "CPackConfig.cmake", "-B", self.dir / "package",
+                         "-D", f"CPACK_DEBIAN_PACKAGE_MAINTAINER={maintainer}", timeout=800, **options)
+
+    def package(self):
+        self.cpack(MAINTAINER)
         (deb,) = (self.dir / "package").glob("ticktrail_*.deb")
         return deb
 

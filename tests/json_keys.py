@@ -10,7 +10,10 @@ import harness
 
 RECORDED = harness.SOURCE / "tests/input/recorded"
 WRITERS = {"run.json": ["daemon/run/describe.c", "daemon/run/origin.c"], "status": ["daemon/server/status.c"],
-           "report": [f"cli/output/json/{name}.c" for name in ("report", "values", "profile", "outlook", "mpi")],
+           "report": [f"cli/output/json/{name}.c"
+                      for name in ("report", "values", "profile", "outlook", "mpi", "span")],
+           "snapshot": ["daemon/snapshot/causes.c", "daemon/snapshot/snapshots.c"],
+           "spans": ["daemon/window/latency.c"],
            "diff": ["cli/output/json/diff.c"], "variance": ["cli/output/json/variance.c", "cli/output/json/values.c"],
            "whatif": ["cli/whatif.c"], "counters": ["cli/counters.c"]}
 ADDED_OR_PRINTED = (r'\b(?:cJSON_Add\w+ToObject|describe_count|(?:json_)?add_\w+|print_\w+)\(\s*[\w>-]+,\s*"(\w+)"'

@@ -35,6 +35,16 @@ install_packages() {
         --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+# npm_into_cache NAME PACKAGE@VERSION...: installs them into that folder of the cache, unless they are there.
+npm_into_cache() {
+    local folder=${XDG_CACHE_HOME:-$HOME/.cache}/ticktrail/$1
+    [[ -f $folder/packages && $(<"$folder/packages") == "${*:2}" ]] && return
+    command -v npm >/dev/null || die "needs npm, which is in Debian's package of that name"
+    mkdir -p "$folder"
+    npm install --prefix "$folder" --no-audit --no-fund --ignore-scripts --save-exact "${@:2}"
+    echo "${*:2}" >"$folder/packages"
+}
+
 # build FOLDER [CMAKE OPTION...]: quiet, but for warnings and errors.
 build() {
     say "building in $1"

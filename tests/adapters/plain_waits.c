@@ -5,6 +5,7 @@
 #include <glob.h>
 #include <linux/futex.h>
 #include <poll.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -53,6 +54,35 @@ static void futexes(void)
     CHECK(syscall(SYS_futex, 4, FUTEX_WAIT_PRIVATE, 1, NULL) == -1 && errno == EFAULT);
     CHECK(syscall(SYS_getpid) == getpid() && syscall(SYS_close, -1) == -1 && errno == EBADF);
     printf("%ju\n", (uintmax_t)(uintptr_t)&word);
+}
+
+enum { CROWD = 300, SEMAPHORES = 100 };
+static sem_t semaphores[SEMAPHORES];
+static _Atomic int arrivals;
+
+/* Half of them share the first semaphore, and the rest fill the others. */
+static sem_t *semaphore_for(int thread)
+{
+    return &semaphores[thread % 2 ? thread / 2 % SEMAPHORES : 0];
+}
+
+static void join_the_crowd(void)
+{
+    sem_wait(semaphore_for(arrivals++));
+}
+
+static void crowd(void)
+{
+    pthread_t threads[CROWD];
+    for (int i = 0; i < SEMAPHORES; i++)
+        sem_init(&semaphores[i], 0, 0);
+    for (int i = 0; i < CROWD; i++)
+        for (threads[i] = start_sleeper(join_the_crowd); arrivals <= i;)
+            usleep(100);
+    for (int i = 0; i < CROWD; i++)
+        sem_post(semaphore_for(i * 7 % CROWD));
+    for (int i = 0; i < CROWD; i++)
+        join(threads[i]);
 }
 
 static void sleep_each_way(void)
@@ -270,6 +300,7 @@ int main(int count, char **arguments)
     if (count > 1 && strcmp(arguments[1], #name) == 0)                                                                 \
     return (call), 0
     SCENARIO(futexes, futexes());
+    SCENARIO(crowd, crowd());
     SCENARIO(alone, alone());
     SCENARIO(outside, outside());
     SCENARIO(spinning, spinning());

@@ -32,6 +32,11 @@ class Waits(adapted.Case):
         self.assert_sites([wait.site], "futex")
         self.assertEqual([wait.waker for wait in main.waits_for("pthread.futex_wait")], [None, None])
 
+    def test_each_of_a_crowd_of_waiters_names_its_waker(self):
+        main, *threads = self.scenario("crowd")
+        self.assertEqual([[wait.waker for wait in thread.waits_for("pthread.sem_wait")] for thread in threads],
+                         [[main.id]] * 300)
+
     def test_sleeps_and_polls_end_a_unit_if_they_block(self):
         self.call("plain_waits", "outside")
         _, *threads = self.scenario("outside")

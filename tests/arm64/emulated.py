@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import statistics
 import tempfile
 import unittest
 from pathlib import Path
@@ -16,6 +17,7 @@ ADDR2LINE = "aarch64-linux-gnu-addr2line"
 
 # The most instructions that recording adds to a unit, as docs/counters.md states them.
 PROBE = {"user": 800, "read": 800, "papi": 1200}
+COUNTED_MARK = 220
 
 
 def traced(*command, counters="auto", method="auto", env=None, **options):
@@ -77,7 +79,9 @@ class Boot(unittest.TestCase):
         excess = self.excess(name, counter)
         print(name, counter, "adds", [extra for _, extra in excess])
         self.assertTrue(all(0 < extra <= PROBE[method] for _, extra in excess), excess)
-        self.assertEqual(len({extra for _, extra in excess}), 1, f"the probe's share is not constant: {excess}")
+        # After a quarter of a second, an event leaves the fast path to see whether CPU time has been asked for.
+        steady = {extra for size, extra in excess if method != "user" or size < 250_000_000}
+        self.assertEqual(len(steady), 1, f"the probe's share is not constant: {excess}")
 
     def check_eviction(self, method):
         name = f"{method} evicted"
@@ -95,6 +99,7 @@ class OneExactCore(Boot):
         cls.boot(rig.EXACT, {
             **compiled_jobs(("counters",)),
             "auto": traced("known_units"),
+            "none": traced("known_units", counters="none"),
             "read": traced("known_units", counters="instructions,cycles", method="read"),
             "mixed": traced("known_units", counters="page-faults,r8,cycles:k,instructions", user="nobody", paranoid=1),
             "no user access": traced("known_units", counters="instructions", user_access=0),
@@ -123,6 +128,14 @@ class OneExactCore(Boot):
         self.assertEqual(counter_columns(self.run_of("auto")), ["cycles", "instructions"])
         self.check_known_units("auto", "instructions", "user")
         self.check_known_units("auto", "cycles", "user")
+
+    def test_two_counters_add_little_but_their_reads_to_the_fast_path(self):
+        def instructions(name):
+            marks = [event["ts"] for event in harness.csv_events(self.run_of(name)) if event["type"] == "mark"]
+            return statistics.median(later - earlier for earlier, later in zip(marks, marks[16:])) / 16
+        plain, counted = instructions("none"), instructions("auto")
+        print("instructions for a mark:", plain, "and with two counters", counted)
+        self.assertTrue(0 < plain < counted <= COUNTED_MARK, (plain, counted))
 
     def test_one_read_gives_the_group(self):
         self.check_known_units("read", "instructions", "read")

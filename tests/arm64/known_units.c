@@ -23,5 +23,8 @@ int main(void)
     static const uint64_t sizes[] = {1000, 1000, 2000, 50000, 1000000, 300000000, 5000000000, 1000};
     for (uint64_t i = 0; i < sizeof sizes / sizeof *sizes; i++)
         unit(i, sizes[i]);
+    const tt_name_t name = tt_name("back to back");
+    for (uint64_t i = 0; i < 1000; i++)
+        tt_mark(name, i);
     return 0;
 }

@@ -38,7 +38,8 @@ list(TRANSFORM counter_sources PREPEND ${PROJECT_SOURCE_DIR}/runtime/counters/)
 file(READ ${PROJECT_SOURCE_DIR}/runtime/trace/ticktrail.map versions)
 file(CONFIGURE OUTPUT mock.map CONTENT "${versions}MOCK { global: mock_*; };")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/runtime/trace/ticktrail.map)
-add_library(ticktrail-mock SHARED mock_pmu.c ${counter_sources} $<TARGET_OBJECTS:ticktrail-objects>
+add_library(ticktrail-mock SHARED mock_pmu.c ${counter_sources} ${PROJECT_SOURCE_DIR}/runtime/trace/trace.c
+                                  "$<FILTER:$<TARGET_OBJECTS:ticktrail-objects>,EXCLUDE,/trace\\.c\\.o$>"
                                   $<TARGET_OBJECTS:tt-base-safe> $<TARGET_OBJECTS:tt-shm-objects>)
 set_target_properties(ticktrail-mock PROPERTIES OUTPUT_NAME ticktrail SOVERSION 0 C_VISIBILITY_PRESET hidden
                                                 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/mock)

@@ -15,13 +15,13 @@ target_link_options(plugin-ticktrail-static PRIVATE LINKER:--exclude-libs,ALL)
 add_library(nfs_flock MODULE nfs_flock.c)
 
 tt_test_program(ring_walk ring_walk.c LIBS ticktrail tt-daemon-source)
-tt_test_program(encode_randomly encode_randomly.c LIBS tt-daemon-encode PkgConfig::CJSON)
+tt_test_program(encode_randomly encode_randomly.c LIBS tt-daemon-store PkgConfig::CJSON)
 
 # fuzz.py builds this with clang; here it is only kept compiling, and known to clang-tidy.
 add_library(fuzz_collector OBJECT fuzz_collector.c fuzz_parsers.c)
 target_link_libraries(fuzz_collector PRIVATE tt-daemon-server)
 
-foreach(name disk jobs properties readers restarts rubbish tampering)
+foreach(name disk in_parquet jobs properties readers restarts rubbish tampering)
   tt_python_test(${name} LABELS sanitize)
 endforeach()
 foreach(name fuzz models nfs programs surroundings users)
@@ -34,4 +34,8 @@ if(Python3_FOUND)
   endforeach()
   tt_test(soak_reckless COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/soak.py --reckless --apps 10 --kills 60
                                 --share 0.3 --seed 1)
+  tt_test(soak_parquet COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/soak.py --format parquet --apps 10
+                               --kills 24 --share 0.3 --seed 1)
+  tt_test(soak_parquet_reckless COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/soak.py --format csv,parquet
+                                        --reckless --apps 10 --kills 40 --share 0.3 --seed 1)
 endif()

@@ -1,10 +1,11 @@
-/* encode_randomly SEED: writes random events to events.csv and events.jsonl, and each one's raw name, in hex, to
+/* encode_randomly SEED: writes random events to events.csv, .jsonl and .parquet, and each one's raw name, in hex, to
  * `names`. Checks each JSON line against the event, with cJSON's parser and printf's digits. */
-#include "daemon/encode/encode.h"
+#include "daemon/store/whole.h"
 #include "tests/check.h"
 #include "tests/faults/chance.h"
 
 #include <cjson/cJSON.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -137,7 +138,7 @@ static void encode_chunk(const columns_t *columns, const event_t *events, FILE *
     encode_events(encoder, columns, events, EVENT_CHUNK, &end, lines);
     for (size_t i = 0; i < EVENT_CHUNK; i++)
         check_line(columns, &events[i], lines[i], lines[i + 1]);
-    for (tt_format_t format = 0; format < TT_FORMAT_COUNT; format++) {
+    for (tt_format_t format = 0; format < TT_TEXT_FORMATS; format++) {
         const size_t length = (size_t)(end.at[format] - start.at[format]);
         char *const text = malloc(room);
         output_t alone = {0};
@@ -163,15 +164,17 @@ int main(int argc, char **argv)
     CHECK(files[0] && files[1] && names);
     char heading[EVENT_FIXED_BYTES];
     fwrite(heading, 1, (size_t)(encode_csv_heading(&columns, heading) - heading), files[TT_FORMAT_CSV]);
+    whole_file_t *const table = whole_file_new(creat("events.parquet", 0644), TT_FORMAT_PARQUET, &columns);
     event_t events[EVENT_CHUNK] = {0};
     for (int chunk = 0; chunk < CHUNKS; chunk++) {
         for (size_t i = 0; i < EVENT_CHUNK; i++)
             events[i] = any_event(&events[i ? i - 1 : 0], names);
         encode_chunk(&columns, events, files);
+        whole_file_add(table, events, EVENT_CHUNK);
         for (size_t i = 0; i < EVENT_CHUNK; i++) {
             free((void *)events[i].name);
             free((void *)events[i].site);
         }
     }
-    return fclose(files[0]) || fclose(files[1]) || fclose(names);
+    return whole_file_close(table, &(uint64_t){0}) || fclose(files[0]) || fclose(files[1]) || fclose(names);
 }

@@ -1,11 +1,14 @@
 /* libFuzzer targets for all that a client can give the collector; TT_FUZZ_TARGET names one. Each input goes through
- * real sockets to the collector's own loop, and whatever comes back to a reader must be JSON. */
+ * real sockets to the collector's own loop, and whatever comes back to a reader must be JSON. A target that
+ * begins with "kept-" meets a flight recorder, which writes its snapshots into the current folder. */
+#include "base/alloc.h"
 #include "daemon/server/admission.h"
 #include "shm/handshake.h"
 #include "tests/check.h"
 #include "tests/faults/fuzz_parsers.h"
 
 #include <fcntl.h>
+#include <glob.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -13,6 +16,7 @@
 
 #define RECORDS 4
 #define NAMES_BYTES 256
+#define KEPT_PREFIX "kept-"
 
 static server_t server;
 static const tt_shape_t shape = {2, TT_RECORD_NARROW, TT_MIN_RING_BYTES, TT_MIN_NAMES_BYTES};
@@ -67,7 +71,9 @@ static int make_segment(const uint8_t *damage, size_t size)
                                  {layout.modules, 16},
                                  {layout.rings, 16},
                                  {0, offsetof(tt_header_t, annotations[2])},
-                                 {layout.checkpoints, TT_CHECKPOINT_BYTES(2)}};
+                                 {layout.checkpoints, TT_CHECKPOINT_BYTES(2)},
+                                 {offsetof(tt_header_t, snapshot_ticks), 16},
+                                 {layout.slots + shape.ring_bytes, RECORDS * TT_RECORD_NARROW}};
     for (size_t part = 0, used = 0; part < sizeof parts / sizeof parts[0]; part++)
         for (uint64_t i = 0; i < parts[part][1] && used < size; i++)
             ((uint8_t *)memory)[parts[part][0] + i] ^= damage[used++];
@@ -88,7 +94,7 @@ static bool turn(void)
 static int call(const void *bytes, size_t size, int segment)
 {
     int ends[2];
-    CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+    CHECK(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends) == 0);
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof segment)] = {0};
     struct cmsghdr *const rights = (struct cmsghdr *)control;
     *rights = (struct cmsghdr){.cmsg_len = CMSG_LEN(sizeof segment), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
@@ -104,11 +110,12 @@ static int call(const void *bytes, size_t size, int segment)
     return ends[0];
 }
 
-static void check_replies(int reader)
+/* `fd` must not block. */
+static void check_lines(int fd)
 {
     static char text[1 << 20];
     size_t size = 0;
-    for (ssize_t length; turn(), turn(), (length = recv(reader, text + size, sizeof text - size, MSG_DONTWAIT)) > 0;)
+    for (ssize_t length; turn(), turn(), (length = read(fd, text + size, sizeof text - size)) > 0;)
         size += (size_t)length;
     for (const char *line = text, *end; line < text + size; line = end + 1) {
         CHECK((end = memchr(line, '\n', (size_t)(text + size - line))));
@@ -117,6 +124,40 @@ static void check_replies(int reader)
         CHECK(cJSON_IsObject(object) && parsed == end);
         cJSON_Delete(object);
     }
+}
+
+static void check_and_remove_snapshots(void)
+{
+    glob_t found = {0};
+    char *const pattern = xprintf("%s/*", server.options.out);
+    glob(pattern, 0, NULL, &found);
+    free(pattern);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        const int folder = open(found.gl_pathv[i], O_RDONLY), events = openat(folder, "events.jsonl", O_RDONLY);
+        cJSON *const document = folder_read_json(folder, "run.json");
+        CHECK(events >= 0 && origin_is_snapshot(document));
+        check_lines(events);
+        cJSON_Delete(document);
+        CHECK(close(events) == 0 && parts_empty_folder(folder) && close(folder) == 0 && rmdir(found.gl_pathv[i]) == 0);
+    }
+    globfree(&found);
+    CHECK(!server.snapshots.first && !server.snapshots.totals.failed && !server.runs.watches.quotas.used);
+    map_free(&server.snapshots.limiter.accounts); /* or only the first inputs would get any */
+}
+
+static void start_server(bool keeps_window)
+{
+    options_t options = options_defaults;
+    options.formats = keeps_window ? options.formats : 0;
+    if (keeps_window) {
+        CHECK(tt_parse_keep("1h", &options.keep) && !tt_triggers_add(&options.triggers, "mark:ra*") &&
+              !tt_triggers_add(&options.triggers, "*>1ns") && !tt_triggers_add(&options.triggers, "*>1"));
+        static char out[] = "out.XXXXXX"; /* targets may run side by side */
+        CHECK((options.out = mkdtemp(out)));
+        folder_claim_output(&options);
+    }
+    server_init(&server, options);
+    io_init(&server.io, IO_PLAIN);
 }
 
 static int lowest_free_descriptors(void)
@@ -128,19 +169,19 @@ static int lowest_free_descriptors(void)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    const char *const target = getenv("TT_FUZZ_TARGET");
+    const char *target = getenv("TT_FUZZ_TARGET");
     CHECK(target);
     if (fuzz_parser(target, data, size))
         return 0;
-    if (!server.io.backend) {
-        options_t options = options_defaults;
-        options.formats = 0;
-        server_init(&server, options);
-        io_init(&server.io, IO_PLAIN);
-    }
+    const bool keeps_window = !strncmp(target, KEPT_PREFIX, strlen(KEPT_PREFIX));
+    target += keeps_window ? strlen(KEPT_PREFIX) : 0;
+    if (!server.io.backend)
+        start_server(keeps_window);
     const int free_before = lowest_free_descriptors();
     const int segment = !strcmp(target, "segment") ? make_segment(data, size) : make_segment(NULL, 0);
     const int program = !strcmp(target, "handshake") ? call(data, size, segment) : call(&hello, sizeof hello, segment);
+    if (keeps_window) /* a request for a snapshot needs a run that has begun */
+        turn();
     const int reader = !strcmp(target, "request") ? call(data, size, -1) : call(tail, strlen(tail), -1);
     turn();
     const int asker = call("{\"request\":\"status\"}\n", 21, -1);
@@ -148,12 +189,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (; server.runs.first; turn())
         for (run_t *run = server.runs.first; run; run = run->next)
             run_stop(run);
-    check_replies(reader);
-    check_replies(asker);
+    check_lines(reader);
+    check_lines(asker);
     close(reader);
     close(asker);
     while (turn())
         continue;
+    if (keeps_window)
+        check_and_remove_snapshots();
     CHECK_EQ(lowest_free_descriptors(), free_before);
     return 0;
 }

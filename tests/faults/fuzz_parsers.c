@@ -35,6 +35,18 @@ static void fuzz_values(const char *text, size_t size)
     tt_parse_duration(text, &value);
     uint32_t formats = 0;
     CHECK(!tt_parse_formats(text, &formats) || formats < 1u << TT_FORMAT_COUNT);
+    tt_keep_t keep;
+    CHECK(!tt_parse_keep(text, &keep) || !keep.ns != !keep.bytes);
+}
+
+static void fuzz_trigger(const char *text, size_t size)
+{
+    (void)size;
+    tt_triggers_t triggers = {0};
+    CHECK(!tt_triggers_add(&triggers, text) || !triggers.count);
+    const tt_trigger_t *const trigger = triggers.items;
+    CHECK(!triggers.count ||
+          (!strcmp(trigger->rule, text) && strstr(text, trigger->name) && tt_trigger_matches(trigger, trigger->name)));
 }
 
 static void fuzz_names(const char *text, size_t size)
@@ -88,6 +100,7 @@ static void fuzz_reply(const char *text, size_t size)
         prometheus_print(nowhere(), reply);
     summary_print_omissions(reply);
     summary_print(reply);
+    summary_print_snapshots(reply, false);
     cJSON_Delete(request);
     cJSON_Delete(reply);
     close(ends[0]);
@@ -151,9 +164,9 @@ bool fuzz_parser(const char *target, const uint8_t *data, size_t size)
     static const struct {
         const char *name;
         void (*fuzz)(const char *text, size_t size);
-    } targets[] = {{"values", fuzz_values},    {"proc", fuzz_proc},   {"names", fuzz_names},
-                   {"stitch", fuzz_stitch},    {"reply", fuzz_reply}, {"journal", fuzz_journal},
-                   {"recovery", fuzz_recovery}};
+    } targets[] = {{"values", fuzz_values},     {"proc", fuzz_proc},      {"names", fuzz_names},
+                   {"stitch", fuzz_stitch},     {"reply", fuzz_reply},    {"journal", fuzz_journal},
+                   {"recovery", fuzz_recovery}, {"trigger", fuzz_trigger}};
     for (size_t i = 0; i < COUNT_OF(targets); i++) {
         if (strcmp(target, targets[i].name) != 0)
             continue;

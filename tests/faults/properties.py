@@ -5,6 +5,7 @@ import os
 import re
 
 import harness
+import judges
 
 SEEDS = range(int(os.environ.get("TT_SEEDS", 5)))
 
@@ -37,6 +38,15 @@ class Properties(harness.Case):
                     self.assertEqual(event.get("name", ""), printable(bytes.fromhex(name)))
                 self.assertEqual({len(str(event["ts"])) for event in events}, set(range(1, 21)))
                 self.assertNotRegex((self.dir / "events.csv").read_text(), r'(?m)^([^,\n]*,){7}"?[-=+@]')
+
+    def test_duckdb_gets_from_parquet_what_the_text_has(self):
+        # The signed columns wrap around, where no real event reaches.
+        bits = {"seq": 64, "ts": 64, "tid": 32}
+        for seed in SEEDS:
+            self.call("encode_randomly", seed)
+            rows = [{key: value % 2**bits[key] if key in bits else value for key, value in row.items()
+                     if value is not None} for row in judges.duckdb("FROM 'events.parquet'", cwd=self.dir)]
+            self.assertTrue(rows == harness.json_events(self.dir), seed)
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ import sys
 import time
 
 import harness
+import judges
 import stage
 from harness import wait_for
 
@@ -146,6 +147,9 @@ class Soak(stage.Case):
         return len(runs), written, None if unknown else lost
 
     def test_random_kills(self):
+        self.formats = options.format
+        if "parquet" in self.formats:
+            judges.need_duckdb()
         self.io, self.chance, self.tally = options.io, random.Random(options.seed), collections.Counter()
         while self.kills() < options.kills:
             self.alive, self.gone = {}, collections.defaultdict(list)
@@ -167,6 +171,7 @@ if __name__ == "__main__":
     parser.add_argument("--reckless", action="store_true", help="kill standbys too, and programs between collectors")
     parser.add_argument("--seed", type=int, default=random.randrange(10**6))
     parser.add_argument("--io", choices=("auto", "plain"), default="auto", help="of a bare collector")
+    parser.add_argument("--format", default=Soak.formats, help="as for ticktraild; parquet needs scripts/fetch/duckdb")
     options = parser.parse_args()
     print(f"seed {options.seed}", flush=True)
     del sys.argv[1:]

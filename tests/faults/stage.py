@@ -12,6 +12,7 @@ import unittest
 from pathlib import Path
 
 import harness
+import judges
 from harness import wait_for
 
 CLONE_NEWNS = 0x20000
@@ -66,9 +67,10 @@ def kill(process):
 
 class Case(harness.Case):
     io = "auto"
+    formats = "csv,jsonl"
 
     def collector(self, *args, **options):
-        return super().collector("--io", self.io, *args, **options)
+        return super().collector("--io", self.io, "--format", self.formats, *args, **options)
 
     def puppet(self, *steps, name="puppet", **options):
         """Takes the steps, and then waits to be told more."""
@@ -80,8 +82,9 @@ class Case(harness.Case):
     def job(self, *flags, **options):
         """Starts a `ticktrail run` that lasts until end_job(). The programs that we start from now on go to it."""
         with open(self.dir / "said", "w") as said:
-            job = self.start("ticktrail", "run", "--out", self.out, *flags, "sh", "-c", "echo $TICKTRAIL_SOCKET; cat",
-                             stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=said, text=True, **options)
+            job = self.start("ticktrail", "run", "--out", self.out, "--format", self.formats, *flags, "sh", "-c",
+                             "echo $TICKTRAIL_SOCKET; cat", stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=said,
+                             text=True, **options)
         self.env["TICKTRAIL_SOCKET"] = job.stdout.readline().strip()
         self.addCleanup(job.wait, 60)  # so that it removes its socket
         self.addCleanup(job.terminate)
@@ -134,17 +137,31 @@ class Case(harness.Case):
                  "the program to find the collector")
         return self.tell(puppet, "mark=0")
 
+    def so_far(self, name):
+        """The events on file. Only our own reader takes Parquet that has no footer yet."""
+        while "jsonl" in self.formats:
+            before = harness.parts(self.out / name, "jsonl")
+            with contextlib.suppress(FileNotFoundError):
+                events = harness.json_events(self.out / name)
+                if harness.parts(self.out / name, "jsonl") == before:  # or else it was rotated meanwhile
+                    return events
+        (self.dir / "events.csv").write_text(self.call("ticktrail", "export", "--format", "csv", self.out / name,
+                                                       status=None).stdout)
+        return harness.csv_events(self.dir)
+
     def filed(self, name, count):
-        """Waits until the run's JSON file accounts for that many events."""
-        wait_for(lambda: sum(harness.account(harness.json_events(self.out / name))) >= count, f"{count} events on file")
+        """Waits until the run's files account for that many events."""
+        wait_for(lambda: sum(harness.account(self.so_far(name))) >= count, f"{count} events on file")
 
     def whole(self, name, state="exited", emitted=None):
         """Waits for the run to end, checks that its files agree and add up, and returns their events."""
         run = self.out / name
         wait_for(lambda: (run / "run.json").exists() and harness.run_info(run)["state"] == state,
                  f"{name} to be {state}")
-        events, totals = harness.json_events(run), harness.run_info(run)["totals"]
-        self.assertTrue(events == harness.csv_events(run), "the two formats differ")
+        readers = {"csv": harness.csv_events, "jsonl": harness.json_events, "parquet": judges.parquet_events}
+        events, *others = (readers[extension](run) for extension in self.formats.split(","))
+        totals = harness.run_info(run)["totals"]
+        self.assertTrue(all(events == other for other in others), "the formats differ")
         written, lost = harness.account(events)
         is_unknown = state == "incomplete" and "resumable" not in harness.run_info(run)
         self.assertEqual((totals["emitted"], totals["written"], totals["lost"]),

@@ -95,4 +95,5 @@ class Tampering(stage.Case):
         self.assertRegex(self.end_job(job), r"removed or replaced, which lost 1\d\d events")
 
 
-harness.main()
+if __name__ == "__main__":
+    harness.main()

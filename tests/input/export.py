@@ -3,6 +3,7 @@
 import base64
 import collections
 import json
+import os
 import re
 import shutil
 from pathlib import Path
@@ -38,9 +39,9 @@ class Export(harness.Case):
         tracks = {(track["process"], track["thread"]): [(part["name"], part["ts"], part.get("dur"))
                                                         for part in track["slices"] if part["cat"] != "wake"]
                   for track in seen["tracks"]}
-        self.assertEqual(tracks["app.0: cores", "core 1 (thread 101)"],
+        self.assertEqual(tracks["app.0: threads", "core 1, thread 101"],
                          [("assigner", 16, 1), ("app+0x20", 18, 2), ("guard wait", 21, 1), ("handler", 22, 2)])
-        self.assertIn(("idle", 14, 12), tracks["app.0: cores", "core 0 (thread 100)"])
+        self.assertIn(("idle", 14, 12), tracks["app.0: threads", "core 0, thread 100"])
         self.assertEqual(tracks["app.0: VPs", "VP 1"],
                          [("app+0x10", 5, 3), ("blocked", 12, 11), ("ready", 23, 6), ("app+0x30", 29, 5)])
         self.assertEqual(tracks["app.0: spans in VPs", "VP 1"],
@@ -62,10 +63,32 @@ class Export(harness.Case):
         handover(name="app.1", start=100_000, rank=1).save(self.out)
         events = json.loads(self.export("chrome", self.out, "--from", "100us", "--to", "121us").stdout)["traceEvents"]
         self.assertEqual({event["args"]["name"] for event in events if event["name"] == "process_name"
-                          and "cores" in event["args"]["name"]}, {"app.1, rank 1: cores"})
+                          and "threads" in event["args"]["name"]}, {"app.1 (rank 1): threads"})
         self.assertTrue(all(100 <= event["ts"] <= 121 for event in events if event["ph"] != "M"), events)
         gauges = {(event["name"], event["ts"]): event["args"]["value"] for event in events if event["ph"] == "C"}
         self.assertEqual((gauges["depth", 119], gauges["cycles per unit, thread 100", 105]), (3, 3))
+
+    def test_chrome_groups_are_sorted_by_rank_and_no_vp_has_its_groups_id(self):
+        handover(rank=1).save(self.out)
+        handover(name="app.1", start=100_000, rank=0).save(self.out)
+        events = json.loads(self.export("chrome", self.out).stdout)["traceEvents"]
+        names = {event["pid"]: event["args"]["name"] for event in events if event["name"] == "process_name"}
+        order = {event["pid"]: event["args"]["sort_index"] for event in events if event["name"] == "process_sort_index"}
+        self.assertEqual([names[pid] for pid in sorted(names, key=order.get)],
+                         ["critical path", *(f"{run}: {view}" for run in ("app.1 (rank 0)", "app.0 (rank 1)")
+                                             for view in ("threads", "VPs", "spans in VPs"))])
+        self.assertEqual([event for event in events if event["cat"] == "vp" and event["tid"] == event["pid"]], [])
+
+    def test_binary_formats_get_their_names_and_spare_a_terminal(self):
+        run = handover().save(self.out)
+        terminal = os.openpty()
+        for end in terminal:
+            self.addCleanup(os.close, end)
+        for form, name, magic in (("perfetto", "trace.0.pftrace", b"\n"), ("pprof", "profile.0.pb.gz", b"\x1f\x8b")):
+            self.export(form, run, "--out", self.dir)
+            self.assertTrue((self.dir / name).read_bytes().startswith(magic))
+            self.assertIn("--out", self.export(form, run, stdout=terminal[1], status=2).stderr)
+            self.assertIn("No space left", self.export(form, run, "--out", "/dev/full", status=1).stderr)
 
     def test_vps_beyond_31_bits_keep_tracks_of_their_own(self):
         run = Run()

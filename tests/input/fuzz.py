@@ -41,8 +41,8 @@ def slowing():
 class Fuzz(fuzzing.Case):
     def test_no_input_crashes_the_reader(self):
         top = harness.SOURCE
-        self.build([*top.glob("analysis/*/*.c"), *top.glob("base/*.c"), top / "shm/schema.c",
-                    top / "tests/input/fuzz_reader.c", "-liberty"], PACKAGES)
+        self.build([*top.glob("analysis/*/*.c"), *top.glob("base/*.c"), *top.glob("parquet/*.c"),
+                    top / "shm/schema.c", top / "tests/input/fuzz_reader.c", "-liberty"], PACKAGES)
         run = handover(rank=1, modules=[{"name": "app", "path": "gone", "build_id": "abcdef"}])
         seeds = [as_csv(run.events(), run.counters), as_jsonl(run.live()[:12]),
                  as_csv(slowing().events(), ("task-clock",)),
@@ -53,13 +53,16 @@ class Fuzz(fuzzing.Case):
         if shutil.which("zstd"):
             seeds.append(subprocess.check_output(["zstd", "-c"], input=seeds[0]))
         self.fuzz(seeds, 15000)
+        # Those from pyarrow have no compression, which would turn away nearly every change.
+        tables = [path.read_bytes() for path in sorted(top.glob("tests/parquet/recorded/*.parquet"))]
+        self.fuzz(tables + [tables[-1][:-9]], 8000, max_len=8192)
 
     def test_no_input_crashes_the_parsers_of_names(self):
         top = harness.SOURCE
         read = ("catalog", "folder", "modules", "names_read", "progress", "runs", "text")
         self.build([*top.glob("analysis/symbols/*.c"), *(top / f"analysis/read/{name}.c" for name in read),
-                    *top.glob("base/*.c"), top / "shm/schema.c", top / "tests/input/fuzz_symbols.c", "-liberty"],
-                   PACKAGES)
+                    *top.glob("base/*.c"), top / "parquet/format.c", top / "shm/schema.c",
+                    top / "tests/input/fuzz_symbols.c", "-liberty"], PACKAGES)
         seeds = [seed.encode() for seed in (STORED, "0x10 20 JS:*hot a.js:3\n18 4 newer\n", *PARTS, *NAMES)]
         for method in ("zlib", "zstd"):
             self.call("gcc", "-xc", "-", "-O1", "-g", "-shared", "-nostdlib", "-o", "tiny",

@@ -89,7 +89,8 @@ class CleanSystem(installing.Case):
         installing.copy_source(self.given / "source")
         self.boot()
         get_dependencies, make_package = steps("docs/install.md")[:2]
-        self.inside("cp -r /given/source /root; cd /root/source", get_dependencies, make_package, timeout=1500)
+        self.inside("cp -r /given/source /root; cd /root/source", "DEBFULLNAME=root DEBEMAIL=root@localhost",
+                    get_dependencies, make_package, timeout=1500)
         self.inside("ticktrail run -- true", "ticktrail status", "test -s /usr/share/man/man3/tt_begin.3.gz")
 
 

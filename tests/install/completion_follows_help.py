@@ -30,7 +30,7 @@ class Completion(harness.Case):
                                ("ticktrail export --format vms", "vms-events vms-records"),
                                ("ticktrail export --stacks ", "samples path units spans"),
                                ("ticktrail units --format ", "csv jsonl text"),
-                               ("ticktrail run --format ", "csv jsonl none"),
+                               ("ticktrail run --format ", "csv jsonl parquet none"),
                                ("ticktraild --io ", "auto io_uring plain"),
                                ("ticktraild --out f", "folder"),
                                ("ticktrail report --rows ", ""),

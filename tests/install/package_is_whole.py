@@ -15,6 +15,7 @@ def files(prefix):
 class Package(consuming.Case):
     def test_package(self):
         deb = self.package()
+        self.assertEqual(self.call("dpkg-deb", "--field", deb, "Maintainer").stdout.strip(), installing.MAINTAINER)
         depends = set(re.findall(r"(?:^|, )(\S+[^,\s])", self.call("dpkg-deb", "--field", deb, "Depends").stdout))
         for library in ("libc6", "liburing", "libcjson", "libdw", "libzstd"):
             self.assertTrue(any(name.startswith(library) for name in depends), depends)
@@ -29,6 +30,11 @@ class Package(consuming.Case):
         for compiler in installing.COMPILERS:
             self.check_with_pkg_config(compiler)
         self.check_with_cmake("gcc", "C")
+
+    def test_the_builder_must_name_a_maintainer(self):
+        for maintainer in ("", " <>"):
+            self.assertIn("-DCPACK_DEBIAN_PACKAGE_MAINTAINER=", self.cpack(maintainer, status=1).stderr)
+            self.assertEqual(list((self.dir / "package").glob("*.deb")), [])
 
 
 harness.main()

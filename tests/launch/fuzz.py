@@ -5,8 +5,9 @@ import json
 import fuzzing
 import harness
 
-SOURCES = ("analysis/read/folder.c", "analysis/read/jobs.c", "analysis/read/text.c", "analysis/symbols/elf_file.c",
-           "cli/launch/program.c", "cli/launch/user.c", "tests/launch/fuzz_launcher.c")
+READER = ("catalog", "folder", "jobs", "progress", "runs", "snapshot", "text")
+SOURCES = (*(f"analysis/read/{name}.c" for name in READER), "analysis/symbols/elf_file.c", "cli/launch/program.c",
+           "cli/launch/user.c", "parquet/format.c", "shm/schema.c", "tests/launch/fuzz_launcher.c")
 RUN = {"job": {"id": "1f", "command": ["sh", "it's"], "start_unix_ns": "1798198252123456789", "repeat": 2, "pid": 7},
        "command": ["a"], "start": {"unix_ns": "1798198252123456999"}, "state": "exited",
        "totals": {"written": 5, "lost": 0, "wall_ns": 9}}

@@ -41,23 +41,40 @@ class Documents(made.Case):
         columns = self.call("ticktrail", "units", run).stdout.split("\n")[0].split(",")[:-2]
         self.assertEqual([key for key in made.keys_of(self.report(run)) | set(columns) if f"`{key}`" not in page], [])
 
-    def test_the_tutorial(self):
-        harness.need(shutil.which("jq"), "jq")
+    def test_the_primes_example_gets_its_diagnoses(self):
         harness.need(len(os.sched_getaffinity(0)) > 1, "two cores")
-        env = {"PATH": f"{harness.BUILD / 'bin'}:{os.environ['PATH']}"}
-        outputs = [self.call("bash", "-e", "-o", "pipefail", "-c", block, env=env).stdout
-                   for block in blocks("tutorial.md", "sh")]
-        self.assertEqual(len({line for output in outputs for line in re.findall(r"^\d+ primes$", output, re.M)}), 1)
-        self.assertGreater((self.dir / "primes.html").stat().st_size, 0)
-        self.assertRegex(outputs[-2], r"(?s)wall.*count_freely.*counting")
-        self.assertRegex((self.dir / "comment.md").read_text(), r"(?s)`longest_chain`.*5 repeats")
-        self.assertIn("small_units", made.kinds(self.report(self.dir / "traces/primes.1")))
-        self.assertNotIn("lock_convoy", made.kinds(self.report(self.dir / "traces/primes.2")))
+        each = self.trace("primes", "each", flags=("--format", "csv")).run
+        self.assertIn("small_units", made.kinds(self.report(each)))
+        self.assertNotIn("lock_convoy", made.kinds(self.report(self.trace("primes", "batched").run)))
         # Long enough for a second core to join in even on a busy machine.
         first = self.report(self.trace("primes", "locked", 1000000).run)["findings"][0]
-        quoted = re.search(r"\w+ \(primes.c:\d+\)", (harness.SOURCE / "docs/tutorial.md").read_text())
         self.assertEqual(first["kind"], "lock_convoy")
-        self.assertIn(quoted[0], first["text"])
+        self.assertIn("count_under_lock (primes.c:", first["text"])
+
+    def follow_the_tutorial(self, *wrapper):
+        harness.need(len(os.sched_getaffinity(0)) > 1, "two cores")
+        self.env = {key: value for key, value in self.env.items() if not key.startswith("SUDO_")}
+        (source,) = blocks("tutorial.md", "c")
+        (self.dir / "collatz.c").write_text(source)
+        env = {"PATH": f"{harness.BUILD / 'bin'}:{os.environ['PATH']}"}
+        profiled, predicted, compared, _ = (self.call(*wrapper, "bash", "-ec", block, env=env)
+                                            for block in blocks("tutorial.md", "sh"))
+        quoted = re.search(r"worker \(collatz.c:\d+\)", (harness.SOURCE / "docs/tutorial.md").read_text())[0]
+        self.assertRegex(" ".join(profiled.stderr.split()), rf"Lock contention on `total_lock`.*{re.escape(quoted)}")
+        self.assertEqual(predicted.stdout.count("predicted:"), 2, predicted.stdout)
+        self.assertTrue(compared.stdout.startswith(profiled.stdout), "the fix keeps the program's result")
+        self.assertRegex(compared.stdout, r"-\d+\.\d% +longest_chain")
+        self.assertNotIn("lock_convoy", made.kinds(self.report(self.dir / "after")))
+        self.assertIn("<html", (self.dir / "before.html").read_text())
+
+    def test_the_tutorial(self):
+        self.follow_the_tutorial()
+
+    def test_the_tutorial_where_perf_events_are_refused(self):
+        harness.need(shutil.which("strace"), "strace")
+        self.follow_the_tutorial("strace", "-f", "-o", "/dev/null", "--seccomp-bpf", "-e", "trace=perf_event_open",
+                                 "-e", "inject=perf_event_open:error=EPERM")
+        self.assertEqual(self.report(self.dir / "before")["kernel"], "none")
 
 
 harness.main()

@@ -23,6 +23,7 @@ class Paths(made.Case):
         exited = Events().unit(0, 900, 1, site=None, name="process.exit")
         for events in (unfinished, exited):
             self.assertRegex(text(events), r"waits +\S+  \(the program's end\)")
+        self.assertIn("and the work up to the program's end is", text(exited))
         self.assertIn("(no site)", text(Events().unit(0, 900, 1, site=None)))
 
     def test_a_unit_is_split_where_it_creates_or_wakes(self):

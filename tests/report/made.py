@@ -49,6 +49,26 @@ MS = 10**6
 PTHREAD = {"annotations": {"adapter.pthread": "made"}}
 
 
+class Threads(Events):
+    """Under the pthread adapter. VP N is thread 100 + N, and has a core to itself."""
+
+    def __init__(self, count, **info):
+        super().__init__(**PTHREAD, **info)
+        for vp in range(1, count + 1):
+            self.at(0, "vp_create", vp).at(0, "work_start", vp)
+
+    def at(self, ms, type, vp, **fields):
+        return self.add(round(ms * MS), type, vp, vp=vp, **fields)
+
+    def wait(self, start, end, vp, call, site, waker=None, on=0x1000):
+        self.at(start, "work_end", vp, name=f"pthread.{call}", site=site).at(start, "block", vp, arg=on)
+        return self.at(end, "unblock", vp, arg=waker).at(end, "work_start", vp) if end else self
+
+    def hold(self, start, end, vp, site, lock=0x1000):
+        self.at(start, "lock_acquire", vp, site=site, arg=lock)
+        return self.at(end, "lock_release", vp, site=site, arg=lock) if end else self
+
+
 class Kernel(Events):
     """The kernel's events, in milliseconds. A function is a module of its name, since there is no file to name it."""
 
@@ -197,3 +217,9 @@ def functions(rows, key="self_ns"):
 
 def path_sites(report):
     return [(site["site"], site["work_ns"]) for site in report["critical_path"]["sites"] if site["work_ns"]]
+
+
+def outline(parts, *keys):
+    """A span's parts as (kind, ms, those of the keys that it has, its own parts if any)."""
+    return [(part["kind"], round(part["ns"] / MS), *(part[key] for key in keys if key in part),
+             *([outline(part["parts"], *keys)] if "parts" in part else [])) for part in parts if part["ns"] >= MS / 2]

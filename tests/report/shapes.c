@@ -1,4 +1,6 @@
 /* Threaded programs with a planted fault: shapes NAME. A line that a report has to name ends in a comment. */
+#include "burn.h"
+
 #include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -17,21 +19,6 @@ static pthread_spinlock_t spin_lock;
 static pthread_barrier_t start_line;
 static sem_t filled;
 static atomic_bool is_over;
-
-static int64_t cpu_us(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return now.tv_sec * 1000000 + now.tv_nsec / 1000;
-}
-
-/* By CPU time, so that the answer is the same on any machine and under any load. */
-static inline __attribute__((always_inline)) void burn(int64_t us)
-{
-    for (const int64_t end = cpu_us() + us; cpu_us() < end;)
-        for (int i = 0; i < 20000; i++)
-            __asm__ volatile("");
-}
 
 static NOINLINE void planted(int64_t us)
 {

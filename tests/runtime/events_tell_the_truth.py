@@ -162,15 +162,18 @@ class Stream(Case):
         self.assertTrue(40e6 <= end["task-clock"] - start["task-clock"] < end["ts"] - start["ts"] - 90e6, (start, end))
 
     def test_dropped_events_are_counted_exactly(self):
-        def emitted(rounds, **env):
-            run = self.trace(SCENES, "turns", env={"ROUNDS": str(rounds), **env}).run
+        def emitted(scene, **env):
+            run = self.trace(SCENES, scene, env={"ROUNDS": "2000", **env}).run
             written, self.lost = account(json_events(run))
             self.assertEqual(run_info(run)["totals"]["emitted"], written + self.lost)
             return written + self.lost
 
-        whole = emitted(2000)
-        self.assertEqual(emitted(2000, TICKTRAIL_ON_FULL="drop", TICKTRAIL_RING_SIZE="4K"), whole)
-        self.assertGreater(self.lost, 0)
+        for scene, detail in (("turns", "full"), ("turns", "work"), ("churn", "full")):
+            with self.subTest(scene=scene, detail=detail):
+                whole = emitted(scene, TICKTRAIL_DETAIL=detail)
+                self.assertEqual(emitted(scene, TICKTRAIL_DETAIL=detail, TICKTRAIL_ON_FULL="drop",
+                                         TICKTRAIL_RING_SIZE="4K"), whole)
+                self.assertGreater(self.lost, 0)
 
     def test_a_call_path_runs_through_the_vps_own_stack(self):
         events = self.events(SCENES, "story", env={"TICKTRAIL_SITES": "call-path"})

@@ -37,13 +37,14 @@ class Units(Case):
                     "systemctl start ticktraild.socket")
             self.out = self.machine.path("/var/lib/ticktrail/ada")
             for step in (self.are_valid_and_hardened, self.serve_each_user, self.keep_runs_over_restarts,
-                         self.write_metrics, self.serve_one_user):
+                         self.write_metrics, self.serve_one_user, self.export_ended_runs):
                 with self.subTest(step.__name__):
                     step()
 
     def are_valid_and_hardened(self):
         self.assertEqual(self.sh("systemd-analyze verify --recursive-errors=no /usr/local/lib/systemd/system/*"), "")
         self.sh("systemd-analyze security --threshold=20 ticktraild.service")
+        self.sh("systemd-analyze security --threshold=20 ticktrail-export.service")
 
     def property(self, name):
         return self.sh(f"systemctl show --value -p {name} ticktraild").strip()
@@ -94,6 +95,32 @@ class Units(Case):
                 "echo 1000 | on_demand", user="bob")
         self.out = self.machine.path("/home/bob/.local/state/ticktrail")
         self.assertEqual(self.check(self.ended("on_demand.0"), "exited"), list(range(1000)))
+
+    def export_ended_runs(self):
+        def exported(lake):
+            return [harness.run_info(run)["run"] for run in self.machine.path(lake).glob("date=*/host=*/run=*")]
+
+        app = self.start(*self.machine.command("exec on_demand", user="ada"), stdin=subprocess.PIPE,
+                         stdout=subprocess.PIPE, text=True)
+        self.out, lake = self.machine.path("/var/lib/ticktrail/ada"), "/var/lib/ticktrail-lake"
+        self.record(app, 10, "on_demand.4")
+        self.sh("systemctl start ticktrail-export.timer")
+        self.sh("XDG_RUNTIME_DIR=/run/user/$(id -u) systemctl --user start ticktrail-export.timer", user="bob")
+        wait_for(lambda: len(exported(lake)) >= 4, "the system's timer")
+        wait_for(lambda: exported("/home/bob/.local/state/ticktrail-lake"), "the user's timer")
+        self.sh("systemctl stop ticktrail-export.timer; systemctl start ticktrail-export")
+        self.assertNotIn("on_demand.4", exported(lake))
+        for user, sees in (("admin", True), ("bob", False)):
+            self.sh(f"cat {lake}/*/*/*/events.parquet >/dev/null", user=user, status=0 if sees else 1)
+        self.finish(app, "on_demand.4")
+        self.sh("install -d -g ticktrail -m 2770 /mnt/lake; mkdir /etc/systemd/system/ticktrail-export.service.d;"
+                "printf '[Service]\\nEnvironment=LAKE=/mnt/lake\\nReadWritePaths=/mnt/lake\\n'"
+                ">/etc/systemd/system/ticktrail-export.service.d/shared.conf; systemctl daemon-reload;"
+                "systemctl start ticktrail-export; systemctl start ticktrail-export")
+        self.assertCountEqual(exported("/mnt/lake"), [f"on_demand.{number}" for number in range(5)])
+        self.sh("mkdir /var/lib/ticktrail/broken.0; echo { >/var/lib/ticktrail/broken.0/run.json")
+        self.sh("systemctl start ticktrail-export", status=1)
+        wait_for(lambda: "broken.0 is not exported" in self.sh("journalctl -u ticktrail-export"), "the log")
 
 
 harness.main()

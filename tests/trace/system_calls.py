@@ -1,5 +1,6 @@
 """Recording makes no system call, and the header can be compiled away."""
 
+import os
 import re
 import shutil
 
@@ -22,12 +23,13 @@ class SystemCalls(Case):
             path.unlink()
         return re.findall(r"^(\w+)\(", text.split("getppid")[1], re.MULTILINE)
 
-    def test_none_while_the_ring_has_room(self):
+    def test_none_while_the_ring_has_room_but_to_say_that_it_is_busy(self):
         self.collector("--format", "none")
         for method in ("auto", "portable"):
             # Only a collector that misses its heartbeat, on a busy machine, gets a look.
             calls = self.calls_while_recording(25000, TICKTRAIL_RING_METHOD=method)
-            self.assertLessEqual(set(calls), TO_THE_COLLECTOR - {"sendto"})
+            self.assertLessEqual(set(calls), TO_THE_COLLECTOR)
+            self.assertIn(calls.count("sendto"), range(1, os.cpu_count() + 1))
             self.assertLess(len(calls), 40)
 
     def test_one_wake_up_for_each_half_ring_at_most(self):
