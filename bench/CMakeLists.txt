@@ -1,5 +1,6 @@
 add_subdirectory(adapters)
 add_subdirectory(counters)
+add_subdirectory(flight)
 add_subdirectory(input)
 add_subdirectory(mpi)
 add_subdirectory(report)

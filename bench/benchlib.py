@@ -1,7 +1,9 @@
 """What the benchmarks share: interleaved slices, medians with their spread, and rows of the Markdown table."""
 
 import statistics
+import time
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Callable, Dict, Iterable, List, Mapping, Optional, Sequence
 
 HEADING = "| measure | ours | peers | ratio | target | met? |\n|---|---|---|---|---|---|"
@@ -58,3 +60,26 @@ def row(measure: str, ours: str, peers: str, ratio_text: str, target: str, met: 
     """Prints a row. `met` is None when there is no target, or no peer to judge it by."""
     verdict = "n/a" if met is None else "yes" if met else "**no**"
     print(f"| {measure} | {ours} | {peers} | {ratio_text} | {target} | {verdict} |", flush=True)
+
+
+def wait_for(condition: Callable[[], object]) -> None:
+    deadline = time.monotonic() + 120
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError("gave up waiting")
+        time.sleep(0.01)
+
+
+def cpu_seconds(pid: object) -> float:
+    """Of all its threads that are alive."""
+    total = 0
+    for task in Path(f"/proc/{pid}/task").glob("*/schedstat"):
+        try:
+            total += int(task.read_text().split()[0])
+        except OSError:
+            pass
+    return total / 1e9
+
+
+def memory_mb(pid: int, field: str) -> float:
+    return int(Path(f"/proc/{pid}/status").read_text().split(f"{field}:")[1].split()[0]) * 1024 / 1e6

@@ -22,6 +22,7 @@ import benchlib  # noqa: E402
 from workloads import MPI_ENV, WORKLOADS, Workload  # noqa: E402
 
 TARGET_PERCENT = 2
+MOST_ADDED_NS = {"recorded wait": 1000, "recorded wait among 10,000 waiters": 1000, "task": 200}
 
 
 def call(command: Sequence[str], folder: Path, env: Dict[str, str], stdout: int) -> str:
@@ -85,7 +86,7 @@ def measure(name: str, workload: Workload, build: Path, folder: Path, rounds: in
 def measure_calls(adapter: str, build: Path, folder: Path, rounds: int) -> None:
     """What each call costs: with a program's rate of events, this bounds a slowdown that is lost in the noise."""
     launcher = ["mpirun", "-np", "1"] if adapter == "mpi" else []
-    command = [*launcher, str(build / "bin/bench-adapter-calls"), adapter]
+    command = [*launcher, str(build / "bin/bench-adapter-calls"), adapter, "crowd"]
     prefixes: List[List[str]] = [[], tracer(build, adapter)]
     samples: Dict[str, Tuple[List[float], List[float]]] = {}
     for _ in range(rounds):
@@ -97,7 +98,9 @@ def measure_calls(adapter: str, build: Path, folder: Path, rounds: int) -> None:
     for name, (untraced, traced) in samples.items():
         added = statistics.median(traced) - statistics.median(untraced)
         benchlib.row(f"{name} under `--{adapter}`", benchlib.Figure.of(traced).text("ns"),
-                     benchlib.peers_text({"untraced": untraced}, "ns"), f"{added:+.0f} ns", "", None)
+                     benchlib.peers_text({"untraced": untraced}, "ns"), f"{added:+.0f} ns",
+                     f"+{MOST_ADDED_NS[name]} ns" if name in MOST_ADDED_NS else "",
+                     added <= MOST_ADDED_NS[name] if name in MOST_ADDED_NS else None)
 
 
 def main() -> None:

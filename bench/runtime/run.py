@@ -29,6 +29,7 @@ PEERS: Dict[str, Tuple[str, List[str], List[str]]] = {
     "LLVM OpenMP": ("openmp.c", ["clang", *FLAGS, "-fopenmp=libomp"], []),
 }
 
+OFF = "`TICKTRAIL_DETAIL=off`"
 Slices = Dict[str, Callable[[], float]]
 
 
@@ -38,7 +39,7 @@ class Bench:
         self.ours = build / "bench/runtime"
         self.lost = 0
         self.env = {key: value for key, value in os.environ.items() if not key.startswith(("TICKTRAIL_", "OMP_"))}
-        self.env.update(TICKTRAIL_SOCKET=str(scratch / "no-collector"), TICKTRAIL_COUNTERS="none", OMP_PROC_BIND="true")
+        self.env.update(TICKTRAIL_SOCKET=str(scratch / "no-collector"), OMP_PROC_BIND="true")
 
     def peer(self, name: str) -> Optional[Path]:
         """Builds it on first use. None if it is not installed."""
@@ -94,8 +95,15 @@ def against_fiber(title: str, samples: Dict[str, List[float]], missing: List[str
 
 def thread_row(title: str, measure: str, factor: float, bench: Bench) -> None:
     slices, missing = bench.peer_slices({"Boost.Fiber": 200_000, "Go": 200_000, "pthreads": 2_000}, measure)
-    slices["ours"] = partial(bench.time, bench.ours / "threads", measure, 1_000_000)
-    against_fiber(title, interleave(slices, bench.rounds), missing, factor)
+    command = [bench.ours / "threads", measure, 1_000_000]
+    slices["ours"] = lambda: float(bench.untraced(command))
+    slices["default"] = lambda: float(bench.output(command, {CPUS[0]}, ""))
+    samples = interleave(slices, bench.rounds)
+    default = samples.pop("default")
+    slower = ratio(default, samples["ours"])
+    row(f"{title}, with no collector", Figure.of(default).text("ns"), "the next row", slower.text("×"),
+        "2 × tracing off", slower.median <= 2)
+    against_fiber(f"{title}, {OFF}", samples, missing, factor)
 
 
 def traced_yield_row(bench: Bench) -> None:
@@ -105,7 +113,8 @@ def traced_yield_row(bench: Bench) -> None:
     slices["ours"] = lambda: float(bench.traced(burst, "work"))
     bench.lost = 0
     samples = interleave(slices, bench.rounds)
-    against_fiber("Yield with `work` detail, rings prefaulted", samples, missing, 1, f", {bench.lost} lost")
+    against_fiber("Yield, collected, `TICKTRAIL_DETAIL=work TICKTRAIL_PREFAULT=on`", samples, missing, 1,
+                  f", {bench.lost} lost")
 
 
 def fib_rows(bench: Bench) -> None:
@@ -117,9 +126,9 @@ def fib_rows(bench: Bench) -> None:
         samples = {name: [ns / 1e6 for ns in values] for name, values in interleave(slices, bench.rounds).items()}
         ours = samples.pop("ours")
         lead = min((ratio(values, ours).median for values in samples.values()), default=None)
-        row(f"fib(30) by tasks, tracing off, {cores} core{'s' * (cores > 1)}", Figure.of(ours).text("ms"),
+        row(f"fib(30) by tasks, {OFF}, {cores} core{'s' * (cores > 1)}", Figure.of(ours).text("ms"),
             peers_text(samples, "ms", missing), f"{number(lead)} × faster than the best" if lead else "",
-            "ahead of both", lead > 1 if lead and not missing else None)
+            "1.3 × both", lead >= 1.3 if lead and not missing else None)
 
 
 def overhead_row(bench: Bench) -> None:
@@ -142,7 +151,7 @@ def overhead_row(bench: Bench) -> None:
                           "off": lambda: cost(bench.untraced(command))}, bench.rounds)
     slower = Figure.of(100 * (on / off - 1) for on, off in zip(samples["on"], samples["off"]))
     on, off = (Figure.of(50 * value for value in samples[name]).text("µs a round") for name in ("on", "off"))
-    row("`overhead`, 50 µs of work a round, full detail", f"{on}, {bench.lost} lost", f"tracing off {off}",
+    row("`overhead`, 50 µs of work a round, under `ticktrail run`", f"{on}, {bench.lost} lost", f"tracing off {off}",
         f"{slower.text('%')} slower", "under 1% slower", slower.median < 1 and bench.lost == 0)
 
 
@@ -152,15 +161,15 @@ def crowd_rows(bench: Bench) -> None:
         runs = [bench.untraced([bench.ours / "crowd", count]).split() for _ in range(min(bench.rounds, 5))]
         create, switch, memory = (Figure.of(float(run[column]) for run in runs) for column in range(3))
         first = first or switch.median
-        row(f"{count:,} live VPs", f"yield {switch.text('ns')}; {number(memory.median / 1024)} KiB and "
+        row(f"{count:,} live VPs, {OFF}", f"yield {switch.text('ns')}; {number(memory.median / 1024)} KiB and "
             f"{number(create.median / 1000)} µs for each new stack", "", f"{number(switch.median / first)} × 100 VPs",
             "flat: within 2 ×", switch.median <= 2 * first)
 
 
 MEASURES: Dict[str, Callable[[Bench], None]] = {
-    "yield": partial(thread_row, "Yield, tracing off", "yield", 3),
-    "hand-off": partial(thread_row, "Condition hand-off on one core, tracing off", "hand-off", 2.5),
-    "create": partial(thread_row, "Create and join, tracing off", "create", 7),
+    "yield": partial(thread_row, "Yield", "yield", 3),
+    "hand-off": partial(thread_row, "Condition hand-off on one core", "hand-off", 2.5),
+    "create": partial(thread_row, "Create and join", "create", 7),
     "traced-yield": traced_yield_row,
     "fib": fib_rows,
     "overhead": overhead_row,

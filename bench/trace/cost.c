@@ -37,6 +37,14 @@ SLICE mark(uint64_t count)
         tt_mark(name, i);
 }
 
+SLICE span(uint64_t count)
+{
+    for (uint64_t i = 0; i < count; i++) {
+        tt_begin(name, i);
+        tt_end(name, i);
+    }
+}
+
 SLICE run_units(uint64_t count)
 {
     for (uint64_t i = 0; i < count / 2; i++) {
@@ -66,7 +74,7 @@ static const struct {
     void (*slice)(uint64_t count);
     uint64_t divisor; /* keeps the slow ones' slices short */
 } methods[] = {
-    {"clock", read_clock, 1},  {"mark", mark, 1}, {"event", run_units, 1}, {"fprintf", print, 50},
+    {"clock", read_clock, 1},  {"mark", mark, 1}, {"span", span, 2}, {"event", run_units, 1}, {"fprintf", print, 50},
 #ifdef WITH_LTTNG
     {"lttng", trace_point, 1},
 #endif

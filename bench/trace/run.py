@@ -16,13 +16,13 @@ from typing import Callable, Dict, List, Optional, Sequence
 
 sys.dont_write_bytecode = True
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
-from benchlib import Figure, interleave, number, peers_text, ratio, row  # noqa: E402
-from rig import CPUS, Cost, Rig, cpu_seconds, memory_mb, wait_for  # noqa: E402
+from benchlib import Figure, cpu_seconds, interleave, memory_mb, number, peers_text, ratio, row, wait_for  # noqa: E402
+from rig import CPUS, Cost, Rig  # noqa: E402
 
 MILLION = 1_000_000
 ROUNDS = 5
 SLICE_EVENTS = 20000
-WARM_UP_SLICES = 8  # of two kinds, which take a ring through its first lap
+WARM_UP_SLICES = 8  # of three kinds, which take a ring through its first lap
 PEERS = {"clock": "a bare clock read", "lttng": "LTTng-UST", "fprintf": "`fprintf` + `fflush`"}
 Samples = Dict[str, List[float]]
 
@@ -41,35 +41,45 @@ def event_cost(rig: Rig) -> None:
         with ExitStack() as stack:
             ours = stack.enter_context(rig.collector())
             theirs = stack.enter_context(rig.lttng(blocking=False)) if rig.has_lttng else Cost(0)
-            taken = slices(rig, threads, 100, SLICE_EVENTS, 10, ["clock", "mark", "event", "lttng", "fprintf"])
+            taken = slices(rig, threads, 100, SLICE_EVENTS, 10, ["clock", "mark", "event", "span", "lttng", "fprintf"])
         steady = {method: values[WARM_UP_SLICES * threads:] for method, values in taken.items()}
         peers = {label: steady[method] for method, label in PEERS.items() if method in steady}
         where = "one core" if threads == 1 else "both cores recording"
-        for method, call in (("mark", "`tt_mark`"), ("event", "`tt_event`, units")):
+        for method, call, most in (("mark", "One event (`tt_mark`)", 1.2),
+                                   ("event", "One event (`tt_event`, units)", 1.3)):
             reads = ratio(steady[method], steady["clock"])
             lead = ratio(steady["lttng"], steady[method]) if rig.has_lttng else None
-            row(f"One event ({call}), {where}", f"{Figure.of(steady[method]).text('ns')}, {ours.lost} lost",
+            row(f"{call}, {where}", f"{Figure.of(steady[method]).text('ns')}, {ours.lost} lost",
                 f"{peers_text(peers, 'ns')}; LTTng lost {theirs.lost}" if method == "mark" else "as above",
-                reads.text("reads") + (f"; {lead.text('x')} cheaper" if lead else ""), "at most 1.4 reads; 9 x cheaper",
-                reads.median <= 1.4 and lead.median >= 9 if lead else None)
+                reads.text("reads") + (f"; {lead.text('x')} cheaper" if lead else ""), f"{most} reads; 9 x cheaper",
+                reads.median <= most and lead.median >= 9 if lead else None)
+        reads = ratio(steady["span"], steady["clock"])
+        row(f"A span, begin and end, {where}", Figure.of(steady["span"]).text("ns"), "as above", reads.text("reads"),
+            "2.8 reads", reads.median <= 2.8)
 
 
 def first_lap(rig: Rig) -> None:
-    def lap(bursts: int, prefault: str) -> float:
-        taken = slices(rig, 1, bursts, 240000 // bursts, 3, ["mark"], TICKTRAIL_PREFAULT=prefault)
-        return statistics.mean(taken["mark"])
+    """Each program goes once round its ring, and then once more."""
     with rig.collector():
         for bursts, pace in ((1, "all at once"), (120, "at about 600,000 events/s")):
-            taken = interleave({prefault: partial(lap, bursts, prefault) for prefault in ("off", "on")}, 2 * ROUNDS)
-            row(f"One event in a ring's first lap, {pace}", Figure.of(taken["off"]).text("ns"),
-                f"with `TICKTRAIL_PREFAULT=on`, {Figure.of(taken['on']).text('ns')}", "", "", None)
+            laps = [slices(rig, 1, 2 * bursts, 250000 // bursts, 3 if bursts > 1 else 100, ["mark"])["mark"]
+                    for _ in range(2 * ROUNDS)]
+            first, later = ([statistics.mean(each[at:at + bursts]) for each in laps] for at in (0, bursts))
+            row(f"One event in a ring's first lap, {pace}", Figure.of(first).text("ns"),
+                f"in the next lap {Figure.of(later).text('ns')}", ratio(first, later).text("x"), "2 x",
+                ratio(first, later).median <= 2)
+
+
+def dropped(rig: Rig) -> None:
+    ours = Figure.of(slices(rig, 1, 50, MILLION, 0, ["mark"])["mark"][1:])
+    row("An event that is dropped, with no collector", ours.text("ns"), "", "", "2 ns", ours.median <= 2)
 
 
 def tracing_off(rig: Rig) -> None:
     taken = slices(rig, 1, 100, MILLION, 0, ["mark", "lttng"], TICKTRAIL_DETAIL="off")
     ours = Figure.of(taken["mark"])
-    row("Tracing off", ours.text("ns"), peers_text({"LTTng-UST": taken["lttng"]} if rig.has_lttng else {}, "ns"), "",
-        "at most 1 ns", ours.median <= 1)
+    row("An event with `TICKTRAIL_DETAIL=off`", ours.text("ns"),
+        peers_text({"LTTng-UST": taken["lttng"]} if rig.has_lttng else {}, "ns"), "", "at most 1 ns", ours.median <= 1)
 
 
 def flood(rig: Rig, formats: str, events: int, apps: int = 1) -> Cost:
@@ -179,7 +189,8 @@ def start_and_exit(rig: Rig) -> None:
         extra.median < 1 and memory < 1)
 
 
-def growth_row(measure: str, rounds: int, cases: Dict[str, Callable[[], Cost]]) -> None:
+def growth_row(measure: str, rounds: int, cases: Dict[str, Callable[[], Cost]], most: float = 0) -> None:
+    """`most` bounds the ratio of the last case to the first."""
     memory: Dict[str, float] = {}
 
     def ns_an_event(label: str) -> float:
@@ -187,27 +198,51 @@ def growth_row(measure: str, rounds: int, cases: Dict[str, Callable[[], Cost]]) 
         memory[label] = max(memory.get(label, 0), cost.anonymous_mb)
         return cost.cpu_seconds / cost.written * 1e9
     taken = interleave({label: partial(ns_an_event, label) for label in cases}, rounds)
+    growth = ratio(taken[list(cases)[-1]], taken[list(cases)[0]])
     row(measure, "; ".join(f"{label}: {Figure.of(taken[label]).text('ns')}, {number(memory[label])} MB"
-                           for label in cases), "", "", "", None)
+                           for label in cases), "", growth.text("x") if most else "", f"{most} x" if most else "",
+        growth.median <= most if most else None)
 
 
 def growth(rig: Rig) -> None:
-    def replay(runs: int, rings: int) -> Cost:
-        with rig.collector("csv") as cost:
-            rig.output(rig.programs / "replay", runs, rings, 8 * MILLION)
-        assert cost.written == 8 * MILLION
-        return cost
     what = "Collector's CPU an event and `RssAnon`, CSV"
     growth_row(f"{what}, by events", 3, {f"{n} M": partial(flood, rig, "csv", n * MILLION) for n in (1, 10, 100)})
     growth_row(f"{what}, 30 M events, by programs", 3,
                {str(n): partial(flood, rig, "csv", 30 * MILLION, n) for n in (1, 10, 100)})
-    growth_row(f"{what}, replaying 8 M events", 3,
-               {"1 ring": partial(replay, 1, 1), "2 rings": partial(replay, 1, 2),
-                "128 rings": partial(replay, 1, 128), "128 runs": partial(replay, 128, 1)})
+
+
+def replay(rig: Rig, runs: int, rings: int, formats: str = "csv", threads: int = 1) -> Cost:
+    with rig.collector(formats, "--threads", str(threads)) as cost:
+        rig.output(rig.programs / "replay", runs, rings, 8 * MILLION)
+        began = time.monotonic()
+        wait_for(lambda: len(list((rig.scratch / "out").glob("*/run.json"))) == runs and
+                 all('"running"' not in path.read_text() for path in (rig.scratch / "out").glob("*/run.json")))
+        took = time.monotonic() - began
+    assert cost.written == 8 * MILLION
+    cost.wall_seconds = took
+    return cost
+
+
+def rings(rig: Rig) -> None:
+    growth_row("Collector's CPU an event and `RssAnon`, `--format csv --threads 1`, replaying 8 M events", ROUNDS,
+               {"1 ring": partial(replay, rig, 1, 1), "128 runs": partial(replay, rig, 128, 1),
+                "2 rings": partial(replay, rig, 1, 2), "128 rings": partial(replay, rig, 1, 128)}, 1.2)
+
+
+def threads(rig: Rig) -> None:
+    def rate(runs: int, rings: int, formats: str, count: int) -> float:
+        return 8 / replay(rig, runs, rings, formats, count).wall_seconds
+    for formats in ("csv", "jsonl", "csv,jsonl", "parquet"):
+        for runs, rings, what in ((1, 128, "one run of 128 rings"), (16, 8, "16 runs of 8 rings")):
+            taken = interleave({str(count): partial(rate, runs, rings, formats, count) for count in (1, 2)}, ROUNDS)
+            gain = ratio(taken["2"], taken["1"])
+            row(f"Collector, `--format {formats} --threads 2`, replaying {what}", Figure.of(taken["2"]).text("M/s"),
+                f"one thread {Figure.of(taken['1']).text('M/s')}", gain.text("x"), "1.7 x", gain.median >= 1.7)
 
 
 MEASURES = {function.__name__: function for function in
-            (event_cost, first_lap, tracing_off, collector_rate, latency, silent_apps, start_and_exit, growth)}
+            (event_cost, first_lap, dropped, tracing_off, collector_rate, latency, silent_apps, start_and_exit, growth,
+             rings, threads)}
 
 
 def hide_the_systems_lttng() -> None:

@@ -9,30 +9,13 @@ import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Callable, Dict, Iterator, List, Optional, Sequence
+from typing import Any, Dict, Iterator, List, Optional, Sequence
 
-HERE = Path(__file__).resolve().parent
+from benchlib import cpu_seconds, memory_mb, wait_for
+
+HERE = Path(__file__).resolve().parent / "trace"
 CPUS = sorted(os.sched_getaffinity(0))
 LTTNG_RING = ["--subbuf-size=4M", "--num-subbuf=4"]  # as large as ours
-
-
-def wait_for(condition: Callable[[], object]) -> None:
-    deadline = time.monotonic() + 120
-    while not condition():
-        if time.monotonic() > deadline:
-            raise TimeoutError("gave up waiting")
-        time.sleep(0.01)
-
-
-def cpu_seconds(pid: object) -> float:
-    """Of all its threads that are alive."""
-    total = 0
-    for task in Path(f"/proc/{pid}/task").glob("*/schedstat"):
-        try:
-            total += int(task.read_text().split()[0])
-        except OSError:
-            pass
-    return total / 1e9
 
 
 def children(pid: int) -> List[str]:
@@ -44,10 +27,6 @@ def kernel_seconds() -> float:
     os.sync()
     interrupts = sum(map(int, Path("/proc/stat").read_text().split()[6:8])) / os.sysconf("SC_CLK_TCK")
     return interrupts + sum(map(cpu_seconds, children(2)))
-
-
-def memory_mb(pid: int, field: str) -> float:
-    return int(Path(f"/proc/{pid}/status").read_text().split(f"{field}:")[1].split()[0]) * 1024 / 1e6
 
 
 @dataclass
@@ -66,7 +45,7 @@ class Rig:
     def __init__(self, build: Path, scratch: Path) -> None:
         self.build, self.scratch, self.programs = build, scratch, build / "bench/trace"
         self.env = {key: value for key, value in os.environ.items() if not key.startswith("TICKTRAIL_")}
-        self.env.update(TICKTRAIL_SOCKET=str(scratch / "socket"), TICKTRAIL_COUNTERS="none", LTTNG_HOME=str(scratch),
+        self.env.update(TICKTRAIL_SOCKET=str(scratch / "socket"), LTTNG_HOME=str(scratch),
                         LTTNG_UST_ALLOW_BLOCKING="1")
         has_tools = all(map(shutil.which, ("lttng", "babeltrace2")))
         self.has_lttng = has_tools and all(map(self.with_lttng, ("cost", "flood")))
@@ -91,11 +70,11 @@ class Rig:
         return json.loads(self.output(self.build / "bin/ticktrail", "status", "--json"))
 
     @contextmanager
-    def collector(self, formats: str = "csv,jsonl") -> Iterator[Cost]:
+    def collector(self, formats: str = "csv,jsonl", *flags: str) -> Iterator[Cost]:
         """A new process with a new folder each time, so every figure is from a cold start."""
         out = self.scratch / "out"
         kernel = kernel_seconds()
-        process = self.start([self.build / "bin/ticktraild", "--out", out, "--format", formats],
+        process = self.start([self.build / "bin/ticktraild", "--out", out, "--format", formats, *flags],
                              stderr=subprocess.DEVNULL)
         try:
             wait_for((self.scratch / "socket").exists)
