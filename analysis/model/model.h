@@ -271,6 +271,7 @@ typedef struct {
     uint64_t before_joining; /* of `lost`: they came before this reader of the live stream did */
     uint64_t host_steal_ns;
     uint64_t idle_ready_ns;             /* threads idle while as many VPs were ready, summed over threads */
+    uint64_t displaced_gaps;            /* between an adapter's units, in which another thread had the core */
     uint64_t unpaired_units;            /* a work_start or a work_end whose other half is missing */
     uint64_t unpaired_spans;            /* the same for begin and end */
     uint64_t broken_spans;              /* left out, since events were lost within them and the pairing may be false */

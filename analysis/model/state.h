@@ -147,6 +147,8 @@ struct thread {
     uint64_t work_ns_when_read;
     uint64_t overcounted_ns; /* work that its CPU time does not bear out */
     uint64_t alone_mark;     /* its run's `alone_ns` at `since` */
+    uint64_t starved_mark;   /* its run's `starved_ns` when its last unit ended */
+    bool was_displaced;      /* since then, another thread of its run has had its core */
     uint64_t between_ns, stall_ns, work_ns, off_cpu_ns;
     point_t assigner_start;
     uint64_t search_stall_ns;
@@ -190,6 +192,7 @@ struct run_state {
     VECTOR(uint64_t) loss_position; /* the latest, by core */
     uint64_t loss_anywhere;         /* the same for a loss that names no core */
     uint64_t idle, ready, counted_to;
+    uint64_t starved_ns; /* how long a thread worked while nothing was ready for the others */
     uint32_t generation;
     size_t sweep_at, sweep_threads_at;
     VECTOR(uint64_t) leaving; /* VPs that have exited and been reported during this event */
@@ -439,6 +442,9 @@ thread_t *thread_of(run_state_t *run, const event_t *event);
 /* Accounts for the time up to now. `event` is the thread's own, or NULL; `site` is that of a unit that ends now. */
 void thread_advance(run_state_t *run, thread_t *thread, const event_t *event, uint32_t site);
 void thread_enter(run_state_t *run, thread_t *thread, phase_t phase);
+/* The time between two of its units, as `unit_t.between_ns` has it. */
+void thread_begin_gap(run_state_t *run, thread_t *thread);
+uint64_t thread_end_gap(run_state_t *run, const thread_t *thread);
 void thread_free(model_t *model, thread_t *thread);
 void thread_remove(run_state_t *run, thread_t *thread);
 

@@ -58,8 +58,11 @@ thread_t *thread_of(run_state_t *run, const event_t *event)
 {
     const uint64_t key = event->has & HAS_TID ? event->tid : UINT64_C(1) << 32 | event->core;
     thread_t **const recent = &run->recent[event->core % RECENT_THREADS];
-    if (!*recent || (*recent)->key != key)
+    if (!*recent || (*recent)->key != key) {
+        if (*recent && (*recent)->lane.core == event->core && event->has & HAS_CORE)
+            (*recent)->was_displaced = true;
         *recent = find_thread(run, event, key);
+    }
     thread_t *const thread = *recent;
     thread->is_recent = true;
     if (thread->lane.core != event->core && event->has & HAS_CORE) {
@@ -164,12 +167,36 @@ void thread_enter(run_state_t *run, thread_t *thread, phase_t phase)
         run->idle = phase == PHASE_IDLE ? run->idle + 1 : run->idle - 1;
     }
     if ((thread->phase == PHASE_WORK) != (phase == PHASE_WORK)) {
+        count_idle_ready(run);
         thread->alone_mark = count_alone(run);
         run->in_units = phase == PHASE_WORK ? run->in_units + 1 : run->in_units - 1;
         if (thread->unread.count)
             vp_settle_unread(run->model, thread, 0, 0, 0);
     }
     thread->phase = phase;
+}
+
+void thread_begin_gap(run_state_t *run, thread_t *thread)
+{
+    count_idle_ready(run);
+    thread->between_ns = 0;
+    thread->starved_mark = run->starved_ns;
+    thread->was_displaced = false;
+}
+
+uint64_t thread_end_gap(run_state_t *run, const thread_t *thread)
+{
+    if (thread->vp || run->threads_are_vps)
+        return NOT_MEASURED;
+    if (!run->gaps_are_waits || thread->between_ns == NOT_MEASURED)
+        return thread->between_ns;
+    /* No event tells an adapter's idle time from its overhead. Waiting for work or for a core is no overhead. */
+    if (thread->was_displaced) {
+        run->model->totals.displaced_gaps += is_within(run->model);
+        return NOT_MEASURED;
+    }
+    count_idle_ready(run);
+    return elapsed(run->starved_ns - thread->starved_mark, thread->between_ns);
 }
 
 void thread_free(model_t *model, thread_t *thread)

@@ -148,7 +148,7 @@ void unit_start(run_state_t *run, thread_t *thread, const event_t *event)
     unit->unfinished = false;
     unit->clipped = model->early;
     unit->work_ns = unit->off_cpu_ns = unit->alone_ns = 0;
-    unit->between_ns = thread->vp || run->threads_are_vps ? NOT_MEASURED : thread->between_ns;
+    unit->between_ns = thread_end_gap(run, thread);
     note_waits(run, unit, vp);
     if (vp->handler_end.has)
         unit->points[POINT_PREVIOUS_HANDLER_END] = vp->handler_end;
@@ -212,7 +212,7 @@ static vp_t *close_unit(run_state_t *run, thread_t *thread, const event_t *own, 
         vp->blocked_at = model->now;
     if (vp->ready_at != NOT_MEASURED)
         vp->ready_at = model->now;
-    thread->between_ns = 0;
+    thread_begin_gap(run, thread);
     thread_enter(run, thread,
                  vp->last_role == ROLE_SPIN && !thread->vp                ? PHASE_SPIN
                  : open->was_idle || (run->gaps_are_waits && !thread->vp) ? PHASE_IDLE

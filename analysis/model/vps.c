@@ -46,6 +46,8 @@ void count_idle_ready(run_state_t *run)
     /* A thread that is its own VP cannot run another's work. */
     if (!run->threads_are_vps)
         model->totals.idle_ready_ns += min_u64(run->idle, run->ready) * (model->now - run->counted_to);
+    if (run->in_units && !run->ready)
+        run->starved_ns += model->now - run->counted_to;
     run->counted_to = model->now;
 }
 

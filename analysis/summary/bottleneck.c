@@ -369,6 +369,15 @@ void find_oversubscription(summary_t *summary)
                     "same cores.",
                     TIME(summary->path->ns[SEGMENT_READY]),
                     SHARE(share_of(summary->path->ns[SEGMENT_READY], summary->wall_ns)), busy, summary->cores));
+    /* Threads that wait for a core between their units are not seen off the CPU. */
+    else if (summary->path && share_of(summary->path->ns[SEGMENT_READY], summary->wall_ns) >= 0.25 &&
+             summary->units >= 100 && summary->totals->displaced_gaps >= summary->units / 2)
+        add_finding(summary, "oversubscribed", 0.09, NULL,
+                    xprintf("Oversubscribed: threads took turns on a core, and the critical path waited %s for one, %s "
+                            "of the wall time. Use fewer threads, or give each a core: check their CPU affinity, and "
+                            "what else runs.",
+                            TIME(summary->path->ns[SEGMENT_READY]),
+                            SHARE(share_of(summary->path->ns[SEGMENT_READY], summary->wall_ns))));
 }
 
 void find_good_scaling(summary_t *summary)

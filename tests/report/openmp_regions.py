@@ -178,6 +178,46 @@ class Regions(made.Case):
                 self.assertLessEqual(loop["gain_ns"], loop["max_ns"], seed)
 
 
+class Overhead(made.Case):
+    @staticmethod
+    def regions(*cpu, serial=0, overhead=0.001):
+        program = Program()
+        for _ in range(60):
+            program.work(serial).fork("0x1", threads=len(cpu)).work(*cpu).join(overhead)
+        return program.end()
+
+    def test_regions_too_small_for_their_overhead(self):
+        report = self.report(self.regions(*[0.01] * 8, serial=1e-6, overhead=0.02))
+        self.assertAlmostEqual(report["overhead_per_request_ns"], 20000, delta=400)
+        self.assertIn("small_units", made.kinds(report))
+
+    def test_waiting_for_a_serial_phase_or_a_straggler_is_no_overhead(self):
+        for events, kind in ((self.regions(*[1] * 8, serial=4), "serial_phase"),
+                             (self.regions(*[1] * 7, 8, serial=1e-6), "imbalance")):
+            report = self.report(events)
+            self.assertAlmostEqual(report["overhead_per_request_ns"], 1000, delta=20)
+            self.assertEqual({kind, "small_units"} & set(made.kinds(report)), {kind})
+
+    def test_threads_that_take_turns_on_a_core_are_oversubscribed(self):
+        program = Program()
+        program.cpu[1] = 0
+        for _ in range(60):
+            program.work(1e-6).wait(0, "omp.parallel", "0x1")
+            for thread in (0, 1):
+                program.now[thread] = program.now[0] + thread * 0.02  # the first spins before it yields
+                program.vps[thread] = program.create(thread, 1, "0x1")
+                program.add(thread, "work_start", vp=program.vps[thread]).work(*[0] * thread, 0.1)
+                program.wait(thread, "omp.barrier", "0x1")
+            program.join(0.02, arrived=(program.now[1], program.vps[1]))
+        events = program.end()
+        self.assertNotIn("oversubscribed", made.kinds(self.report(events)))
+        for row in events.rows:
+            row["core"] = 0
+        report = self.report(events)
+        self.assertRegex(made.finding(report, "oversubscribed"), "took turns on a core.* waited 8.40 ms")
+        self.assertNotIn("small_units", made.kinds(report))
+
+
 class Loops(made.Case):
     def test_an_uneven_loop_is_named_with_its_schedule_and_gain(self):
         program = Program().work(10)
