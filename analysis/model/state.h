@@ -140,6 +140,7 @@ struct thread {
     uint64_t waiting_vp;     /* that is this thread, and waits */
     os_thread_t *os;         /* the same thread in the kernel's events, while it lives */
     bool is_recent;          /* it has had an event since the last sweep */
+    bool was_displaced;      /* since its last unit, another thread of its run has had its core */
     bool is_covered;         /* those give its phases and segments */
     VECTOR(uint64_t) unread; /* queued steps that wait for its next reading */
     uint64_t startup_ts, startup_ns, startup_cpu_ns;
@@ -148,7 +149,6 @@ struct thread {
     uint64_t overcounted_ns; /* work that its CPU time does not bear out */
     uint64_t alone_mark;     /* its run's `alone_ns` at `since` */
     uint64_t starved_mark;   /* its run's `starved_ns` when its last unit ended */
-    bool was_displaced;      /* since then, another thread of its run has had its core */
     uint64_t between_ns, stall_ns, work_ns, off_cpu_ns;
     point_t assigner_start;
     uint64_t search_stall_ns;
