@@ -11,7 +11,7 @@
 #define CPUS_PER_THREAD 4
 #define DISK_MEMORY_NS (50 * TT_NS_PER_MS) /* threads do not help a run that waits for the disk */
 #define SHARE_EVENTS 8192u
-#define SHARE_TEXT_BYTES (UINT32_C(1) << 20) /* two fit any large batch */
+#define SHARE_TEXT_BYTES (UINT32_C(1) << 20)
 #define ROUND_EVENTS (UINT64_C(1) << 17)
 
 struct share {
@@ -117,8 +117,10 @@ static size_t finish(void *owner, size_t job)
     run_t *const run = shift->run;
     const share_t *const share = share_for(shift, job);
     const lines_t *const lines = &share->lines;
-    if (lines->rows > run->usual_slice.rows / 2)
+    if (lines->rows > run->usual_slice.rows / 2) {
         run->usual_slice = *lines;
+        run->usual_slice_at = run->at->filed.written;
+    }
     if (!lines->rows || !slice_follows(&share->slice, &run->drain) || !room_for(shift, lines))
         return 0;
     const uint64_t before = run->at->filed.bytes;
@@ -140,6 +142,9 @@ size_t helpers_drain(helpers_t *helpers, run_t *run, uint64_t most_bytes)
                      .most_rows = has_parquet ? COLUMN_MOST_AT_ONCE : SHARE_EVENTS,
                      .needed_types = has_parquet ? UINT64_MAX : watch_types(&run->watch),
                      .bytes_left = most_bytes};
+    /* Or a slice that is too large would rule out every round that could show a smaller one. */
+    if (elapsed(run->usual_slice_at, run->at->filed.written) > 2 * ROUND_EVENTS)
+        run->usual_slice = (lines_t){0};
     const uint64_t room = room_for(&shift, &run->usual_slice);
     if (room < 2)
         return 0;

@@ -1,6 +1,6 @@
 /* Drains a backlog on several threads. Each merges and encodes a slice of time into memory of its own, and the
  * collector's thread appends those to the batch in order. A round ends before the loop does anything else, so the
- * checkpoints, the files and their bytes are those of one thread. */
+ * checkpoints and the lines are those of one thread. */
 #ifndef TT_DAEMON_HELPERS_H
 #define TT_DAEMON_HELPERS_H
 

@@ -60,6 +60,7 @@ typedef struct run {
     uint64_t due_ns, interval_ns;
     uint64_t awaited_disk_ns; /* when it last did */
     lines_t usual_slice;      /* only its sizes count */
+    uint64_t usual_slice_at;  /* the events written by then */
     uint32_t revision;        /* of the header, as the feed knows it */
     bool documents_are_stale; /* run.json or schema.sql needs writing */
     uint32_t described_part;

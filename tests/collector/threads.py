@@ -120,6 +120,15 @@ class Threads(harness.Case):
         app.communicate("", 60)
         self.assertLess(max(part.stat().st_size for part in self.ended("told.0").glob("events*")), 100 << 10)
 
+    def test_they_come_back_after_a_stretch_of_long_lines(self):
+        app = self.start("told", **PIPES, env={"TICKTRAIL_RING_SIZE": "32M"})
+        tell(app, f"marks {'x' * 999} 20000")
+        tell(app, "marks m 600000")
+        self.collector("--threads", "2")
+        app.communicate("", 60)
+        self.ended("told.0")
+        self.assertGreater(self.status()["helped_events"], 40000)
+
     def test_a_bad_count_is_refused(self):
         for count in ("0", "65", "many"):
             self.assertIn("from 1 to 64", self.call("ticktraild", "--threads", count, status=2).stderr)

@@ -85,8 +85,8 @@ static void obey(const char *verb, const char *text)
 
 int main(void)
 {
-    char line[256], verb[16], text[200], number[24];
-    while (fgets(line, sizeof line, stdin) && sscanf(line, "%15s %199s %23s", verb, text, number) == 3) {
+    char line[1056], verb[16], text[1000], number[24];
+    while (fgets(line, sizeof line, stdin) && sscanf(line, "%15s %999s %23s", verb, text, number) == 3) {
         count = strtoull(number, NULL, 10);
         obey(verb, text);
         puts("done");
