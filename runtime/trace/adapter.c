@@ -20,6 +20,7 @@ static bool is_recording(tt_event_type_t type)
 
 static const void *own_path(const void *entry, const void *caller)
 {
+    TT_USES_RUN;
     const int saved = errno;
     const uint64_t path = is_recording(TT_BLOCK) ? tt_grain_own_path(entry, caller) : 0;
     errno = saved;
@@ -38,6 +39,7 @@ const void *tt_adapter_entry_site_(const void *entry, const void *caller)
 
 const void *tt_adapter_data_site_(const void *object)
 {
+    TT_USES_RUN;
     const int saved = errno;
     const uint64_t site = is_recording(TT_BLOCK) ? tt_site_of(object, &tt_self.sites) : 0;
     errno = saved;

@@ -129,6 +129,7 @@ static void add_cpu_time(void)
 int tt_measure_cpu_time(void)
 {
     static atomic_flag adding = ATOMIC_FLAG_INIT;
+    TT_USES_RUN;
     if (!tt_run_ready())
         return 0;
     if (!atomic_flag_test_and_set(&adding)) {
@@ -140,6 +141,7 @@ int tt_measure_cpu_time(void)
 
 static uint32_t thread_in_run(void)
 {
+    TT_USES_RUN;
     if (!tt_run_ready())
         return 0;
     const uint64_t gate = atomic_load_explicit(&tt_this_run->header->gate, memory_order_relaxed);

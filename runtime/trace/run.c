@@ -32,13 +32,6 @@ static struct {
 static _Atomic bool untraced;
 static _Atomic pid_t starter; /* a pid, so that a fork in mid-start leaves no lock held */
 
-static void wipe_in_child(void)
-{
-    /* The kernel has done this already, unless it is an emulated one. An earlier handler may have recorded since. */
-    if (atomic_load(&tt_this_run->live) && kept.pid != getpid())
-        memset(tt_this_run, 0, sizeof *tt_this_run);
-}
-
 static void point_into_segment(tt_run_t *run)
 {
     tt_shape_t shape = kept.memory.shape;
@@ -55,6 +48,31 @@ static void point_into_segment(tt_run_t *run)
     shape.ring_count = 0;
     run->shape = shape;
     __atomic_store_n(&run->shape.ring_count, kept.memory.shape.ring_count, __ATOMIC_RELEASE);
+}
+
+/* A signal handler has forked within one of our calls, and the child may return into that. The call gets a segment to
+ * finish in, which no collector sees and which the child's first event replaces. */
+static void lend_segment(void)
+{
+    tt_header_t *const header = (tt_header_t *)kept.memory.segment;
+    const uint64_t gate = atomic_load(&header->gate);
+    const bool held = atomic_load(&header->held);
+    if (!tt_memory_replace(&kept.memory, tt_names_used()))
+        return;
+    point_into_segment(tt_this_run);
+    atomic_store(&header->gate, gate);
+    atomic_store(&header->held, held);
+    atomic_store(&header->lease, UINT64_MAX);
+    atomic_store(&tt_this_run->has_asked, true);
+}
+
+static void wipe_in_child(void)
+{
+    /* The kernel has done this already, unless it is an emulated one. An earlier handler may have recorded since. */
+    if (atomic_load(&tt_this_run->live) && kept.pid != getpid())
+        memset(tt_this_run, 0, sizeof *tt_this_run);
+    if (tt_self.calls && !tt_self.starting && !atomic_load(&tt_this_run->live) && !atomic_load(&untraced))
+        lend_segment();
 }
 
 static tt_name_t intern_command(void)
@@ -100,6 +118,7 @@ static bool start_in_child(void)
     if (!tt_memory_replace(&kept.memory, tt_names_used()))
         return false;
     point_into_segment(tt_this_run);
+    atomic_store(&tt_this_run->has_asked, false);
     tt_modules_republish();
     tt_measure_after_fork();
     return true;
@@ -205,6 +224,7 @@ int tt_run_annotate(const char *key, const char *value)
 {
     if (!key || !*key || !value || !*value)
         return EINVAL;
+    TT_USES_RUN;
     if (!tt_run_ready())
         return 0;
     const uint64_t key_id = tt_intern_text(key), value_id = tt_intern_text(value);
@@ -224,6 +244,7 @@ int tt_run_annotate(const char *key, const char *value)
 /* Through the header, so that a full ring cannot drop it, nor a collector of release 0.1 stumble over it. */
 void tt_run_snapshot(tt_name_t reason)
 {
+    TT_USES_RUN;
     if (!tt_run_ready())
         return;
     tt_header_t *const header = tt_this_run->header;

@@ -39,12 +39,29 @@ typedef struct {
     tt_pair_t *borrowed;
     _Atomic uint64_t ids;
     bool starting;
+    uint32_t calls;                     /* under way, of those with TT_USES_RUN */
     uint64_t cleared[TT_CLEARED_UNITS]; /* units that can start here without a fence: see order.h */
     tt_watcher_t *watcher;
 } tt_thread_state_t;
 
 /* Initial-exec, because the other models may allocate on first use. */
 extern _Thread_local tt_thread_state_t tt_self __attribute__((tls_model("initial-exec"), visibility("hidden")));
+
+static inline uint32_t tt_thread_begin_call(void)
+{
+    const uint32_t before = tt_self.calls++;
+    atomic_signal_fence(memory_order_seq_cst);
+    return before;
+}
+
+static inline void tt_thread_end_call(const uint32_t *before)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    tt_self.calls = *before;
+}
+
+/* To the end of the block, a run that is found live stays usable, even if a signal handler forks. */
+#define TT_USES_RUN const uint32_t calls_ __attribute__((cleanup(tt_thread_end_call), unused)) = tt_thread_begin_call()
 
 /* Brings the thread up to date with the run's gate. */
 void tt_thread_sync(uint64_t gate);

@@ -46,6 +46,7 @@ INLINE bool is_users(uint32_t type)
 
 static void record(tt_event_type_t type, uint64_t vp, uint64_t unit, tt_name_t name, const void *site, uint64_t arg)
 {
+    TT_USES_RUN;
     if (!tt_run_ready())
         return;
     const uint64_t gate = atomic_load_explicit(&tt_this_run->header->gate, memory_order_relaxed);
@@ -104,7 +105,10 @@ INLINE bool drop_quickly(uint32_t count)
     const uint32_t left = tt_self.drops_left, cpu = tt_rseq_cpu(tt_self.rseq);
     if (UNLIKELY(!left || cpu + UINT64_C(1) >= __atomic_load_n(&run->shape.ring_count, __ATOMIC_ACQUIRE)))
         return false;
-    tt_ring_t *const ring = &run->lanes.rings[cpu];
+    tt_ring_t *const rings = __atomic_load_n(&run->lanes.rings, __ATOMIC_RELAXED);
+    if (UNLIKELY(!rings)) /* a signal handler has forked just now */
+        return false;
+    tt_ring_t *const ring = &rings[cpu];
     if (UNLIKELY(
             tt_ring_has_room(ring, atomic_load_explicit(&ring->head, memory_order_relaxed), run->lanes.ring_bytes) ||
             !tt_rseq_count(tt_self.rseq, cpu, &ring->dropped, count)))
@@ -128,8 +132,10 @@ INLINE bool drop_event(uint32_t type, tt_pair_t ids)
 
 static __attribute__((noinline, cold)) void look_for_collector(uint64_t now)
 {
+    TT_USES_RUN;
     const int saved = errno;
-    tt_link_check(now);
+    if (atomic_load(&tt_this_run->live))
+        tt_link_check(now);
     errno = saved;
 }
 
@@ -261,6 +267,7 @@ bool tt_drop_events_(uint32_t count)
 
 void tt_end_skipping_(uint32_t skipped)
 {
+    TT_USES_RUN;
     const int saved = errno;
     if (!drop_quickly(skipped) && tt_run_ready())
         tt_count_drops(skipped);
@@ -286,6 +293,7 @@ bool tt_start_unit_(uint64_t vp, uint64_t unit, uint32_t skipped)
 
 static tt_name_t intern(const char *text)
 {
+    TT_USES_RUN;
     return tt_run_ready() ? tt_intern_text(text) : 0;
 }
 

@@ -13,6 +13,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <threads.h>
@@ -381,6 +382,49 @@ static void forks(void)
     join(threads[1]);
 }
 
+static volatile sig_atomic_t children, is_child;
+
+static void set_alarm(void)
+{
+    setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 100}, NULL);
+}
+
+static void fork_and_return(int signal)
+{
+    (void)signal;
+    const pid_t child = fork();
+    if (child == 0) {
+        is_child = prctl(PR_SET_PDEATHSIG, SIGKILL) == 0;
+        return;
+    }
+    int status;
+    CHECK(waitpid(child, &status, 0) == child && status == 0);
+    children++;
+}
+
+static void wait_briefly(void)
+{
+    CHECK(pthread_barrier_wait(&barrier) == PTHREAD_BARRIER_SERIAL_THREAD); // NOLINT(bugprone-posix-return)
+    pthread_mutex_lock(&mutex);
+    CHECK(pthread_cond_timedwait(&condition, &mutex, &(struct timespec){0}) == ETIMEDOUT);
+    pthread_mutex_unlock(&mutex);
+}
+
+/* Each child returns into the wait that the signal interrupted, and then waits again. */
+static void forks_in_waits(void)
+{
+    pthread_barrier_init(&barrier, NULL, 1);
+    signal(SIGALRM, fork_and_return);
+    wait_briefly();
+    for (int i = 0; i < 200 && !is_child; i++) {
+        set_alarm();
+        while (children == i && !is_child)
+            wait_briefly();
+    }
+    wait_briefly();
+    wait_briefly();
+}
+
 enum { CROWD = 6, ROUNDS = 1500 };
 static long total, tokens;
 
@@ -529,6 +573,7 @@ int main(int count, char **arguments)
     SCENARIO(main_leaves);
     SCENARIO(killed);
     SCENARIO(forks);
+    SCENARIO(forks_in_waits);
     SCENARIO(crowd);
     SCENARIO(off_cpu);
     SCENARIO(relay);

@@ -87,6 +87,11 @@ class Threads(adapted.Case):
         result = self.trace("plain_threads", "forks", flags=["--pthread"])
         self.assertEqual([len(self.closed_vps(run)) for run in result.runs], [3, 2])
 
+    def test_a_child_may_return_into_the_wait_in_which_a_signal_handler_forked(self):
+        for env in ({}, {"TICKTRAIL_RING_METHOD": "portable"}):
+            result = self.trace("plain_threads", "forks_in_waits", flags=["--pthread", "--format", "csv"], env=env)
+            self.assertEqual([harness.run_info(run)["state"] for run in result.runs], ["exited"] * 201)
+
     def test_an_earlier_fork_handler_may_start_a_thread_and_wait(self):
         result = self.trace("forking_host", flags=["--pthread"])
         self.assertEqual([len(self.closed_vps(run)) for run in result.runs], [2, 2])

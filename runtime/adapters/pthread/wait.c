@@ -14,12 +14,38 @@ static PER_THREAD struct vp *owed[MOST_OWED];
 static PER_THREAD unsigned owed_count;
 static PER_THREAD bool was_busy_before_fork;
 static PER_THREAD pid_t forking_pid;
-static _Atomic bool has_listed;
+static PER_THREAD _Atomic unsigned fork_depth; /* a signal handler may fork in any wait, and the child return into it */
+static _Atomic bool are_buckets_used;
+
+static void use_buckets(void)
+{
+    if (!are_buckets_used)
+        are_buckets_used = true;
+}
+
+static void clear_buckets(void)
+{
+    memset(wait_buckets, 0, sizeof wait_buckets);
+    are_buckets_used = false;
+}
 
 static struct wait_queue *enter(const void *object)
 {
     thread_shield();
+    use_buckets();
     return queue_lock(object);
+}
+
+/* Enters the queue of this thread's wait. False, and nothing is entered, if a fork has ended the wait. */
+static bool enter_own(struct wait_queue **queue)
+{
+    thread_shield();
+    if (!self.object) {
+        thread_unshield();
+        return false;
+    }
+    *queue = queue_lock(self.object);
+    return true;
 }
 
 static void leave(const void *object)
@@ -67,11 +93,11 @@ struct vp *wait_current_vp(void)
 
 bool wait_list(const void *object, const pthread_mutex_t *mutex)
 {
+    const unsigned depth = fork_depth;
     struct vp *vp = self.object || !object ? NULL : wait_current_vp();
     if (!vp)
         return false;
-    if (!has_listed)
-        has_listed = true;
+    use_buckets();
     const pid_t tid = own_tid();
     tt_adapter_thread_.busy = true;
     atomic_signal_fence(memory_order_seq_cst);
@@ -79,23 +105,39 @@ bool wait_list(const void *object, const pthread_mutex_t *mutex)
     atomic_signal_fence(memory_order_seq_cst); /* a handler that jumps out must not leave half of the last wait */
     self.object = object;
     queue_arrive(&self);
+    const bool is_listed = depth == fork_depth;
+    if (!is_listed) { /* half was done in the parent; this is the child's only thread */
+        clear_buckets();
+        self = (struct waiter){0};
+    }
     tt_adapter_thread_.busy = false;
-    return true;
+    return is_listed;
 }
 
 void wait_expect(uint64_t waker)
 {
-    const struct wait_queue *const queue = enter(self.object);
+    struct wait_queue *queue;
+    if (!enter_own(&queue))
+        return;
     if (!queue_waker(queue, &self))
         queue_set_waker(queue, &self, waker);
     leave(self.object);
 }
 
+/* Read once, since a fork can clear it. */
+static const struct vp *waiting_vp(void)
+{
+    return self.object ? __atomic_load_n(&self.vp, __ATOMIC_RELAXED) : NULL;
+}
+
 void wait_block(struct request *request, const void *caller)
 {
+    const struct vp *const vp = waiting_vp();
+    if (!vp)
+        return;
     tt_adapter_thread_.busy = true;
     vp_suspend(request, tt_adapter_call_site_(caller));
-    vp_block(self.vp, self.object);
+    vp_block(vp, self.object);
     self.blocked = true;
     tt_adapter_thread_.busy = false;
 }
@@ -135,7 +177,7 @@ static void claim_signal(struct wait_queue *queue)
     queue_move(queue, other, WAITING, true);
 }
 
-/* Leaves what enter() entered. A signal handler may have jumped out of wait_list() before it had listed us. */
+/* Leaves what enter_own() entered. A signal handler may have jumped out of wait_list() before it had listed us. */
 static void finish(struct wait_queue *queue, bool was_woken)
 {
     const void *const object = self.object;
@@ -157,13 +199,16 @@ static void finish(struct wait_queue *queue, bool was_woken)
 
 void wait_end(bool was_woken)
 {
-    if (self.object)
-        finish(enter(self.object), was_woken);
+    struct wait_queue *queue;
+    if (self.object && enter_own(&queue))
+        finish(queue, was_woken);
 }
 
 void wait_end_barrier(void)
 {
-    struct wait_queue *const queue = enter(self.object);
+    struct wait_queue *queue;
+    if (!enter_own(&queue))
+        return;
     if (self.standing == WAITING)
         release_all(queue, queue->lists[WAITING].newest->vp->id);
     finish(queue, true);
@@ -178,7 +223,8 @@ void wait_cancelled(void *unused)
 /* A thread that waits for a condition variable releases its mutex after its unit has ended. */
 static uint64_t own_vp(void)
 {
-    return self.object ? self.vp->id : vp_running_id();
+    const struct vp *const vp = waiting_vp();
+    return vp ? vp->id : vp_running_id();
 }
 
 /* Returns the number of waiters that it may be for. */
@@ -278,9 +324,9 @@ static void forget_parent(void)
     if (!forking_pid)
         return;
     thread_forget_parent();
-    if (has_listed)
-        memset(wait_buckets, 0, sizeof wait_buckets);
-    has_listed = false;
+    if (are_buckets_used)
+        clear_buckets();
+    fork_depth++;
     self = (struct waiter){0};
     owed_count = 0;
     wait_owed_mutex = NULL;
