@@ -394,11 +394,12 @@ static void fork_and_return(int signal)
     (void)signal;
     const pid_t child = fork();
     if (child == 0) {
-        is_child = prctl(PR_SET_PDEATHSIG, SIGKILL) == 0;
+        is_child = prctl(PR_SET_PDEATHSIG, SIGKILL) == 0; // NOLINT(bugprone-signal-handler): a bare system call
         return;
     }
     int status;
-    CHECK(waitpid(child, &status, 0) == child && status == 0);
+    if (waitpid(child, &status, 0) != child || status != 0)
+        abort();
     children++;
 }
 
