@@ -113,10 +113,15 @@ static void try_change(summary_t *summary, change_t change, opportunity_t opport
     free(opportunity.text);
 }
 
+static const char *quote_for(const char *name)
+{
+    return strpbrk(name, " <>()[]{}*&$") ? "'" : "";
+}
+
 static void try_function(summary_t *summary, const code_row_t *row, change_kind_t kind)
 {
     const char *const name = row->frame->function;
-    const char *const quote = strpbrk(name, " <>()[]{}*&$") ? "'" : "";
+    const char *const quote = quote_for(name);
     if (name[0] == '[') /* all that could not be named in a module */
         return;
     change_t change = {kind, .factor = 2};
@@ -166,24 +171,48 @@ static char *name_for_flag(const site_t *frame)
     return frame->file ? xprintf("%s:%u", basename(frame->file), frame->line) : xstrdup(frame->raw);
 }
 
+/* Whether other work ends at its line too, as a parallel region's body does where the serial work before it ends. */
+static bool shares_place(const summary_t *summary, const entry_t *entry, const char *place)
+{
+    bool is_shared = false;
+    for (size_t i = 0; i < summary->sites.count && !is_shared; i++) {
+        const entry_t *const other = &summary->sites.items[i];
+        if (!other->site || other->sums.total_ns <= entry->path_work_ns / 100 ||
+            !strcmp(other->request, entry->request))
+            continue;
+        char *const others = name_for_flag(other->site);
+        is_shared = strcmp(others, place) == 0;
+        free(others);
+    }
+    return is_shared;
+}
+
+static void try_site(summary_t *summary, const entry_t *entry)
+{
+    char *const place = entry->role == ROLE_STARTUP ? xstrdup("adapter.startup") : name_for_flag(entry->site);
+    const bool names_call = shares_place(summary, entry, place);
+    char *const name = names_call ? xprintf("%s@%s", place, entry->request) : xstrdup(place);
+    change_t change = {CHANGE_FASTER, .factor = 2};
+    char *const problem = change_aim(summary, &change, name);
+    if (!problem)
+        try_change(
+            summary, change,
+            (opportunity_t){.subject = entry,
+                            .frame = entry->site,
+                            .flag = xprintf("--faster %s%s=2%s", quote_for(name), name, quote_for(name)),
+                            .text = xprintf("%s%s%s%s twice as fast", work_before(summary, entry), work_place(entry),
+                                            names_call ? " " : "", names_call ? entry->request : "")});
+    free(problem);
+    free(name);
+    free(place);
+}
+
 static void try_sites(summary_t *summary)
 {
     for (size_t i = 0; i < summary->path_sites.count && i < MOST_FUNCTIONS; i++) {
         const entry_t *const entry = summary->path_sites.items[i];
-        char *const name = entry->role == ROLE_STARTUP        ? xstrdup("adapter.startup")
-                           : entry->site && *entry->site->raw ? name_for_flag(entry->site)
-                                                              : NULL;
-        change_t change = {CHANGE_FASTER, .factor = 2};
-        char *const problem = name ? change_aim(summary, &change, name) : NULL;
-        if (name && !problem)
-            try_change(
-                summary, change,
-                (opportunity_t){.subject = entry,
-                                .frame = entry->site,
-                                .flag = xprintf("--faster %s=2", name),
-                                .text = xprintf("%s%s twice as fast", work_before(summary, entry), work_place(entry))});
-        free(problem);
-        free(name);
+        if (entry->role == ROLE_STARTUP || (entry->site && *entry->site->raw))
+            try_site(summary, entry);
     }
 }
 

@@ -12,6 +12,7 @@ typedef struct {
     const summary_t *summary;
     const char *kind; /* that the user chose with a prefix; or NULL */
     const char *name;
+    const char *call; /* that must end the work; or NULL */
     bool is_exact;    /* a whole name, and not the last part of a qualified one */
     intern_t matches; /* each as KIND:NAME */
 } search_t;
@@ -62,6 +63,8 @@ static bool matches_label(search_t *search, uint32_t id)
     const label_t *const label = labels_get(labels, id);
     const char *const name = input_name(tally->input, label->name), *const program =
                                                                         input_name(tally->input, label->program);
+    if (search->call && (label->kind != LABEL_UNIT || strcmp(name, search->call) != 0))
+        return false;
     if (label->kind == LABEL_SPAN)
         return is_kind(search, "span") && strcmp(name, search->name) == 0 && found(search, xprintf("span:%s", name));
     bool matches = is_kind(search, "program") && strcmp(program, search->name) == 0 &&
@@ -97,6 +100,20 @@ static void look(search_t *search, change_t *change)
     for (uint32_t id = 1; change->kind != CHANGE_WITHOUT_LOCK && id < labels_limit(model_labels(summary->tally->model));
          id++)
         *VECTOR_AT(&change->targets, id) = matches_label(search, id);
+}
+
+/* For NAME@CALL. Only after the whole has matched nothing, since any name may have an @. */
+static void look_at_call(search_t *search, change_t *change)
+{
+    const char *const whole = search->name, *const at = strrchr(whole, '@');
+    if (!at || change->kind == CHANGE_WITHOUT_LOCK)
+        return;
+    char *const place = xprintf("%.*s", (int)(at - whole), whole);
+    search->name = place;
+    search->call = at + 1;
+    look(search, change);
+    search->name = whole;
+    free(place);
 }
 
 static void offer(search_t *search, const char *kind, const char *name, bool if_alike)
@@ -162,6 +179,8 @@ char *change_aim(const summary_t *summary, change_t *change, const char *name)
     search.is_exact = false;
     if (!search.matches.texts.count)
         look(&search, change);
+    if (!search.matches.texts.count)
+        look_at_call(&search, change);
     char *problem = NULL;
     if (search.matches.texts.count > 1) {
         problem = with_candidates(xprintf("'%s' could mean several things. Name one of:", name), &search.matches);

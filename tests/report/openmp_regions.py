@@ -1,6 +1,7 @@
 """OpenMP's regions and loops, on traces whose answers are known exactly."""
 
 import random
+import re
 
 import harness
 import made
@@ -111,6 +112,16 @@ class Regions(made.Case):
         program.wait(0, "omp.barrier", "0xa").wait(1, "omp.barrier", "0xb")
         run = self.folder(program.join(arrived=(50, program.vps[1])).work(20).end())
         self.assertEqual(self.whatif(run, "--faster", "0xb=5")["predicted_wall_ns"], 50 * MS)
+
+    def test_the_work_before_a_region_is_predicted_apart_from_its_body(self):
+        run = self.folder(Program().work(60).fork("0x1").work(40, 40).join().end())
+        self.assertRegex(made.finding(self.report(run), "serial_phase"), r"70.0 ms rather than 100 ms\.$")
+        listed = re.findall(r"--faster ([^)\s]+)", self.call("ticktrail", "whatif", run).stdout)
+        self.assertEqual([(name, self.whatif(run, "--faster", name)["predicted_wall_ns"] / MS)
+                          for name in [*listed, "0x1=2"]],
+                         [("0x1@omp.parallel=2", 70), ("0x1@omp.barrier=2", 80), ("0x1=2", 50)])
+        self.assertIn("'0x1@omp.lock' is no function",
+                      self.call("ticktrail", "whatif", "--faster", "0x1@omp.lock=2", run, status=1).stderr)
 
     def test_executions_add_up_and_threads_that_take_turns_to_be_late_are_uneven(self):
         program = Program().fork("0x1").work(10, 30).join().work(5).fork("0x1").work(30, 10).join()
