@@ -64,7 +64,7 @@ static void record(tt_event_type_t type, uint64_t vp, uint64_t unit, tt_name_t n
                                .vp = ids[0],
                                .unit = ids[1],
                                .arg = arg,
-                               .site = tt_measure_site(is_lock ? 0 : name, site)});
+                               .site = site ? tt_measure_site(is_lock ? 0 : name, site) : 0});
     if (is_lock || type == TT_VP_CREATE)
         tt_run_ask_about_locks();
     if (type == TT_WORK_START)
