@@ -325,6 +325,7 @@ void scheduler_take(run_state_t *run, const event_t *event)
         on_thread_event(run, thread, event);
     if (run->has_tasks)
         openmp_follow(run, thread, event);
+    thread->last_event_at = model->now;
     if (run->thread_has_ended)
         thread_remove(run, thread);
     else if (thread->os)

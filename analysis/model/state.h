@@ -148,7 +148,8 @@ struct thread {
     uint64_t work_ns_when_read;
     uint64_t overcounted_ns; /* work that its CPU time does not bear out */
     uint64_t alone_mark;     /* its run's `alone_ns` at `since` */
-    uint64_t starved_mark;   /* its run's `starved_ns` when its last unit ended */
+    uint64_t last_event_at;
+    uint64_t starved_mark; /* its run's `starved_ns` when its last unit ended */
     uint64_t between_ns, stall_ns, work_ns, off_cpu_ns;
     point_t assigner_start;
     uint64_t search_stall_ns;

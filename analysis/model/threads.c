@@ -108,7 +108,8 @@ void thread_advance(run_state_t *run, thread_t *thread, const event_t *event, ui
     model_t *const model = run->model;
     uint64_t ns = elapsed(thread->since, model->now), stall = 0, off = 0;
     if (event && event->type == TT_STALL) {
-        const uint64_t began = max_u64(elapsed(event->arg, event->ts), thread->since);
+        /* It is timed before it is stamped, so it can seem to start before the event that it follows. */
+        const uint64_t began = max_u64(elapsed(event->arg, event->ts), max_u64(thread->since, thread->last_event_at));
         stall = elapsed(began, model->now);
         ns -= stall;
     }

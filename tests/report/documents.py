@@ -15,12 +15,18 @@ def blocks(page, language):
 
 
 class Documents(made.Case):
-    def test_duckdb_gets_the_totals_of_the_report_from_both_formats(self):
+    def check_queries(self, longer_ns=0):
         cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
         duckdb = shutil.which("duckdb", path=f"{cache}/ticktrail/duckdb/bin:{os.environ['PATH']}")
         harness.need(duckdb, "duckdb (scripts/fetch/duckdb)")
         # So small a ring makes the program stall.
         run = self.trace("primes", "each", 5000, env={"TICKTRAIL_RING_SIZE": "64K"}).run
+        for name, arg in (("events.csv", r"^(stall,(?:[^,]*,){8})(\d+)"),
+                          ("events.jsonl", r'^(\{"type":"stall".*"arg":)(\d+)')):
+            text, count = re.subn(arg, lambda found: f"{found[1]}{int(found[2]) + longer_ns}",
+                                  (run / name).read_text(), flags=re.M)
+            self.assertGreater(count, 0)
+            (run / name).write_text(text)
         from_jsonl, *queries = blocks("analysis.md", "sql")
         for name, load in (("events.csv", (run / "schema.sql").read_text()), ("events.jsonl", from_jsonl)):
             (totals,), (phases,), spans = (
@@ -34,6 +40,12 @@ class Documents(made.Case):
             self.assertHas(report["time_ns"], **{phase: ns or 0 for phase, ns in phases.items()})
             keys = ("name", "count", "total_ns")
             self.assertEqual(spans, [{key: span[key] for key in keys} for span in report["spans"]])
+
+    def test_duckdb_gets_the_totals_of_the_report_from_both_formats(self):
+        self.check_queries()
+
+    def test_both_cut_a_stall_short_at_the_event_before_it(self):
+        self.check_queries(longer_ns=500)
 
     def test_every_json_key_and_column_is_documented(self):
         run = self.folder(made.two_cores().span(1, 2, "MPI_Send"))
