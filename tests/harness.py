@@ -54,9 +54,8 @@ def parts(run, extension):
 
 
 def read_jsonl(path):
-    """The whole lines so far."""
-    with open(path, "rb") as lines:
-        return [json.loads(line) for line in lines if line.endswith(b"\n")]
+    """The whole lines so far. In one read, since a second could begin in the middle of a line being written."""
+    return [json.loads(line) for line in Path(path).read_bytes().split(b"\n")[:-1]]
 
 
 def json_events(run):
