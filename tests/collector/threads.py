@@ -124,7 +124,7 @@ class Threads(harness.Case):
         app = self.start("told", **PIPES, env={"TICKTRAIL_RING_SIZE": "32M"})
         tell(app, f"marks {'x' * 999} 20000")
         tell(app, "marks m 600000")
-        self.collector("--threads", "2")
+        self.collector("--threads", "2", "--io", "plain")  # they would stand back for a slow write in flight
         app.communicate("", 60)
         self.ended("told.0")
         self.assertGreater(self.status()["helped_events"], 40000)
