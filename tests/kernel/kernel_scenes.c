@@ -275,12 +275,29 @@ static void play(long least)
     pthread_join(thread, NULL);
 }
 
+static _Atomic int dozing;
+
+static void *doze(void *unused)
+{
+    dozing++;
+    nap(600000);
+    return unused;
+}
+
+/* Five threads fall asleep in mid-storm. They stay so until the input ends, however far behind the recorder is. */
 static void storm(void)
 {
     pin();
-    const pthread_t thread = start(sleeper, NULL);
-    play(10000);
-    pthread_join(thread, NULL);
+    is_done = true;
+    for (int i = 0; i < 5; i++) {
+        play(4000);
+        start(doze, NULL);
+        while (dozing == i)
+            sched_yield();
+    }
+    play(4000);
+    while (poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, 10) == 0)
+        prctl(PR_SET_NAME, "calm");
 }
 
 static void flood(void)

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import time
 from pathlib import Path
 
@@ -85,12 +86,22 @@ class Schedule(recorded.Case):
 
     def test_a_storm_is_bounded_and_rare_waits_keep_their_stacks(self):
         self.need_root()
-        run = self.scene("storm", 100)
+
+        def storm():
+            recorder = self.start("record_kernel", recorded.SCENES, "storm", stdin=subprocess.PIPE,
+                                  stdout=subprocess.DEVNULL)
+            lines = self.out / f"kernel.{self.count}/events.csv"
+            harness.wait_for(lambda: lines.exists() and b",calm," in lines.read_bytes(), "the storm's end")
+            recorder.stdin.close()
+            self.assertEqual(recorder.wait(60), 0)
+            run = self.collected()
+            return (not run.lost or len(run.of("switch_out", name="clock_nanosleep")) == 5) and run
+        run = harness.wait_for(storm, "a recording that lost none of the sleeps")
         blocks = [event for event in run.of("switch_out") if event["name"] != "preempted"]
         stacks = [block for block in blocks if "site" in block]
         self.assertLess(len(stacks), 2000 + 5000 * run.events[-1]["ts"] / 1e9)
         self.assertGreater(len(blocks) + run.lost, 10000)
-        sleeps = [block for block in run.blocks(run.tid("sleeper")) if block["name"] == "clock_nanosleep"]
+        sleeps = run.of("switch_out", name="clock_nanosleep")
         self.assertEqual(len(sleeps), 5)
         if os.uname().machine == "x86_64":
             self.assertTrue(all("nap" in run.stack(sleep) for sleep in sleeps))
