@@ -341,12 +341,6 @@ void print_findings(const page_t *page, const summary_t *summary)
     }
 }
 
-void print_summary(const page_t *page, const summary_t *summary)
-{
-    print_headline(page, summary);
-    print_sections(page, summary);
-}
-
 void print_sections(const page_t *page, const summary_t *summary)
 {
     print_findings(page, summary);

@@ -14,8 +14,7 @@ typedef struct {
 /* The terminal's width, or a usual one. */
 size_t text_width(void);
 
-/* The headline, and then the sections. */
-void print_summary(const page_t *page, const summary_t *summary);
+/* All that follows the headline. */
 void print_sections(const page_t *page, const summary_t *summary);
 
 void print_headline(const page_t *page, const summary_t *summary);
